@@ -1,0 +1,57 @@
+//! Every call that ecswhy makes. The IAM policy and the rate limits both come from this list.
+
+/// AWS's token bucket for a call, per account and region.
+#[derive(Clone, Copy, Debug)]
+pub struct Bucket {
+    pub name: &'static str,
+    pub burst: f64,
+    pub refill_per_second: f64,
+}
+
+macro_rules! calls {
+    ($($service:literal: $($name:ident)*;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
+        pub enum Call { $($($name,)*)* }
+
+        impl Call {
+            pub fn action(self) -> &'static str {
+                match self { $($(Self::$name => concat!($service, ":", stringify!($name)),)*)* }
+            }
+        }
+    };
+}
+
+calls! {
+    "autoscaling": DescribeAutoScalingGroups DescribeLaunchConfigurations DescribePolicies DescribeScalingActivities
+        DescribeScheduledActions;
+    "cloudwatch": GetMetricData ListMetrics;
+    "ec2": DescribeCapacityBlockExtensionOfferings DescribeCapacityBlocks DescribeCapacityReservations DescribeImages
+        DescribeInstanceTypeOfferings DescribeInstanceTypes DescribeInstances DescribeLaunchTemplateVersions
+        DescribeSpotInstanceRequests DescribeSubnets;
+    "ec2": CancelCapacityReservation CreateCapacityReservation;
+    "ecs": DescribeCapacityProviders DescribeClusters DescribeContainerInstances DescribeServices
+        DescribeTaskDefinition DescribeTasks ListClusters ListContainerInstances ListServices ListTasks;
+    "pricing": GetProducts;
+    "servicequotas": GetServiceQuota;
+}
+
+impl Call {
+    /// Only `ecswhy probe` makes these.
+    pub fn writes(self) -> bool {
+        matches!(self, Self::CreateCapacityReservation | Self::CancelCapacityReservation)
+    }
+
+    pub fn bucket(self) -> Bucket {
+        use Call::*;
+        let (name, burst, refill_per_second) = match self {
+            ListTasks | DescribeTasks | ListContainerInstances | DescribeContainerInstances => ("tasks", 100.0, 20.0),
+            ListServices | DescribeServices => ("services", 100.0, 20.0),
+            ListClusters | DescribeClusters => ("clusters", 50.0, 20.0),
+            DescribeCapacityBlockExtensionOfferings => (self.action(), 10.0, 0.15),
+            GetProducts | GetServiceQuota => (self.action(), 5.0, 5.0),
+            // Auto Scaling publishes no rates, so it gets the smaller of the usual ones.
+            _ => (self.action(), 50.0, 20.0),
+        };
+        Bucket { name, burst, refill_per_second }
+    }
+}

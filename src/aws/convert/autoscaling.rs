@@ -1,0 +1,120 @@
+//! Groups, their policies and their activities.
+
+use aws_sdk_autoscaling::types as sdk;
+
+use super::{amount, cluster_in_user_data, requirements, text, texts, time};
+use crate::model::*;
+
+pub fn group(source: &sdk::AutoScalingGroup) -> Group {
+    let mixed = source.mixed_instances_policy();
+    let overrides = mixed.and_then(|mixed| mixed.launch_template()).map_or(&[][..], |template| template.overrides());
+    let specification = source.launch_template().or_else(|| mixed?.launch_template()?.launch_template_specification());
+    let distribution = mixed.and_then(|mixed| mixed.instances_distribution());
+    let template = specification.map(|specification| TemplateRef::Template {
+        id: specification.launch_template_id().map(Text::from),
+        name: specification.launch_template_name().map(Text::from),
+        version: specification.version().unwrap_or("$Default").into(),
+    });
+    let member = |member: &sdk::Instance| Member {
+        instance: text(member.instance_id()),
+        type_name: text(member.instance_type()),
+        lifecycle: text(member.lifecycle_state().map(sdk::LifecycleState::as_str)),
+        healthy: member.health_status().is_some_and(|status| status.eq_ignore_ascii_case("healthy")),
+        weight: member.weighted_capacity().and_then(|weight| weight.parse().ok()),
+        template_version: member
+            .launch_template()
+            .and_then(|template| template.version())
+            .filter(|v| !v.starts_with('$'))
+            .map(Text::from),
+    };
+    let mut members: Vec<_> = source.instances().iter().map(member).collect();
+    members.sort_by(|a, b| a.instance.cmp(&b.instance));
+    let target = source
+        .capacity_reservation_specification()
+        .and_then(|specification| specification.capacity_reservation_target());
+    Group {
+        name: text(source.auto_scaling_group_name()),
+        min: amount(source.min_size),
+        max: amount(source.max_size),
+        desired: amount(source.desired_capacity),
+        zones: texts(source.availability_zones()),
+        subnets: source
+            .vpc_zone_identifier()
+            .unwrap_or_default()
+            .split(',')
+            .map(str::trim)
+            .filter(|id| !id.is_empty())
+            .map(SubnetId::from)
+            .collect(),
+        members,
+        suspended: source
+            .suspended_processes()
+            .iter()
+            .map(|p| (text(p.process_name()), text(p.suspension_reason())))
+            .collect(),
+        managed_tag: source.tags().iter().any(|tag| tag.key() == Some("AmazonECSManaged")),
+        template: template.or_else(|| Some(TemplateRef::Configuration(source.launch_configuration_name()?.into()))),
+        types: overrides.iter().filter_map(|own| own.instance_type()).map(TypeName::from).collect(),
+        requirements: match overrides.iter().filter_map(|own| own.instance_requirements()).collect::<Vec<_>>()[..] {
+            [] => None,
+            [only] => Some(requirements!(only)),
+            _ => Some(Requirements::default()),
+        },
+        weighted: overrides.iter().any(|own| own.weighted_capacity().is_some_and(|weight| weight != "1")),
+        buys_spot: distribution
+            .and_then(|d| d.on_demand_percentage_above_base_capacity)
+            .is_some_and(|percent| percent < 100),
+        on_demand_base: distribution.map_or(0, |d| {
+            amount(d.on_demand_base_capacity)
+                .max(u32::from(d.on_demand_percentage_above_base_capacity.is_some_and(|percent| percent > 0)))
+        }),
+        reservations: target.map(|target| texts(target.capacity_reservation_ids())).unwrap_or_default(),
+    }
+}
+
+pub fn launch_configuration(source: &sdk::LaunchConfiguration) -> Template {
+    Template {
+        name: text(source.launch_configuration_name()),
+        created_at: time(source.created_time()).unwrap_or_default(),
+        image: source.image_id().map(ImageId::from),
+        type_name: source.instance_type().map(TypeName::from),
+        market: if source.spot_price().is_some() { Market::Spot } else { Market::OnDemand },
+        joins: cluster_in_user_data(source.user_data()),
+        ..Template::default()
+    }
+}
+
+pub fn policy(source: &sdk::ScalingPolicy) -> Policy {
+    let tracking = source.target_tracking_configuration();
+    let metric = tracking.and_then(|tracking| tracking.customized_metric_specification());
+    Policy {
+        name: text(source.policy_name()),
+        enabled: source.enabled.unwrap_or(true),
+        target: tracking.and_then(|tracking| tracking.target_value).filter(|value| value.is_finite()),
+        // Metric maths hides the metric's name, so it gets the benefit of the doubt.
+        tracks_reservation: metric
+            .is_some_and(|metric| metric.metric_name().is_none_or(|name| name == "CapacityProviderReservation")),
+    }
+}
+
+pub fn activity(source: &sdk::Activity) -> Activity {
+    let details = source.details().and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok());
+    Activity {
+        id: text(source.activity_id()),
+        group: text(source.auto_scaling_group_name()),
+        at: time(source.start_time()).unwrap_or_default(),
+        ended_at: time(source.end_time()),
+        status: match source.status_code().map(sdk::ScalingActivityStatusCode::as_str) {
+            Some("Successful") => ActivityStatus::Successful,
+            Some("Failed") => ActivityStatus::Failed,
+            Some("Cancelled") => ActivityStatus::Cancelled,
+            Some("WaitingForInstanceWarmup") => ActivityStatus::WarmingUp,
+            _ => ActivityStatus::InProgress,
+        },
+        // The description of a failure repeats its whole message.
+        description: text(source.description().and_then(|text| text.split("  Status Reason").next())),
+        cause: text(source.cause()),
+        message: text(source.status_message().or_else(|| Some(source.description()?.split_once("Status Reason: ")?.1))),
+        zone: details.as_ref().and_then(|details| details.get("Availability Zone")?.as_str()).map(Zone::from),
+    }
+}

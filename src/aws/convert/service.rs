@@ -1,0 +1,144 @@
+//! Clusters, services and capacity providers.
+
+use aws_sdk_ecs::types as sdk;
+
+use super::{amount, requirements, tail, task::launch_type, text, texts, time};
+use crate::model::*;
+
+/// Events older than this are kept only to the newest few, since every service has a hundred.
+const EVENT_WINDOW: Secs = Secs::hours(3);
+const OLD_EVENTS: usize = 5;
+
+fn strategy(items: &[sdk::CapacityProviderStrategyItem]) -> Vec<Share> {
+    let share = |item: &sdk::CapacityProviderStrategyItem| Share {
+        provider: item.capacity_provider().into(),
+        base: amount(Some(item.base)),
+        weight: amount(Some(item.weight)),
+    };
+    items.iter().map(share).collect()
+}
+
+pub fn cluster(source: &sdk::Cluster) -> Cluster {
+    Cluster {
+        providers: texts(source.capacity_providers()),
+        default_strategy: strategy(source.default_capacity_provider_strategy()),
+        host_count: amount(Some(source.registered_container_instances_count)),
+        task_count: amount(Some(source.running_tasks_count.saturating_add(source.pending_tasks_count))),
+        enhanced_insights: source.settings().iter().any(|setting| setting.value() == Some("enhanced")),
+    }
+}
+
+/// Deployments and task sets have these fields in common, in different types.
+macro_rules! deployment {
+    ($source:ident, $service:ident) => {{
+        let network = $source.network_configuration().or($service.network_configuration());
+        let routed = $source.launch_type().is_some() || !$source.capacity_provider_strategy().is_empty();
+        Deployment {
+            id: text($source.id()),
+            primary: $source.status() == Some("PRIMARY"),
+            definition: tail($source.task_definition()),
+            running: amount(Some($source.running_count)),
+            created_at: time($source.created_at()).unwrap_or_default(),
+            updated_at: time($source.updated_at()).unwrap_or_default(),
+            launch_type: launch_type(if routed { $source.launch_type() } else { $service.launch_type() }),
+            strategy: strategy(if routed {
+                $source.capacity_provider_strategy()
+            } else {
+                $service.capacity_provider_strategy()
+            }),
+            subnets: network.and_then(|n| n.awsvpc_configuration()).map(|vpc| texts(vpc.subnets())).unwrap_or_default(),
+            ..Deployment::default()
+        }
+    }};
+}
+
+pub fn service(source: &sdk::Service, now: Time) -> Service {
+    let limits = source.deployment_configuration();
+    let daemon = source.scheduling_strategy().is_some_and(|strategy| strategy.as_str() == "DAEMON");
+    let rollout = match (source.deployment_controller().map(|c| c.r#type().as_str()), limits.and_then(|l| l.strategy()))
+    {
+        (Some("CODE_DEPLOY" | "EXTERNAL"), _) => Rollout::TaskSets,
+        (_, Some(strategy)) if strategy.as_str() != "ROLLING" => Rollout::BlueGreen,
+        _ => Rollout::Rolling,
+    };
+    let from_deployment = |own: &sdk::Deployment| {
+        let state = own.rollout_state().map(sdk::DeploymentRolloutState::as_str);
+        Deployment {
+            desired: amount(Some(own.desired_count)),
+            in_progress: state == Some("IN_PROGRESS"),
+            failure: (state == Some("FAILED")).then(|| text(own.rollout_state_reason())),
+            ..deployment!(own, source)
+        }
+    };
+    let from_task_set = |own: &sdk::TaskSet| Deployment {
+        desired: if own.status() == Some("DRAINING") { 0 } else { amount(Some(own.computed_desired_count)) },
+        in_progress: own.stability_status().is_some_and(|status| status.as_str() == "STABILIZING"),
+        ..deployment!(own, source)
+    };
+    let event = |event: &sdk::ServiceEvent| ServiceEvent {
+        at: time(event.created_at()).unwrap_or_default(),
+        message: text(event.message()),
+    };
+    let mut events: Vec<_> = source.events().iter().collect();
+    events.sort_by_key(|event| std::cmp::Reverse(event.created_at));
+    let recent =
+        events.iter().filter(|event| time(event.created_at()).is_some_and(|at| now - at <= EVENT_WINDOW)).count();
+    let constraints = source.placement_constraints();
+    let placement = |own: &sdk::PlacementStrategy| {
+        format!("{}({})", own.r#type().map_or("", |kind| kind.as_str()), own.field().unwrap_or_default()).into()
+    };
+    Service {
+        name: text(source.service_name()),
+        desired: amount(Some(source.desired_count)),
+        daemon,
+        rollout,
+        min_healthy_percent: amount(limits.and_then(|l| l.minimum_healthy_percent).or(Some(if daemon {
+            0
+        } else {
+            100
+        }))),
+        max_percent: amount(limits.and_then(|l| l.maximum_percent).or(Some(if daemon { 100 } else { 200 }))),
+        distinct_instance: constraints
+            .iter()
+            .any(|c| c.r#type().is_some_and(|kind| kind.as_str() == "distinctInstance")),
+        member_of: constraints
+            .iter()
+            .filter_map(|c| c.expression())
+            .filter(|text| !text.is_empty())
+            .map(Text::from)
+            .collect(),
+        placement_strategy: source.placement_strategy().iter().map(placement).collect(),
+        load_balanced: !source.load_balancers().is_empty(),
+        health_grace: Secs(source.health_check_grace_period_seconds.unwrap_or(0).into()),
+        deployments: match source.task_sets() {
+            [] => source.deployments().iter().map(from_deployment).collect(),
+            task_sets => task_sets.iter().map(from_task_set).collect(),
+        },
+        events: events.into_iter().take(recent + OLD_EVENTS).map(event).collect(),
+    }
+}
+
+pub fn provider(source: &sdk::CapacityProvider) -> Provider {
+    let group = source.auto_scaling_group_provider();
+    let scaling =
+        group.and_then(|group| group.managed_scaling()).filter(|s| s.status().is_some_and(|s| s.as_str() == "ENABLED"));
+    let managed = source.managed_instances_provider().map(|managed| {
+        let wanted = managed.instance_launch_template().and_then(|template| template.instance_requirements());
+        wanted.map(|wanted| requirements!(wanted)).unwrap_or_default()
+    });
+    Provider {
+        name: text(source.name()),
+        // A group's name may hold slashes of its own.
+        group: group
+            .map(|group| group.auto_scaling_group_arn())
+            .map(|arn| arn.split_once("autoScalingGroupName/").map_or(arn, |parts| parts.1).into()),
+        scaling: scaling.map(|scaling| ManagedScaling {
+            target: amount(scaling.target_capacity.or(Some(100))),
+            warmup: Secs(scaling.instance_warmup_period.unwrap_or(300).into()),
+        }),
+        managed_draining: group
+            .and_then(|group| group.managed_draining())
+            .is_none_or(|state| state.as_str() != "DISABLED"),
+        managed_instances: managed,
+    }
+}

@@ -1,0 +1,171 @@
+//! Tasks and task definitions.
+
+use aws_sdk_ecs::types as sdk;
+
+use super::{amount, tail, text, texts, time};
+use crate::model::*;
+
+pub fn launch_type(value: Option<&sdk::LaunchType>) -> Option<LaunchType> {
+    Some(match value?.as_str() {
+        "EC2" => LaunchType::Ec2,
+        "FARGATE" => LaunchType::Fargate,
+        "EXTERNAL" => LaunchType::External,
+        _ => LaunchType::Other,
+    })
+}
+
+fn size(
+    cpu: Option<i32>,
+    memory: Option<i32>,
+    reservation: Option<i32>,
+    requirements: &[sdk::ResourceRequirement],
+) -> ContainerSize {
+    let gpu = |requirement: &sdk::ResourceRequirement| match requirement
+        .sharing_strategy()
+        .map(sdk::SharingStrategy::as_nvidia_mps)
+    {
+        Some(Ok(mps)) => GpuRequest::Shared(MiB(amount(Some(mps.memory)))),
+        Some(Err(_)) => GpuRequest::Unknown,
+        None => GpuRequest::parse(requirement.value()),
+    };
+    let mebibytes = |value: Option<i32>| Some(MiB(amount(value))).filter(|memory| memory.0 > 0);
+    ContainerSize {
+        cpu: cpu.map(|units| Cpu(amount(Some(units)))),
+        memory: mebibytes(memory),
+        memory_reservation: mebibytes(reservation),
+        gpu: requirements.iter().filter(|r| r.r#type().as_str() == "GPU").map(gpu).reduce(GpuRequest::plus),
+    }
+}
+
+fn overrides(source: &sdk::TaskOverride) -> Option<Box<Overrides>> {
+    let container = |c: &sdk::ContainerOverride| {
+        (text(c.name()), size(c.cpu, c.memory, c.memory_reservation, c.resource_requirements()))
+    };
+    let overrides = Overrides {
+        cpu: source.cpu().and_then(Cpu::parse),
+        memory: source.memory().and_then(MiB::parse),
+        containers: source
+            .container_overrides()
+            .iter()
+            .map(container)
+            .filter(|(_, size)| *size != ContainerSize::default())
+            .collect(),
+    };
+    (overrides != Overrides::default()).then(|| Box::new(overrides))
+}
+
+/// `before` is the same task as it was last read.
+pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
+    let status = match source.last_status().unwrap_or_default() {
+        "PROVISIONING" => TaskStatus::Provisioning,
+        "PENDING" => TaskStatus::Pending,
+        "ACTIVATING" => TaskStatus::Activating,
+        "RUNNING" => TaskStatus::Running,
+        "DEACTIVATING" | "STOPPING" | "DEPROVISIONING" => TaskStatus::Stopping,
+        "STOPPED" | "DELETED" => TaskStatus::Stopped,
+        _ => TaskStatus::Unknown,
+    };
+    let health = match source.health_status().map(sdk::HealthStatus::as_str) {
+        Some("HEALTHY") => Health::Healthy,
+        Some("UNHEALTHY") => Health::Unhealthy,
+        _ => Health::Unknown,
+    };
+    let stopping =
+        source.desired_status() == Some("STOPPED") || matches!(status, TaskStatus::Stopping | TaskStatus::Stopped);
+    let eni = source.attachments().iter().find(|attachment| attachment.r#type() == Some("ElasticNetworkInterface"));
+    let definition: DefinitionId = tail(source.task_definition_arn());
+    let container = |container: &sdk::Container| Container {
+        name: text(container.name()),
+        gpus: texts(container.gpu_ids()),
+        exit_code: container.exit_code,
+        reason: container.reason().map(Text::from),
+    };
+    Task {
+        id: tail(source.task_arn()),
+        workload: source.group().map_or_else(|| format!("family:{}", definition.family()).into(), WorkloadId::from),
+        definition,
+        started_by: text(source.started_by()),
+        status,
+        health,
+        healthy_at: before.and_then(|before| {
+            before.healthy_at.or((before.health == Health::Unknown && health == Health::Healthy).then_some(now))
+        }),
+        host: source.container_instance_arn().filter(|arn| !arn.is_empty()).map(|arn| arn_tail(arn).into()),
+        provider: source.capacity_provider_name().map(ProviderName::from),
+        launch_type: launch_type(source.launch_type()),
+        cpu: source.cpu().and_then(Cpu::parse).unwrap_or_default(),
+        memory: source.memory().and_then(MiB::parse).unwrap_or_default(),
+        has_eni: eni.is_some(),
+        subnet: eni
+            .and_then(|eni| eni.details().iter().find(|pair| pair.name() == Some("subnetId")))
+            .map(|pair| text(pair.value())),
+        overrides: source.overrides().and_then(overrides),
+        containers: source.containers().iter().map(container).collect(),
+        created_at: time(source.created_at().or(source.started_at())).unwrap_or(now),
+        connected_at: time(source.connectivity_at()),
+        pull_started_at: time(source.pull_started_at()),
+        pull_stopped_at: time(source.pull_stopped_at()),
+        started_at: time(source.started_at()),
+        stop: stopping.then(|| {
+            Box::new(Stop {
+                code: text(source.stop_code().map(sdk::TaskStopCode::as_str)),
+                reason: text(source.stopped_reason()),
+                at: time(source.stopping_at().or(source.stopped_at())).unwrap_or(now),
+            })
+        }),
+    }
+}
+
+fn container_definition(source: &sdk::ContainerDefinition, network_mode: &str) -> ContainerDefinition {
+    let port = |mapping: &sdk::PortMapping| {
+        let protocol = mapping.protocol().map_or("tcp", sdk::TransportProtocol::as_str);
+        Port::fixed(network_mode, mapping.container_port.map(i64::from), mapping.host_port.map(i64::from), protocol)
+    };
+    let logs = source.log_configuration().filter(|logs| logs.log_driver().as_str() == "awslogs").and_then(|logs| {
+        let option = |name: &str| logs.options()?.get(name).map(|value| Text::from(value.as_str()));
+        Some(Logs {
+            group: option("awslogs-group")?,
+            region: option("awslogs-region"),
+            stream_prefix: option("awslogs-stream-prefix"),
+        })
+    });
+    ContainerDefinition {
+        name: text(source.name()),
+        image: text(source.image()),
+        essential: source.essential.unwrap_or(true),
+        size: size(Some(source.cpu), source.memory, source.memory_reservation, source.resource_requirements()),
+        ports: source.port_mappings().iter().filter_map(port).collect(),
+        health: source.health_check().map(|check| HealthCheck {
+            start_period: Secs(check.start_period.unwrap_or(0).into()),
+            interval: Secs(check.interval.unwrap_or(30).into()),
+            retries: amount(check.retries.or(Some(3))),
+        }),
+        stop_timeout: source.stop_timeout.map(|seconds| Secs(seconds.into())),
+        logs,
+        names_gpu_variable: source.environment().iter().filter_map(|pair| pair.name()).any(is_gpu_variable),
+    }
+}
+
+pub fn definition(source: &sdk::TaskDefinition) -> Definition {
+    let network_mode = source.network_mode().map_or("bridge", sdk::NetworkMode::as_str);
+    let architecture = source.runtime_platform().and_then(|platform| platform.cpu_architecture());
+    Definition {
+        id: tail(source.task_definition_arn()),
+        cpu: source.cpu().and_then(Cpu::parse),
+        memory: source.memory().and_then(MiB::parse),
+        awsvpc: network_mode == "awsvpc",
+        architecture: architecture.map(|name| name.as_str().to_lowercase().into()),
+        attributes: source.requires_attributes().iter().map(super::host::attribute).collect(),
+        member_of: source
+            .placement_constraints()
+            .iter()
+            .filter_map(|constraint| constraint.expression())
+            .map(Text::from)
+            .collect(),
+        containers: source
+            .container_definitions()
+            .iter()
+            .map(|container| container_definition(container, network_mode))
+            .collect(),
+    }
+}

@@ -1,0 +1,29 @@
+//! The reads, a file for each service. Each puts what it learns into the store as it goes.
+
+pub mod autoscaling;
+pub mod cloudwatch;
+pub mod cluster;
+pub mod ec2;
+pub mod hosts;
+pub mod prices;
+pub mod tasks;
+
+use aws_sdk_ecs::types::Failure;
+
+use super::{
+    Call,
+    api::{Read, failure},
+};
+use crate::model::{Fault, arn_tail};
+
+/// The ids of the things that vanished between a list and its describe. Any other failure spoils the read.
+fn vanished(call: Call, failures: &[Failure]) -> Read<Vec<&str>> {
+    match failures.iter().find(|own| own.reason() != Some("MISSING")) {
+        Some(other) => Err(failure(
+            call,
+            Fault::Failed,
+            format!("{}: {}", other.arn().unwrap_or("an item"), other.reason().unwrap_or("failed")),
+        )),
+        None => Ok(failures.iter().filter_map(Failure::arn).map(arn_tail).collect()),
+    }
+}

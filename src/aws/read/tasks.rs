@@ -1,0 +1,120 @@
+//! Tasks and their definitions. A task that has settled is never described again: when it changes, it leaves its list.
+
+use std::{cell::RefCell, collections::HashSet};
+
+use aws_sdk_ecs::types::DesiredStatus;
+use futures::TryStreamExt;
+
+use super::vanished;
+use crate::{
+    aws::{
+        Api, Call, Session,
+        api::{Read, required},
+        convert::task as convert,
+        now,
+        store::{AT_ONCE, Store, in_batches},
+    },
+    model::*,
+};
+
+#[derive(Clone, Copy)]
+pub enum Among<'a> {
+    All,
+    Service(&'a str),
+    Host(&'a str),
+}
+
+impl Among<'_> {
+    fn holds(self, task: &Task) -> bool {
+        match self {
+            Self::All => true,
+            Self::Service(name) => task.workload.service() == Some(name),
+            Self::Host(id) => task.host.as_deref() == Some(id),
+        }
+    }
+}
+
+async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let (call, cluster) = (Call::DescribeTasks, store.cluster());
+    let reply =
+        api.call(call, |aws| aws.ecs.describe_tasks().cluster(&cluster).set_tasks(Some(ids.clone())).send()).await?;
+    let (gone, tasks) = (vanished(call, reply.failures())?, required(call, reply.tasks.as_ref())?);
+    api.learn_account(tasks.first().and_then(|task| task.task_arn()));
+    store.edit(|snapshot| {
+        gone.into_iter().for_each(|id| snapshot.tasks.remove(&id.into()));
+        for source in tasks {
+            let task =
+                convert::task(source, snapshot.tasks.get(arn_tail(source.task_arn().unwrap_or_default())), now());
+            snapshot.tasks.insert(task.id.clone(), task);
+        }
+    });
+    Ok(())
+}
+
+fn is_settled(snapshot: &Snapshot, task: &Task, stopped: bool) -> bool {
+    let checked = || snapshot.definitions.get(&task.definition).is_none_or(|own| own.health_check().is_some());
+    match stopped {
+        true => task.status == TaskStatus::Stopped,
+        false => task.status == TaskStatus::Running && !(task.may_be_unready(now()) && checked()),
+    }
+}
+
+/// Lists the tasks that ECS wants running, or stopped, and describes each page while the next is listed.
+pub async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Read<()> {
+    let (cluster, began, listed) = (store.cluster(), now(), RefCell::new(HashSet::new()));
+    let send = |aws: &Session, token| {
+        let status = if stopped { DesiredStatus::Stopped } else { DesiredStatus::Running };
+        let request =
+            aws.ecs.list_tasks().cluster(&cluster).desired_status(status).max_results(100).set_next_token(token);
+        match among {
+            Among::All => request.send(),
+            Among::Service(name) => request.service_name(name).send(),
+            Among::Host(id) => request.container_instance(id).send(),
+        }
+    };
+    let unsettled = |arns: Vec<String>| {
+        listed.borrow_mut().extend(arns.iter().map(|arn| TaskId::from(arn_tail(arn))));
+        let snapshot = store.get();
+        let settled =
+            |arn: &String| snapshot.tasks.get(arn_tail(arn)).is_some_and(|task| is_settled(&snapshot, task, stopped));
+        arns.into_iter().filter(|arn| !settled(arn)).collect()
+    };
+    let pages = api.pages(Call::ListTasks, send, |page| (page.task_arns, page.next_token));
+    pages.try_for_each_concurrent(AT_ONCE, |arns| describe(api, store, unsettled(arns))).await?;
+
+    let listed = listed.into_inner();
+    let left = |task: &Task| among.holds(task) && task.stop.is_some() == stopped && !listed.contains(&task.id);
+    if stopped {
+        // A task that stopped while the list was read may be missing from it.
+        let expired =
+            |task: &Task| left(task) && task.stop.as_ref().is_some_and(|stop| began - stop.at > Secs::minutes(5));
+        store.edit(|snapshot| snapshot.tasks.retain(|_, task| !expired(task)));
+        return Ok(());
+    }
+    let left: Vec<_> = store.get().tasks.values().filter(|task| left(task)).map(|task| Text::from(&*task.id)).collect();
+    in_batches(&left, 100, async |ids| describe(api, store, ids).await).await
+}
+
+/// Every task of one service or host.
+pub async fn listing(api: &Api, store: &Store, among: Among<'_>, key: &str) -> Read<()> {
+    match futures::try_join!(tasks(api, store, among, false), tasks(api, store, among, true)) {
+        Err(error) if error.fault != Fault::NotFound => return Err(error),
+        _ => store.edit(|snapshot| snapshot.listings.insert(key.into(), ())),
+    }
+    Ok(())
+}
+
+pub async fn fetch_definition(api: &Api, id: &str) -> Read<Definition> {
+    let call = Call::DescribeTaskDefinition;
+    let reply = api.call(call, |aws| aws.ecs.describe_task_definition().task_definition(id).send()).await?;
+    Ok(convert::definition(&required(call, reply.task_definition)?))
+}
+
+pub async fn definition(api: &Api, store: &Store, id: &DefinitionId) -> Read<()> {
+    let definition = fetch_definition(api, id).await?;
+    store.edit(|snapshot| snapshot.definitions.insert(id.clone(), definition));
+    Ok(())
+}

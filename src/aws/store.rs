@@ -1,0 +1,48 @@
+//! The snapshot that one target's reads fill in as they arrive.
+
+use std::cell::{Ref, RefCell};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use tokio::sync::Notify;
+
+use super::api::Read;
+use crate::model::{Snapshot, Text};
+
+#[derive(Default)]
+pub struct Store {
+    snapshot: RefCell<Snapshot>,
+    pub edited: Notify,
+}
+
+impl Store {
+    pub fn new(snapshot: Snapshot) -> Self {
+        Self { snapshot: RefCell::new(snapshot), edited: Notify::new() }
+    }
+
+    pub fn get(&self) -> Ref<'_, Snapshot> {
+        self.snapshot.borrow()
+    }
+
+    pub fn cluster(&self) -> String {
+        self.get().target.cluster.to_string()
+    }
+
+    pub fn edit(&self, change: impl FnOnce(&mut Snapshot)) {
+        self.amend(change);
+        self.edited.notify_one();
+    }
+
+    /// An edit that calls for no further read.
+    pub fn amend(&self, change: impl FnOnce(&mut Snapshot)) {
+        change(&mut self.snapshot.borrow_mut());
+    }
+}
+
+/// How many calls of one read are in flight together.
+pub const AT_ONCE: usize = 6;
+
+/// Reads `keys` in batches of at most `size`.
+pub async fn in_batches(keys: &[Text], size: usize, read: impl AsyncFn(Vec<String>) -> Read<()>) -> Read<()> {
+    let batches = keys.chunks(size).map(|batch| batch.iter().map(Text::to_string).collect());
+    stream::iter(batches).map(|batch| read(batch)).buffer_unordered(AT_ONCE).try_collect().await
+}

@@ -1,0 +1,195 @@
+//! Capacity providers and their groups.
+
+use super::{Latent, Notebook, Severity::*};
+use crate::{
+    explain::{
+        Code, Pool, Step, rules,
+        words::{and, count},
+    },
+    model::*,
+};
+
+pub fn check(notebook: &mut Notebook, pool: &Pool) {
+    let Some(group) = pool.group else { return };
+    notebook.subject = pool.provider.name.to_string();
+    scaling(notebook, pool, group);
+    reach(notebook, pool, group);
+    image(notebook, pool);
+}
+
+fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
+    let (scene, name) = (notebook.scene, &group.name);
+    let harmful = ["AlarmNotification", "HealthCheck", "Launch", "ReplaceUnhealthy", "Terminate"];
+    let suspended: Vec<_> = harmful.into_iter().filter(|process| group.suspends(process)).collect();
+    if !suspended.is_empty() {
+        let severity = if group.suspends("Launch") { Error } else { Warning };
+        notebook.add(
+            severity,
+            Code::GroupSuspended,
+            format!("{name} has {} suspended.", and(&suspended)),
+            [rules::resume(scene, group, &suspended)],
+        );
+    }
+    if !pool.provider.managed_draining {
+        let command = scene.aws(
+            "ecs update-capacity-provider --name {} --auto-scaling-group-provider managedDraining=ENABLED",
+            &[&pool.provider.name],
+        );
+        let summary = "Managed draining is off, so a host that leaves kills its tasks before others start.".to_owned();
+        notebook.add(
+            Warning,
+            Latent::ManagedDrainingOff,
+            summary,
+            [Step::change("Turn it on.", "hosts take longer to leave").run(command)],
+        );
+    }
+    let Some(scaling) = &pool.provider.scaling else {
+        let step = rules::restore_scaling(scene, pool.provider, "Turn managed scaling on.");
+        return notebook.add(
+            Warning,
+            Code::ScalingDisabled,
+            format!("Managed scaling is off, so {name} never grows for a waiting task."),
+            [step],
+        );
+    };
+    if let Some((fault, fatal)) = rules::policy_fault(scene.snapshot, pool) {
+        notebook.add(
+            if fatal { Error } else { Warning },
+            Code::ScalingPolicyBroken,
+            format!("{name} {fault}."),
+            [rules::mend_policy(scene, pool, group)],
+        );
+    }
+    let policies = scene
+        .snapshot
+        .policies
+        .get(name)
+        .into_iter()
+        .flatten()
+        .filter(|own| own.enabled && !own.is_managed())
+        .map(|own| &own.name);
+    let rivals = and(policies.chain(scene.snapshot.schedules.get(name).into_iter().flatten()));
+    if !rivals.is_empty() {
+        let step =
+            Step::change("Remove it, or have a schedule set the minimum size alone.", "it may be there for a reason");
+        notebook.add(
+            Warning,
+            Latent::ScalingContested,
+            format!("{rivals} sets the size of {name} too, against ECS's policy."),
+            [step],
+        );
+    }
+    if group.weighted {
+        let step = Step::change("Remove the weights.", "the group's sizes then count hosts");
+        notebook.add(
+            Warning,
+            Latent::InstanceWeights,
+            format!("{name} has instance weights, which managed scaling does not support."),
+            [step],
+        );
+    }
+    let (boot, warmup) = (pool.boot.time, scaling.warmup);
+    if pool.boot.measured && (warmup < boot || warmup > (boot * 4).max(Secs::minutes(10))) {
+        let effect = if warmup < boot { "ECS may launch twice for one task" } else { "a second burst waits that long" };
+        let summary = format!("instanceWarmupPeriod is {warmup}, but hosts register in {boot}: {effect}.");
+        notebook.add(Note, Latent::WarmupMismatch, summary, [rules::set_warmup(scene, pool, scaling)]);
+    }
+}
+
+/// Whether the group can grow to its maximum.
+fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
+    let (scene, snapshot) = (notebook.scene, notebook.scene.snapshot);
+    let growth = group.max.saturating_sub(group.size());
+    let cannot = |limit: String| format!("{} cannot reach its maximum of {}: {limit}.", group.name, group.max);
+    let vcpus = pool.types.iter().filter_map(|name| snapshot.types.get(name)).map(|kind| kind.vcpus.max(1)).min();
+    for (class, vcpus) in snapshot.quotas_of(group).into_iter().zip(std::iter::repeat(vcpus)) {
+        let (Some(limit), Some(vcpus)) = (snapshot.quotas.get(class.code), vcpus) else { continue };
+        let used = snapshot.quota_use.get(class.code).copied().unwrap_or(0);
+        let wanted = used.saturating_add(growth.saturating_mul(vcpus));
+        if wanted > *limit && growth > 0 {
+            let room = count(limit.saturating_sub(used) / vcpus, "more host");
+            let summary = cannot(format!(
+                "the {} quota {} ({used} of {limit} vCPUs used) allows {room}",
+                class.usage_class, class.code
+            ));
+            notebook.add(Warning, Code::QuotaExceeded, summary, [rules::ask_quota(scene, class, wanted)]);
+        }
+    }
+    let addresses: Option<u32> = group.subnets.iter().map(|id| Some(snapshot.subnets.get(id)?.free_addresses)).sum();
+    if let Some(free) = addresses.filter(|free| !group.subnets.is_empty() && *free < growth) {
+        let step = Step::change("Add a subnet with free addresses.", "the group may rebalance its hosts");
+        notebook.add(
+            Warning,
+            Code::SubnetFull,
+            cannot(format!("its subnets have {}", count(free, "free address"))),
+            [step],
+        );
+    }
+    let reserved: Vec<_> = snapshot.reservations_of(group).filter_map(|id| snapshot.reservations.get(id)).collect();
+    let places = reserved.iter().map(|own| own.count).sum::<u32>();
+    if !reserved.is_empty() && places < group.max {
+        let step = Step::change("Reserve more, or lower the maximum to match.", "reserving costs more");
+        notebook.add(
+            Warning,
+            Code::ReservationFull,
+            cannot(format!("{} holds {}", and(reserved.iter().map(|own| &own.id)), count(places, "host"))),
+            [step],
+        );
+    }
+    let unsold = |name: &TypeName| {
+        snapshot
+            .offerings
+            .get(name)
+            .map(|sold| group.zones.iter().filter(|zone| !sold.contains(zone)).collect::<Vec<_>>())
+    };
+    let nowhere = pool.types.iter().all(|name| unsold(name).is_some_and(|zones| zones.len() == group.zones.len()));
+    for (name, zones) in
+        pool.types.iter().filter_map(|name| Some((name, unsold(name).filter(|zones| !zones.is_empty())?)))
+    {
+        let sold = and(snapshot.offerings.get(name).into_iter().flatten());
+        let step = Step::change(
+            format!(
+                "Use subnets where it is sold: {}.",
+                if sold.is_empty() { "nowhere in this region" } else { &sold }
+            ),
+            "the group may rebalance its hosts",
+        );
+        notebook.add(
+            if nowhere { Error } else { Warning },
+            Code::TypeNotOffered,
+            format!("EC2 does not sell {name} in {}, which {} uses.", and(zones), group.name),
+            [step],
+        );
+    }
+}
+
+fn image(notebook: &mut Notebook, pool: &Pool) {
+    let snapshot = notebook.scene.snapshot;
+    let has_gpus = pool.types.iter().any(|name| snapshot.types.get(name).is_some_and(|kind| kind.gpus > 0));
+    let Some(image) = pool.template.and_then(|template| template.image.as_ref()).filter(|_| has_gpus) else { return };
+    let name = snapshot.images.get(image).map_or(&**image, |name| name).to_lowercase();
+    // Only the names of AWS's own images say what is in them.
+    let of_aws = ["-ami-ecs-", "ecs/optimized-ami", "bottlerocket"].iter().any(|mark| name.contains(mark));
+    if of_aws
+        && !name.contains("gpu")
+        && !name.contains("nvidia")
+        && !pool.current.iter().any(|site| site.room.total_gpus > 0)
+    {
+        let step = Step::change("Launch from the ECS GPU-optimized AMI.", "affects new hosts only");
+        notebook.add(
+            Error,
+            Latent::AmiNotGpu,
+            format!("It launches GPU types from {}, which has no NVIDIA driver.", notebook.scene.image(image)),
+            [step],
+        );
+    }
+    if image.starts_with("resolve:ssm") && (name.contains("recommended") || name.contains("latest")) {
+        let step = Step::change("Pin an AMI id, and move it on purpose.", "updates become your job");
+        notebook.add(
+            Note,
+            Latent::AmiUnpinned,
+            format!("Its AMI is {image}, so a new host may bring a new driver at any time."),
+            [step],
+        );
+    }
+}

@@ -1,0 +1,269 @@
+//! The flags. Help, completions and the man page all come from here.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{
+    config::{CheckCode, Price},
+    demo::Drill,
+    model::Secs,
+};
+
+const STATUSES: &str = "Exit status: 0 nothing needs a person; 1 something does; 2 bad usage; 3 could not tell.";
+
+/// Says why an Amazon ECS task is waiting, and what to do about it.
+///
+/// With no command it opens the live console, or prints what `why` would when there is no terminal.
+#[derive(Parser)]
+#[command(
+    name = "ecswhy",
+    version,
+    max_term_width = 100,
+    after_help = "Examples:\n  ecswhy demo\n  ecswhy --cluster ml --region us-east-1\n  ecswhy --wall --target prod --target staging\n  ecswhy --at '2h ago'"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub screen: Screen,
+    /// Open on recorded history: 14:05 (UTC), '2h ago' or RFC 3339
+    #[arg(long, value_name = "TIME", conflicts_with = "from")]
+    pub at: Option<String>,
+    /// Read a snapshot file in place of AWS
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// A cluster's name or ARN; repeat for more [default: every cluster of the region]
+    #[arg(long, short, global = true, value_name = "CLUSTER")]
+    pub cluster: Vec<String>,
+    /// The AWS region, as in the AWS CLI
+    #[arg(long, global = true)]
+    pub region: Option<String>,
+    /// The AWS profile, as in the AWS CLI
+    #[arg(long, global = true)]
+    pub profile: Option<String>,
+    /// A target named in the config file; repeat for more
+    #[arg(long, global = true, value_name = "NAME")]
+    pub target: Vec<String>,
+    /// The config file [default: ~/.config/ecswhy/config.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Neither record history nor use it
+    #[arg(long, global = true)]
+    pub no_history: bool,
+    /// Append each AWS call, with its time and outcome, to this file
+    #[arg(long, global = true, value_name = "FILE")]
+    pub log_file: Option<PathBuf>,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Screen {
+    /// Open the war-room screen
+    #[arg(long)]
+    pub wall: bool,
+    /// A theme's name, or a theme file
+    #[arg(long, value_name = "THEME")]
+    pub theme: Option<String>,
+    /// Draw with ASCII only
+    #[arg(long)]
+    pub ascii: bool,
+    /// Ring the terminal's bell when a wait opens or a warning crosses a threshold
+    #[arg(long)]
+    pub bell: bool,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+#[group(multiple = false)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Print Markdown, for a chat or a ticket
+    #[arg(long)]
+    pub markdown: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the console on a simulated cluster; needs no AWS account
+    #[command(after_help = "Examples:\n  ecswhy demo\n  ecswhy demo stock-out --wall")]
+    Demo {
+        /// The incident to play
+        #[arg(value_enum, default_value_t)]
+        drill: Drill,
+        #[command(flatten)]
+        screen: Screen,
+    },
+    /// Say why tasks are waiting, then exit
+    #[command(after_help = format!("Examples:\n  ecswhy why --cluster ml\n  ecswhy why llm --json\n  ecswhy why --markdown --since '3h ago'\n\n{STATUSES}"))]
+    Why(Why),
+    /// Find faults that will make a task wait later
+    #[command(after_help = format!("Examples:\n  ecswhy check --cluster ml\n  ecswhy check --task-definition llm.json --provider l40s --count 4\n\n{STATUSES}"))]
+    Check(Check),
+    /// With no screen: record history, print changes as JSON lines, and run an alert command
+    #[command(after_help = "Example:\n  ecswhy watch --cluster ml --on-alert ./post-to-chat.sh")]
+    Watch {
+        /// A shell command that gets each event as JSON on its standard input
+        #[arg(long, value_name = "COMMAND")]
+        on_alert: Option<String>,
+    },
+    /// Save one moment to a file that is safe to attach to a ticket
+    #[command(after_help = "Example:\n  ecswhy snapshot --cluster ml --redact --output incident.json.gz")]
+    Snapshot {
+        /// The file to write
+        #[arg(long, short, value_name = "FILE")]
+        output: PathBuf,
+        /// Also replace account ids and names
+        #[arg(long)]
+        redact: bool,
+    },
+    /// Show how reliably and how fast capacity arrives
+    #[command(
+        after_help = "Examples:\n  ecswhy launches --cluster ml\n  ecswhy launches --import latency_log.csv provisioning_errors.log"
+    )]
+    Launches(Launches),
+    /// Recommend the targetCapacity that meets a wait objective
+    #[command(
+        after_help = "Examples:\n  ecswhy headroom --cluster ml --wait 60s\n  ecswhy headroom --provider l40s --burst 4 --every 2h --duration 30m"
+    )]
+    Headroom(Headroom),
+    /// Ask EC2 for stock now; the only command that can write to AWS
+    #[command(
+        after_help = "Examples:\n  ecswhy probe --type g6e.xlarge --zone us-east-1a us-east-1b\n  ecswhy probe --type g6e.xlarge --zone us-east-1a --yes --max-cost 3"
+    )]
+    Probe(Probe),
+    /// Print the least IAM policy that ecswhy needs
+    #[command(after_help = "Example:\n  ecswhy iam-policy > ecswhy-read.json")]
+    IamPolicy {
+        /// Print the probe's policy instead
+        #[arg(long)]
+        probe: bool,
+    },
+    /// Print a shell's completions
+    #[command(after_help = "Example:\n  ecswhy completions bash > ~/.local/share/bash-completion/completions/ecswhy")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    #[command(after_help = "Example:\n  ecswhy man | man -l -")]
+    Man,
+}
+
+#[derive(Args, Default)]
+pub struct Why {
+    /// Answer only for this service, task family or task
+    #[arg(value_name = "SERVICE|FAMILY|TASK")]
+    pub about: Option<String>,
+    #[command(flatten)]
+    pub format: Format,
+    /// Read a snapshot file in place of AWS
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    /// Answer from recorded history: 14:05 (UTC), '2h ago' or RFC 3339
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["from", "since"])]
+    pub at: Option<String>,
+    /// Report the recorded waits from this time on
+    #[arg(long, value_name = "TIME", conflicts_with = "from")]
+    pub since: Option<String>,
+    /// End that report here [default: now]
+    #[arg(long, value_name = "TIME", requires = "since")]
+    pub until: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub format: Format,
+    /// Read a snapshot file in place of AWS
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    /// Leave out findings with this code; repeat, or separate with commas
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = |code: &str| CheckCode::try_from(code.to_owned()))]
+    pub ignore: Vec<CheckCode>,
+    /// Ask whether this would fit now, after a scale-out, or never (a file of at most 1 MiB)
+    #[arg(long, value_name = "FILE|ARN")]
+    pub task_definition: Option<String>,
+    /// The capacity provider to try it on [default: each one]
+    #[arg(long, value_name = "NAME", requires = "task_definition")]
+    pub provider: Option<String>,
+    /// How many tasks of it
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "task_definition", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    pub count: u32,
+}
+
+#[derive(Args)]
+pub struct Launches {
+    /// Add a cron probe's logs (each at most 64 MiB); with no cluster, region, profile or target, AWS is not read
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub import: Vec<PathBuf>,
+    /// The time within which a request counts as filled
+    #[arg(long, value_name = "LENGTH", default_value = "2m")]
+    pub within: Secs,
+    /// Print JSON
+    #[arg(long, conflicts_with = "csv")]
+    pub json: bool,
+    /// Print CSV
+    #[arg(long)]
+    pub csv: bool,
+}
+
+#[derive(Args)]
+pub struct Headroom {
+    /// The objective: 95% of tasks get a host within this time
+    #[arg(long, value_name = "LENGTH", default_value = "60s")]
+    pub wait: Secs,
+    /// Only this capacity provider
+    #[arg(long, value_name = "NAME")]
+    pub provider: Option<String>,
+    /// In place of the measured arrivals: this many tasks at once
+    #[arg(long, value_name = "TASKS", requires_all = ["every", "duration"], value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub burst: Option<u32>,
+    /// The time between those bursts
+    #[arg(long, value_name = "LENGTH", requires = "burst")]
+    pub every: Option<Secs>,
+    /// How long each new task runs [default: measured]
+    #[arg(long, value_name = "LENGTH")]
+    pub duration: Option<Secs>,
+    /// GPUs for each new task [default: measured]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
+    pub gpus_per_task: Option<u32>,
+    /// From a launch to a registered host [default: measured]
+    #[arg(long, value_name = "LENGTH")]
+    pub launch_time: Option<Secs>,
+    /// Dollars an hour for a host [default: the config file's, or the Price List's]
+    #[arg(long, value_name = "DOLLARS")]
+    pub price: Option<Price>,
+    /// Read a snapshot file in place of AWS
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Probe {
+    /// The instance type
+    #[arg(long = "type", value_name = "TYPE")]
+    pub type_name: String,
+    /// The Availability Zones to try
+    #[arg(long, value_name = "ZONE", num_args = 1.., required = true)]
+    pub zone: Vec<String>,
+    /// Really do it; without this, only the worst-case cost is printed
+    #[arg(long, requires = "max_cost")]
+    pub yes: bool,
+    /// Refuse if the worst case would cost more than this
+    #[arg(long, value_name = "DOLLARS")]
+    pub max_cost: Option<Price>,
+    /// Dollars an hour for the type [default: the config file's, or the Price List's]
+    #[arg(long, value_name = "DOLLARS")]
+    pub price: Option<Price>,
+}

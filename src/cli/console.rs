@@ -1,0 +1,64 @@
+//! The console, live, on a file, on history or on the demo.
+
+use std::{io::IsTerminal, path::PathBuf};
+
+use super::{
+    Context, Exit, Outcome,
+    args::{Format, Screen, Why},
+    why,
+};
+use crate::{
+    demo::Drill,
+    engine::{self, Feed, Lens},
+    model::Snapshot,
+    ui::{self, Keymap, Look, Mode, Options},
+};
+
+fn has_terminal() -> bool {
+    std::io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|name| name != "dumb")
+}
+
+fn options(context: &Context, screen: Screen, mode: Mode) -> anyhow::Result<Options> {
+    let config = &context.config;
+    Ok(Options {
+        mode,
+        wall: screen.wall,
+        bell: screen.bell || config.bell,
+        look: Look::from_environment(
+            screen.theme.as_deref().or(config.theme.as_deref()),
+            screen.ascii || config.ascii,
+        )?,
+        keymap: Keymap::new(&config.keys)?,
+        lens: Lens { survey: true, ..context.lens() },
+        history: context.history_path().filter(|_| mode == Mode::Live),
+        zone: jiff::tz::TimeZone::system(),
+    })
+}
+
+fn show(options: Options, feed: Feed, past: Vec<Snapshot>) -> Outcome {
+    ui::run(options, feed, past)?;
+    Ok(Exit::Clear)
+}
+
+pub fn open(context: &Context, screen: Screen, from: Option<PathBuf>, at: Option<String>) -> Outcome {
+    let options = options(context, screen, if from.is_some() { Mode::File } else { Mode::Live })?;
+    match (from, at) {
+        (from, at) if !has_terminal() => why::run(context, Why { from, at, ..Why::default() }),
+        (Some(file), _) => show(options, Feed::Fixed(context.load(&file)?), Vec::new()),
+        (None, at) => {
+            show(options, context.live_feed()?, at.map(|at| context.recall(&at)).transpose()?.unwrap_or_default())
+        }
+    }
+}
+
+pub fn demo(context: &Context, screen: Screen, drill: Drill) -> Outcome {
+    let options = options(context, screen, Mode::Demo)?;
+    if has_terminal() {
+        return show(options, Feed::Demo { drill, from: engine::now() }, Vec::new());
+    }
+    why::show(
+        &context.views(vec![drill.start(engine::now()).world.observe()], &context.lens(), false),
+        None,
+        Format::default(),
+    )
+}

@@ -1,0 +1,106 @@
+//! The commands: from flags to work, and from its outcome to an exit status.
+
+mod args;
+mod check;
+mod console;
+mod context;
+mod headroom;
+mod launches;
+mod probe;
+mod setup;
+mod snapshot;
+mod watch;
+mod when;
+mod why;
+
+use std::{io::Write, process::ExitCode};
+
+use args::{Cli, Command, Format};
+use clap::Parser;
+use context::Context;
+
+use crate::{engine::TargetError, model::clean, output::Page};
+
+/// The exit statuses, a contract.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Clear = 0,
+    NeedsPerson = 1,
+    Usage = 2,
+    CannotTell = 3,
+}
+
+/// An error that is no fault of the command line.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct CannotTell(String);
+
+type Outcome = anyhow::Result<Exit>;
+
+pub fn run() -> ExitCode {
+    let exit = dispatch(Cli::parse()).unwrap_or_else(|error| {
+        warn(&format!("{error:#}"));
+        match error.downcast_ref() {
+            Some(TargetError::Setup(_) | TargetError::Unlisted(_)) => Exit::CannotTell,
+            _ if error.is::<CannotTell>() => Exit::CannotTell,
+            _ => Exit::Usage,
+        }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(Cli { command, common, screen, at, from }: Cli) -> Outcome {
+    let context = || Context::new(&common);
+    let takes_from = matches!(command, None | Some(Command::Why(_) | Command::Check(_) | Command::Headroom(_)));
+    anyhow::ensure!(from.is_none() || takes_from, "--from works with the console, why, check and headroom");
+    anyhow::ensure!(
+        at.is_none() || matches!(command, None | Some(Command::Why(_))),
+        "--at works with the console and why"
+    );
+    match command {
+        None => console::open(&context()?, screen, from, at),
+        Some(Command::Demo { drill, screen: own }) => {
+            let (wall, ascii, bell) = (screen.wall || own.wall, screen.ascii || own.ascii, screen.bell || own.bell);
+            console::demo(&context()?, args::Screen { wall, ascii, bell, theme: own.theme.or(screen.theme) }, drill)
+        }
+        Some(Command::Why(own)) => {
+            why::run(&context()?, args::Why { from: own.from.or(from), at: own.at.or(at), ..own })
+        }
+        Some(Command::Check(own)) => check::run(&context()?, args::Check { from: own.from.or(from), ..own }),
+        Some(Command::Watch { on_alert }) => watch::run(&context()?, on_alert),
+        Some(Command::Snapshot { output, redact }) => snapshot::run(&context()?, &output, redact),
+        Some(Command::Launches(own)) => launches::run(&context()?, &own),
+        Some(Command::Headroom(own)) => headroom::run(&context()?, &args::Headroom { from: own.from.or(from), ..own }),
+        Some(Command::Probe(own)) => probe::run(&context()?, &own),
+        Some(Command::IamPolicy { probe }) => setup::iam_policy(probe),
+        Some(Command::Completions { shell }) => setup::completions(shell),
+        Some(Command::Man) => setup::man(),
+    }
+}
+
+/// Says whether anyone is still reading: a closed pipe is no error.
+fn print(text: impl AsRef<[u8]>) -> anyhow::Result<bool> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_ref()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(CannotTell(format!("cannot write the output: {error}")).into())
+        }
+        outcome => Ok(outcome.is_ok()),
+    }
+}
+
+fn print_json(value: &impl serde::Serialize) -> anyhow::Result<bool> {
+    print(serde_json::to_string_pretty(value)? + "\n")
+}
+
+fn print_page(page: &Page, format: Format) -> anyhow::Result<bool> {
+    let on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
+    let width =
+        crossterm::terminal::size().ok().filter(|_| on_terminal).map_or(100, |(columns, _)| columns.clamp(40, 110));
+    print(if format.markdown { page.markdown() } else { page.text(width.into()) })
+}
+
+fn warn(message: &str) {
+    let lines: Vec<_> = message.lines().map(clean).collect();
+    let _ = writeln!(std::io::stderr(), "ecswhy: {}", lines.join("\n"));
+}

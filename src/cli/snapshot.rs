@@ -1,0 +1,51 @@
+//! `ecswhy snapshot`.
+
+use std::path::Path;
+
+use anyhow::Context as _;
+
+use super::{CannotTell, Context, Exit, Outcome, warn};
+use crate::{
+    aws::Interest,
+    explain::{gaps, words::count},
+    files,
+    history::{redact, snapshot_file},
+    model::{Kind, Snapshot},
+    output::answer,
+};
+
+pub fn run(context: &Context, output: &Path, redacted: bool) -> Outcome {
+    let mut snapshots = context.read(None, None, Interest { checks: true, ..Interest::default() })?;
+    let unread: Vec<_> = snapshots.iter().flat_map(gaps).collect();
+    if !snapshots.iter().any(|own| Kind::ALL.iter().any(|kind| own.source(*kind).status().read_at.is_some())) {
+        return Err(CannotTell(format!(
+            "nothing could be read, so nothing was saved. {}",
+            unread.first().map(answer::gap).unwrap_or_default()
+        ))
+        .into());
+    }
+    if redacted {
+        let causes = |snapshots: &[Snapshot]| {
+            let views = context.views(snapshots.to_vec(), &context.lens(), false);
+            let mut codes: Vec<_> =
+                views.iter().flat_map(|view| &view.report.waits).map(|wait| wait.cause.code).collect();
+            codes.sort();
+            codes
+        };
+        let before = causes(&snapshots);
+        snapshots = redact(&snapshots)?;
+        if causes(&snapshots) != before {
+            warn("a name is also a word in AWS's messages, so the redacted snapshot gives a different answer");
+        }
+    }
+    let bytes = snapshot_file::encode(&snapshots)?;
+    files::write_private(output, &bytes).with_context(|| format!("cannot write {}", output.display()))?;
+    unread.iter().for_each(|gap| warn(&answer::gap(gap)));
+    warn(&format!(
+        "saved {} to {} ({} kB)",
+        count(snapshots.len(), "cluster"),
+        output.display(),
+        bytes.len().div_ceil(1000)
+    ));
+    Ok(Exit::Clear)
+}

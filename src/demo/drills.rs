@@ -1,0 +1,145 @@
+//! Scripted incidents. Times are simulated: the demo runs ten times faster than life.
+
+use super::{Simulation, World};
+use crate::model::{GpuRequest::Whole, *};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Drill {
+    /// Several troubles at once, coming and going
+    #[default]
+    Incident,
+    /// A burst eats the spare capacity, then outgrows it
+    Burst,
+    /// An ordinary scale-out
+    ScaleOut,
+    /// A task too big for the group's smallest type
+    TooBig,
+    /// A host drains while its group is at its maximum
+    Drain,
+    /// EC2 takes back a Spot host
+    Spot,
+    /// New hosts come up with no GPU driver
+    BadAmi,
+    /// EC2 runs out of the type, then finds some
+    StockOut,
+    /// A Capacity Block runs out
+    Block,
+}
+
+fn serving(world: &mut World, service: &str, pool: &str, hosts: u32, each: u32, memory: u32) {
+    world.service(service, pool, hosts * each, Whole(1), memory);
+    for _ in 0..hosts {
+        let host = world.host(pool);
+        (0..each).for_each(|_| drop(world.run(service, &host)));
+    }
+}
+
+fn training(world: &mut World, ends_in: Secs) {
+    world.pool("h100", &["p5.48xlarge"], 2);
+    let block = world.block("h100", 2, Secs::hours(-45), ends_in);
+    let offer =
+        ExtensionOffer { id: "cbe-0123456789abcdef0".into(), hours: 24, fee: "1510.08".into(), currency: "USD".into() };
+    world.snapshot.extensions.insert(block, vec![offer]);
+    world.service("train", "h100", 2, GpuRequest::All, 1_800_000);
+    for _ in 0..2 {
+        let host = world.host("h100");
+        world.run("train", &host);
+    }
+}
+
+fn reclaim_block(simulation: &mut Simulation) {
+    let (snapshot, now) = (&simulation.world.snapshot, simulation.world.now);
+    let block = snapshot.reservations_used().into_iter().find_map(|id| snapshot.reservations.get(id));
+    if block.and_then(|block| block.ends_at).is_some_and(|end| end - now <= Secs::minutes(30)) {
+        let cause = "an EC2 health check indicating it has been terminated or stopped.";
+        simulation.hosts_of("h100").iter().for_each(|host| simulation.terminate(host, cause));
+    }
+}
+
+fn incident(mut world: World) -> Simulation {
+    world.pool("l40s", &["g6e.xlarge"], 40);
+    serving(&mut world, "llm", "l40s", 2, 1, 12_000);
+    world.pool("a10g", &["g5.12xlarge"], 3);
+    serving(&mut world, "embed", "a10g", 3, 4, 8192);
+    world.pool("l4", &["g6.xlarge"], 12);
+    world.group("l4", |group| group.buys_spot = true);
+    serving(&mut world, "asr", "l4", 4, 1, 6144);
+    world.block("", 4, Secs::hours(30), Secs::hours(30 + 72));
+    training(&mut world, Secs::minutes(200));
+    let script = |simulation: &mut Simulation, elapsed: Secs| {
+        match elapsed.0 % Secs::hours(1).0 {
+            90 => {
+                simulation.out_of_stock = vec!["l40s"];
+                simulation.scale("llm", 8);
+            }
+            600 => simulation.scale("embed", 17),
+            660 => simulation.scale("asr", 6),
+            1500 => simulation.scale("asr", 8),
+            1800 => simulation.out_of_stock.clear(),
+            2100 => simulation.scale("embed", 10),
+            2400 => [("llm", 2), ("asr", 4)].into_iter().for_each(|(name, desired)| simulation.scale(name, desired)),
+            _ => {}
+        }
+        reclaim_block(simulation);
+    };
+    let mut simulation = Simulation::new(world, Box::new(script));
+    simulation.advance(Secs(820));
+    simulation
+}
+
+impl Drill {
+    pub fn start(self, now: Time) -> Simulation {
+        if self == Self::Incident {
+            return incident(World::new(now - Secs(820)));
+        }
+        let mut world = World::new(now - Secs(60));
+        let types: &[&str] = if self == Self::TooBig { &["g5.xlarge", "g5.12xlarge"] } else { &["g5.xlarge"] };
+        world.pool("gpu", types, if self == Self::Drain { 4 } else { 12 });
+        world.group("gpu", |group| group.buys_spot = self == Self::Spot);
+        serving(&mut world, "llm", "gpu", 4, 1, 12_000);
+        match self {
+            Self::Burst => {
+                world.target_capacity("gpu", 67);
+                (0..2).for_each(|_| drop(world.host("gpu")));
+            }
+            Self::Block => training(&mut world, Secs::minutes(38)),
+            _ => {}
+        }
+        let mut simulation =
+            Simulation::new(world, Box::new(move |simulation, elapsed| self.play(simulation, elapsed.0 - 60)));
+        simulation.advance(Secs(60));
+        simulation
+    }
+
+    fn play(self, simulation: &mut Simulation, second: i64) {
+        let (now, first) = (
+            simulation.world.now,
+            simulation.hosts_of("gpu").into_iter().min_by_key(|host| (host.registered_at, host.id.clone())),
+        );
+        match (self, second, first) {
+            (Self::Burst | Self::ScaleOut, 30, _) => simulation.scale("llm", 6),
+            (Self::Burst, 130, _) => simulation.scale("llm", 8),
+            (Self::TooBig, 30, _) => simulation.world.service("tune", "gpu", 1, Whole(4), 65_536),
+            (Self::TooBig, 400, _) => simulation.world.group("gpu", |group| group.types = vec!["g5.12xlarge".into()]),
+            (Self::Drain, 30, Some(host)) => simulation.drain(&host),
+            (Self::Drain, 400, _) => simulation.world.group("gpu", |group| group.max = 5),
+            (Self::Spot, 30, Some(host)) => simulation.world.snapshot.spot_notices.insert(host.instance, now),
+            (Self::Spot, 150, Some(host)) => simulation.terminate(&host, "an EC2 Spot Instance interruption notice."),
+            (Self::BadAmi, 30, _) => {
+                let image = ImageId::from("ami-0b7e2d4f6a8c13579");
+                simulation.world.snapshot.images.insert(image.clone(), "al2023-ami-ecs-hvm-2023.0.20261201".into());
+                simulation
+                    .world
+                    .template("gpu", |template| (template.image, template.version) = (Some(image), Some("2".into())));
+                simulation.scale("llm", 6);
+            }
+            (Self::StockOut, 30, _) => {
+                simulation.out_of_stock = vec!["gpu"];
+                simulation.scale("llm", 7);
+            }
+            (Self::StockOut, 600, _) => simulation.out_of_stock.clear(),
+            (Self::Block, ..) => reclaim_block(simulation),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! A small seeded simulation that yields snapshots.
+
+mod drills;
+pub mod simulation;
+pub mod world;
+
+pub use drills::Drill;
+pub use simulation::Simulation;
+pub use world::World;

@@ -1,0 +1,425 @@
+//! Builds a coherent snapshot piece by piece. The simulation, the rule tests and the benchmarks all use it.
+
+use crate::model::*;
+
+pub const ZONES: [&str; 2] = ["us-east-1a", "us-east-1b"];
+pub const GPU_IMAGE: &str = "ami-0a1f3c5e7b9d24680";
+
+/// Name, vCPUs, GiB, GPUs, model, MiB on each GPU. The prices are round figures for the demo, not AWS's.
+const TYPES: &[(&str, u32, u32, u32, &str, u32, f64)] = &[
+    ("m5.xlarge", 4, 16, 0, "", 0, 0.2),
+    ("g5.xlarge", 4, 16, 1, "A10G", 22888, 1.0),
+    ("g5.2xlarge", 8, 32, 1, "A10G", 22888, 1.2),
+    ("g5.12xlarge", 48, 192, 4, "A10G", 22888, 5.7),
+    ("g6.xlarge", 4, 16, 1, "L4", 22888, 0.8),
+    ("g6.12xlarge", 48, 192, 4, "L4", 22888, 4.6),
+    ("g6e.xlarge", 4, 32, 1, "L40S", 45776, 1.9),
+    ("g6e.2xlarge", 8, 64, 1, "L40S", 45776, 2.2),
+    ("g6f.2xlarge", 8, 32, 1, "L4", 5722, 0.5),
+    ("p5.48xlarge", 192, 2048, 8, "H100", 81920, 55.0),
+];
+
+pub struct World {
+    pub snapshot: Snapshot,
+    pub now: Time,
+    pub random: fastrand::Rng,
+}
+
+pub fn group_name(pool: &str) -> GroupName {
+    format!("{pool}-asg").into()
+}
+
+impl World {
+    pub fn new(now: Time) -> Self {
+        let target =
+            Target { account: "123456789012".into(), region: "us-east-1".into(), cluster: "ml".into(), profile: None };
+        let mut snapshot = Snapshot { target, ..Snapshot::default() };
+        snapshot.clusters.insert("ml".into(), Cluster::default());
+        for &(name, vcpus, gib, gpus, model, gpu_memory, price) in TYPES {
+            let (memory, gpu_memory, slice) =
+                (MiB(gib * 1024), MiB(gpu_memory), name.starts_with("g6f").then_some(Slice(250)));
+            let (architecture, gpu_model, instance_store_gb) = ("x86_64".into(), model.into(), gpus * vcpus * 20);
+            let kind = InstanceType {
+                name: name.into(),
+                vcpus,
+                memory,
+                architecture,
+                max_enis: 4,
+                gpus,
+                slice,
+                gpu_model,
+                gpu_memory,
+                instance_store_gb,
+            };
+            snapshot.types.insert(name.into(), kind);
+            snapshot.prices.insert(name.into(), price);
+            snapshot
+                .offerings
+                .insert(name.into(), ZONES.iter().chain(&["us-east-1c"]).map(|zone| (*zone).into()).collect());
+        }
+        for zone in ZONES.iter().chain(&["us-east-1c"]) {
+            snapshot
+                .subnets
+                .insert(format!("subnet-{zone}").into(), Subnet { zone: (*zone).into(), free_addresses: 4000 });
+        }
+        QuotaClass::ALL.iter().for_each(|class| snapshot.quotas.insert(class.code.into(), 768));
+        snapshot.images.insert(GPU_IMAGE.into(), "al2023-ami-ecs-gpu-hvm-2023.0.20261019".into());
+        Self { snapshot, now, random: fastrand::Rng::with_seed(7) }
+    }
+
+    /// The snapshot, as if every source had just been read.
+    pub fn observe(&self) -> Snapshot {
+        let mut snapshot = Snapshot { taken_at: self.now, ..self.snapshot.clone() };
+        Kind::ALL.iter().for_each(|kind| *snapshot.source_mut(*kind).status_mut() = Status::read(self.now));
+        snapshot
+    }
+
+    fn hex(&mut self, digits: usize) -> String {
+        (0..digits).map(|_| self.random.digit(16)).collect()
+    }
+
+    /// A capacity provider with managed scaling, and its group.
+    pub fn pool(&mut self, name: &str, types: &[&str], max: u32) {
+        let (group, snapshot) = (group_name(name), &mut self.snapshot);
+        let scaling = Some(ManagedScaling { target: 100, warmup: Secs(300) });
+        let provider = Provider {
+            name: name.into(),
+            group: Some(group.clone()),
+            scaling,
+            managed_draining: true,
+            managed_instances: None,
+        };
+        snapshot.providers.insert(name.into(), provider);
+        snapshot.clusters.edit(&"ml".into(), |cluster| cluster.providers.push(name.into()));
+        let policy = Policy {
+            name: "ECSManagedAutoScalingPolicy-1".into(),
+            enabled: true,
+            target: Some(100.0),
+            tracks_reservation: true,
+        };
+        snapshot.policies.insert(group.clone(), vec![policy]);
+        snapshot.schedules.insert(group.clone(), Vec::new());
+        let template = Template {
+            name: format!("{name}-hosts").into(),
+            version: Some("1".into()),
+            image: Some(GPU_IMAGE.into()),
+            type_name: types.first().map(|name| (*name).into()),
+            ..Template::default()
+        };
+        let reference = TemplateRef::Template { id: None, name: Some(template.name.clone()), version: "1".into() };
+        snapshot.templates.insert(group.clone(), template);
+        let settings = Group {
+            name: group.clone(),
+            max,
+            zones: ZONES.map(Zone::from).into(),
+            subnets: ZONES.map(|zone| format!("subnet-{zone}").into()).into(),
+            managed_tag: true,
+            template: Some(reference),
+            types: if types.len() > 1 { types.iter().map(|name| (*name).into()).collect() } else { Vec::new() },
+            ..Group::default()
+        };
+        snapshot.groups.insert(group, settings);
+    }
+
+    pub fn group(&mut self, pool: &str, change: impl FnOnce(&mut Group)) {
+        self.snapshot.groups.edit(&group_name(pool), change);
+    }
+
+    pub fn template(&mut self, pool: &str, change: impl FnOnce(&mut Template)) {
+        self.snapshot.templates.edit(&group_name(pool), change);
+    }
+
+    pub fn target_capacity(&mut self, pool: &str, target: u32) {
+        self.snapshot
+            .providers
+            .edit(&pool.into(), |provider| provider.scaling.iter_mut().for_each(|own| own.target = target));
+        self.snapshot
+            .policies
+            .edit(&group_name(pool), |policies| policies.iter_mut().for_each(|own| own.target = Some(target.into())));
+    }
+
+    /// Makes a pool launch into a new Capacity Block.
+    pub fn block(&mut self, pool: &str, count: u32, starts_in: Secs, ends_in: Secs) -> ReservationId {
+        let id = ReservationId::from(format!("cr-0{}", self.hex(16)));
+        let block = Reservation {
+            id: id.clone(),
+            is_block: true,
+            state: if starts_in > Secs::ZERO { "scheduled" } else { "active" }.into(),
+            type_name: "p5.48xlarge".into(),
+            zone: ZONES[0].into(),
+            count,
+            available: count,
+            starts_at: self.now + starts_in,
+            ends_at: Some(self.now + ends_in),
+            interruptible: false,
+        };
+        self.snapshot.reservations.insert(id.clone(), block);
+        self.template(pool, |template| (template.market, template.reservation) = (Market::Block, Some(id.clone())));
+        self.group(pool, |group| group.zones.truncate(1));
+        id
+    }
+
+    pub fn activity(&mut self, pool: &str, ago: Secs, description: String, fill: impl FnOnce(&mut Activity)) {
+        let (id, at) = (ActivityId::from(self.hex(12)), self.now - ago);
+        let mut activity = Activity {
+            id: id.clone(),
+            group: group_name(pool),
+            at,
+            ended_at: Some(at),
+            description: description.into(),
+            ..Activity::default()
+        };
+        fill(&mut activity);
+        self.snapshot.activities.insert(id, activity);
+    }
+
+    pub fn refuse_launch(&mut self, pool: &str, ago: Secs, zone: &str, message: &str) {
+        self.activity(pool, ago, "Launching a new EC2 instance.".to_owned(), |activity| {
+            (activity.status, activity.zone) = (ActivityStatus::Failed, Some(zone.into()));
+            activity.message = format!("{message} Launching EC2 instance failed.").into();
+        });
+    }
+
+    /// A member of the group that has not registered.
+    pub fn launch(&mut self, pool: &str, ago: Secs) -> InstanceId {
+        let (id, volume) = (InstanceId::from(format!("i-0{}", self.hex(16))), format!("vol-0{}", self.hex(16)).into());
+        let (snapshot, name) = (&self.snapshot, group_name(pool));
+        let Some((group, template)) = snapshot.groups.get(&name).zip(snapshot.templates.get(&name)) else { return id };
+        let zone = group.zones.iter().cycle().nth(group.members.len() % 6).cloned().unwrap_or_default();
+        let instance = Instance {
+            id: id.clone(),
+            type_name: snapshot.launch_types(group).first().cloned().unwrap_or_default(),
+            image: template.image.clone().unwrap_or_default(),
+            subnet: format!("subnet-{zone}").into(),
+            zone: zone.clone(),
+            launched_at: self.now - ago,
+            gone: false,
+            market: snapshot.market_of(group),
+            reservation: template.reservation.clone(),
+            has_profile: true,
+            volumes: vec![Volume { id: volume, device: "/dev/xvda".into(), deleted_on_termination: true }],
+        };
+        let (type_name, template_version) = (instance.type_name.clone(), template.version.clone());
+        let member = Member {
+            instance: id.clone(),
+            type_name,
+            lifecycle: "InService".into(),
+            healthy: true,
+            weight: None,
+            template_version,
+        };
+        self.group(pool, |group| {
+            group.members.push(member);
+            group.desired = group.desired.max(group.members.len() as u32);
+        });
+        instance
+            .reservation
+            .iter()
+            .for_each(|own| self.snapshot.reservations.edit(own, |r| r.available = r.available.saturating_sub(1)));
+        self.snapshot.instances.insert(id.clone(), Some(instance));
+        if ago < Secs::hours(6) {
+            self.activity(pool, ago, format!("Launching a new EC2 instance: {id}"), |activity| {
+                activity.zone = Some(zone)
+            });
+        }
+        id
+    }
+
+    pub fn register(&mut self, pool: &str, id: &InstanceId, ago: Secs) -> HostId {
+        let host = HostId::from(self.hex(32));
+        let Some(instance) = self.snapshot.instance(id).cloned() else { return host };
+        let kind = self.snapshot.types.get(&instance.type_name).cloned().unwrap_or_default();
+        let gpus = if instance.image == GPU_IMAGE { kind.gpus } else { 0 };
+        let resources = Resources {
+            cpu: Cpu::vcpus(kind.vcpus),
+            memory: MiB(kind.memory.0 / 100 * 96),
+            gpus: (0..gpus).map(|_| format!("GPU-{}", self.hex(8)).into()).collect(),
+            ports_taken: vec![Port::Tcp(22)],
+        };
+        let attributes = [
+            ("ecs.instance-type", &*instance.type_name),
+            ("ecs.ami-id", &instance.image),
+            ("ecs.availability-zone", &instance.zone),
+            ("ecs.subnet-id", &instance.subnet),
+            ("ecs.cpu-architecture", &kind.architecture),
+        ];
+        let driver = (gpus > 0).then_some(("ecs.capability.gpu-driver-version", "580.95.05"));
+        let registered = Host {
+            id: host.clone(),
+            instance: id.clone(),
+            provider: Some(pool.into()),
+            agent: "1.107.0".into(),
+            registered_at: self.now - ago,
+            registered: resources.clone(),
+            remaining: resources,
+            attributes: attributes
+                .into_iter()
+                .chain(driver)
+                .map(|(name, value)| (name.into(), Some(value.into())))
+                .collect(),
+            ..Host::default()
+        };
+        self.snapshot.hosts.insert(host.clone(), registered);
+        host
+    }
+
+    /// A host that has been up for hours.
+    pub fn host(&mut self, pool: &str) -> HostId {
+        let instance = self.launch(pool, Secs::hours(7));
+        self.register(pool, &instance, Secs::hours(7) - Secs(95))
+    }
+
+    /// The next revision of a family.
+    pub fn define(&mut self, family: &str, gpu: GpuRequest, memory: u32) -> DefinitionId {
+        let revision = 1 + self.snapshot.definitions.values().filter(|own| own.id.family() == family).count();
+        let id = DefinitionId::from(format!("{family}:{revision}"));
+        let container = ContainerDefinition {
+            name: family.into(),
+            image: format!("registry.example/{family}:{revision}").into(),
+            essential: true,
+            size: ContainerSize { gpu: Some(gpu), ..ContainerSize::default() },
+            logs: Some(Logs {
+                group: format!("/ecs/{family}").into(),
+                region: None,
+                stream_prefix: Some("ecs".into()),
+            }),
+            ..ContainerDefinition::default()
+        };
+        let definition = Definition {
+            id: id.clone(),
+            cpu: Some(Cpu(1024)),
+            memory: Some(MiB(memory)),
+            containers: vec![container],
+            ..Definition::default()
+        };
+        self.snapshot.definitions.insert(id.clone(), definition);
+        id
+    }
+
+    /// A service on a pool, or with `""` under the EC2 launch type.
+    pub fn service(&mut self, name: &str, pool: &str, desired: u32, gpu: GpuRequest, memory: u32) {
+        let service =
+            Service { name: name.into(), desired, min_healthy_percent: 100, max_percent: 200, ..Service::default() };
+        self.snapshot.services.insert(name.into(), service);
+        self.deploy(name, pool, gpu, memory, Secs::days(3));
+    }
+
+    pub fn deploy(&mut self, name: &str, pool: &str, gpu: GpuRequest, memory: u32, ago: Secs) {
+        let deployment = Deployment {
+            id: format!("ecs-svc/{}", self.hex(8)).into(),
+            primary: true,
+            definition: self.define(name, gpu, memory),
+            created_at: self.now - ago,
+            updated_at: self.now - ago,
+            in_progress: ago < Secs::hours(1),
+            launch_type: pool.is_empty().then_some(LaunchType::Ec2),
+            strategy: Some(Share { provider: pool.into(), base: 0, weight: 1 })
+                .filter(|_| !pool.is_empty())
+                .into_iter()
+                .collect(),
+            ..Deployment::default()
+        };
+        self.snapshot.services.edit(&name.into(), |service| {
+            service.deployments.iter_mut().for_each(|old| old.primary = false);
+            service.deployments.insert(0, Deployment { desired: service.desired, ..deployment });
+        });
+    }
+
+    /// A task with no host, of a service or else of the latest revision of a family.
+    pub fn submit(&mut self, name: &str, pool: &str, ago: Secs) -> TaskId {
+        let id = TaskId::from(self.hex(32));
+        let deployment = self.snapshot.services.get(name).and_then(Service::primary);
+        let latest = || self.snapshot.definitions.values().filter(|own| own.id.family() == name).last();
+        let definition = deployment.map_or_else(latest, |own| self.snapshot.definitions.get(&own.definition));
+        let task = Task {
+            id: id.clone(),
+            workload: format!("{}:{name}", if deployment.is_some() { "service" } else { "family" }).into(),
+            definition: definition.map(|own| own.id.clone()).unwrap_or_default(),
+            started_by: deployment.map(|own| own.id.clone()).unwrap_or_default(),
+            provider: (!pool.is_empty()).then(|| pool.into()),
+            cpu: definition.and_then(|own| own.cpu).unwrap_or_default(),
+            memory: definition.and_then(|own| own.memory).unwrap_or_default(),
+            has_eni: definition.is_some_and(|own| own.awsvpc),
+            created_at: self.now - ago,
+            ..Task::default()
+        };
+        self.snapshot.tasks.insert(id.clone(), task);
+        id
+    }
+
+    pub fn place(&mut self, id: &TaskId, host: &HostId, ago: Secs) {
+        let Some(task) = self.snapshot.tasks.get(id).cloned() else { return };
+        let container = self
+            .snapshot
+            .definitions
+            .get(&task.definition)
+            .and_then(|own| own.containers.first())
+            .cloned()
+            .unwrap_or_default();
+        let mut gpus = Vec::new();
+        self.snapshot.hosts.edit(host, |host| {
+            let left = &mut host.remaining;
+            let wanted = match container.size.gpu.unwrap_or_default() {
+                GpuRequest::Whole(count) => count as usize,
+                GpuRequest::All => usize::MAX,
+                other => other.is_some().into(),
+            };
+            gpus.extend(left.gpus.drain(..wanted.min(left.gpus.len())));
+            (left.cpu, left.memory) = (left.cpu - task.cpu, left.memory - task.memory);
+            left.ports_taken.extend(&container.ports);
+            host.task_count += 1;
+        });
+        let containers = vec![Container { name: container.name, gpus, ..Container::default() }];
+        let placed = Task {
+            status: TaskStatus::Pending,
+            host: Some(host.clone()),
+            connected_at: Some(self.now - ago),
+            containers,
+            ..task
+        };
+        self.snapshot.tasks.insert(id.clone(), placed);
+    }
+
+    pub fn start(&mut self, id: &TaskId, ago: Secs) {
+        let at = self.now - ago;
+        self.snapshot.tasks.edit(id, |task| {
+            (task.status, task.started_at) = (TaskStatus::Running, Some(at));
+            (task.pull_started_at, task.pull_stopped_at) = (task.connected_at, Some(at - Secs(3)));
+        });
+        self.count_running(id, 1);
+    }
+
+    fn count_running(&mut self, id: &TaskId, change: i32) {
+        let Some(task) = self.snapshot.tasks.get(id) else { return };
+        self.snapshot.services.edit(&task.workload.name().into(), |service| {
+            let own = service.deployments.iter_mut().filter(|deployment| deployment.id == task.started_by);
+            own.for_each(|deployment| deployment.running = deployment.running.saturating_add_signed(change));
+        });
+    }
+
+    /// A task that has run on a host for hours.
+    pub fn run(&mut self, name: &str, host: &HostId) -> TaskId {
+        let pool = self.snapshot.hosts.get(host).and_then(|host| host.provider.clone()).unwrap_or_default();
+        let id = self.submit(name, &pool, Secs::hours(5));
+        self.place(&id, host, Secs::hours(5));
+        self.start(&id, Secs::hours(5) - Secs(70));
+        id
+    }
+
+    pub fn stop(&mut self, id: &TaskId, ago: Secs, code: &str, reason: &str) {
+        let Some(task) = self.snapshot.tasks.get(id).filter(|task| task.stop.is_none()).cloned() else { return };
+        self.count_running(id, -i32::from(task.status == TaskStatus::Running));
+        task.host.iter().for_each(|host| {
+            self.snapshot.hosts.edit(host, |host| {
+                (host.remaining.cpu, host.remaining.memory) =
+                    (host.remaining.cpu + task.cpu, host.remaining.memory + task.memory);
+                host.remaining.gpus.extend(task.gpus().cloned());
+                host.task_count = host.task_count.saturating_sub(1);
+            });
+        });
+        let stop = Stop { code: code.into(), reason: reason.into(), at: self.now - ago };
+        self.snapshot
+            .tasks
+            .insert(id.clone(), Task { status: TaskStatus::Stopped, stop: Some(Box::new(stop)), ..task });
+    }
+}

@@ -1,0 +1,57 @@
+//! A snapshot with everything that is derived from it.
+
+use crate::{
+    check::{self, Issue},
+    explain::{self, Remembered, Report, Scene},
+    model::*,
+    survey::Survey,
+};
+
+#[derive(Debug, Default)]
+pub struct View {
+    pub snapshot: Snapshot,
+    pub report: Report,
+    /// Empty unless asked for.
+    pub issues: Vec<Issue>,
+    pub survey: Survey,
+}
+
+/// What a view is derived with, besides the snapshot.
+#[derive(Clone, Debug, Default)]
+pub struct Lens {
+    pub remembered: Remembered,
+    pub thresholds: explain::Thresholds,
+    /// Dollars an hour by type, in place of the Price List's.
+    pub prices: std::collections::BTreeMap<String, f64>,
+    pub checks: bool,
+    pub ignored_checks: Vec<String>,
+    /// The tables that only the console shows.
+    pub survey: bool,
+}
+
+impl View {
+    pub fn new(mut snapshot: Snapshot, lens: &Lens) -> Self {
+        lens.prices.iter().for_each(|(name, price)| snapshot.prices.insert(name.as_str().into(), *price));
+        let scene = Scene::new(&snapshot, &lens.remembered).with(lens.thresholds);
+        let pools = explain::pools(&scene);
+        let report = explain::explain(&scene, &pools);
+        let mut issues = if lens.checks { check::check(&scene, &pools) } else { Vec::new() };
+        issues.retain(|issue| !lens.ignored_checks.iter().any(|code| code == issue.code));
+        let survey = if lens.survey { Survey::new(&scene, &pools) } else { Survey::default() };
+        Self { snapshot, report, issues, survey }
+    }
+
+    /// How old the data that says whether anything waits is, if it is too old to trust.
+    pub fn staleness(&self, now: Time, limit: Secs) -> Option<Secs> {
+        let snapshot = &self.snapshot;
+        let failing =
+            [&snapshot.services.status, &snapshot.tasks.status].into_iter().filter(|status| status.error.is_some());
+        let read_at = failing.filter_map(|status| status.read_at).fold(snapshot.taken_at, Time::min);
+        Some(now - read_at).filter(|age| *age > limit)
+    }
+
+    /// Whether "nothing is waiting" would be true if the report were empty.
+    pub fn sees_every_wait(&self) -> bool {
+        !self.snapshot.loading && !self.report.gaps.iter().any(|gap| gap.hides_waits)
+    }
+}

@@ -1,0 +1,96 @@
+//! The codes of causes, and the stage of a task's path that each belongs to. Codes are a contract: never rename one.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::EnumIter)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Stage {
+    Request,
+    Deployment,
+    Placement,
+    Scaling,
+    Launch,
+    Registration,
+    Start,
+}
+
+macro_rules! codes {
+    ($($name:ident $code:literal $stage:expr, $label:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::EnumIter)]
+        pub enum Code { $(#[serde(rename = $code)] $name),* }
+
+        impl Code {
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$name => $code),* }
+            }
+
+            pub fn stage(self) -> Option<Stage> {
+                use Stage::*;
+                match self { $(Self::$name => $stage.into()),* }
+            }
+
+            /// A few words for a list.
+            pub fn label(self) -> &'static str {
+                match self { $(Self::$name => $label),* }
+            }
+        }
+    };
+}
+
+codes! {
+    NeverFits "never-fits" Request, "can never fit";
+    SmallestType "smallest-type" Request, "too big for smallest type";
+    AttributeMissing "attribute-missing" Request, "attribute missing";
+    ConstraintUnmatched "constraint-unmatched" Request, "constraint unmatched";
+    SubnetMismatch "subnet-mismatch" Request, "subnets in other zones";
+    DeployDeadlock "deploy-deadlock" Deployment, "deployment deadlocked";
+    DeployLimits "deploy-limits" Deployment, "deployment limits";
+    RolloutFailed "rollout-failed" Deployment, "rollout failed";
+    HostHasNoGpu "host-has-no-gpu" Placement, "host has no GPU";
+    AgentDisconnected "agent-disconnected" Placement, "agent disconnected";
+    GpuLeaked "gpu-leaked" Placement, "GPU leaked";
+    WaitingForStop "waiting-for-stop" Placement, "behind a stopping task";
+    FleetFull "fleet-full" Placement, "fleet full";
+    Placing "placing" Placement, "being placed";
+    HostDraining "host-draining" Placement, "host draining";
+    HostOutsideProvider "host-outside-provider" Placement, "host outside provider";
+    GpusFragmented "gpus-fragmented" Placement, "GPUs scattered";
+    SpotInterrupted "spot-interrupted" Placement, "Spot interrupted";
+    ProviderBypassed "provider-bypassed" Scaling, "provider bypassed";
+    ScalingDisabled "scaling-disabled" Scaling, "managed scaling off";
+    ScalingPolicyBroken "scaling-policy-broken" Scaling, "scaling policy broken";
+    GroupAtMax "group-at-max" Scaling, "group at maximum";
+    GroupSuspended "group-suspended" Scaling, "group suspended";
+    ProvisioningLimit "provisioning-limit" Scaling, "500-task limit";
+    WarmingUp "warming-up" Scaling, "warming up";
+    ScalingOut "scaling-out" Scaling, "scaling out";
+    NoEc2Capacity "no-ec2-capacity" Launch, "no EC2 capacity";
+    NoSpotCapacity "no-spot-capacity" Launch, "no Spot capacity";
+    QuotaExceeded "quota-exceeded" Launch, "vCPU quota reached";
+    TypeNotOffered "type-not-offered" Launch, "type not sold in zone";
+    LaunchTemplateBroken "launch-template-broken" Launch, "launch template broken";
+    KmsDenied "kms-denied" Launch, "KMS key unusable";
+    SubnetFull "subnet-full" Launch, "subnet full";
+    ReservationFull "reservation-full" Launch, "reservation full";
+    BlockNotStarted "block-not-started" Launch, "block not started";
+    BlockEnded "block-ended" Launch, "block ended";
+    LaunchFailed "launch-failed" Launch, "launch failed";
+    HostNotRegistered "host-not-registered" Registration, "host never registered";
+    AttachingNetwork "attaching-network" Start, "attaching network";
+    PullingImage "pulling-image" Start, "pulling image";
+    NotReady "not-ready" Start, "not healthy yet";
+    PullFailed "pull-failed" Start, "image pull fails";
+    GpuRuntimeFailed "gpu-runtime-failed" Start, "GPU runtime fails";
+    StartFailed "start-failed" Start, "start fails";
+    AppCrashing "app-crashing" Start, "application crashes";
+    OutOfMemory "out-of-memory" Start, "out of memory";
+    HealthCheckFailing "health-check-failing" Start, "health check fails";
+    Unknown "unknown" None::<Stage>, "cause not known";
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.as_str())
+    }
+}

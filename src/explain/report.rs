@@ -1,0 +1,193 @@
+//! The answer. Its serialised form is `why --json`, a contract.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Code, Stage};
+use crate::{
+    fit::{Fit, Reason},
+    model::*,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// By impact.
+    pub waits: Vec<Wait>,
+    pub warnings: Vec<Warning>,
+    pub gaps: Vec<Gap>,
+}
+
+/// The target, as every item of a report names it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Place {
+    pub account: AccountId,
+    pub region: Region,
+    pub cluster: ClusterName,
+}
+
+impl From<&Target> for Place {
+    fn from(target: &Target) -> Self {
+        Self { account: target.account.clone(), region: target.region.clone(), cluster: target.cluster.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Wait {
+    pub id: String,
+    #[serde(flatten)]
+    pub place: Place,
+    pub workload: WorkloadId,
+    pub provider: Option<ProviderName>,
+    pub running: u32,
+    pub desired: u32,
+    pub count: u32,
+    /// ARNs.
+    pub tasks: Vec<String>,
+    pub since: Time,
+    pub oldest_age_s: Secs,
+    pub outlook: Outlook,
+    pub estimate_s: Option<Secs>,
+    /// The range in which ECS may give up on the oldest task.
+    pub gives_up: Option<(Time, Time)>,
+    pub short: Vec<Reason>,
+    /// Equal for waits that have one cause between them.
+    pub incident: String,
+    pub cause: Cause,
+    pub also: Vec<Cause>,
+    pub next_steps: Vec<Step>,
+    pub path: Vec<PathStep>,
+    pub phases: Vec<Phase>,
+    pub changed: Vec<String>,
+    #[serde(skip)]
+    pub funnel: Vec<(HostId, Fit)>,
+}
+
+impl Wait {
+    /// Sorts the worst first: what needs a person, then the smallest share serving, then the most lacking.
+    pub fn impact(&self) -> impl Ord + use<> {
+        let serving = u64::from(self.running) * 1000 / u64::from(self.desired.max(1));
+        (self.outlook == Outlook::Progressing, serving, std::cmp::Reverse(self.count), self.since, self.id.clone())
+    }
+}
+
+/// Most serious first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Outlook {
+    Blocked,
+    Retrying,
+    Unknown,
+    Progressing,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Cause {
+    pub code: Code,
+    pub summary: String,
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Evidence {
+    pub text: String,
+    pub basis: Basis,
+    pub call: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Basis {
+    Reported,
+    Inferred,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Step {
+    pub text: String,
+    pub command: Option<String>,
+    pub risk: String,
+}
+
+impl Step {
+    /// A step that changes nothing.
+    pub fn look(text: impl Into<String>) -> Self {
+        Self::change(text, "none")
+    }
+
+    pub fn change(text: impl Into<String>, risk: impl Into<String>) -> Self {
+        Self { text: text.into(), command: None, risk: risk.into() }
+    }
+
+    pub fn run(self, command: String) -> Self {
+        Self { command: Some(command), ..self }
+    }
+
+    pub fn is_harmless(&self) -> bool {
+        self.risk == "none"
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PathStep {
+    pub stage: Stage,
+    pub state: Passage,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Passage {
+    Passed,
+    /// True, but not the cause.
+    Noted,
+    UnderWay,
+    Stuck,
+    NotKnown,
+    NotReached,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Phase {
+    pub name: &'static str,
+    pub took_s: Secs,
+    pub usual_s: Secs,
+    /// `usual_s` was measured on this cluster, and is not a default.
+    pub usual_measured: bool,
+    pub done: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::EnumIter)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum WarningCode {
+    BlockEnding,
+    BlockExtensionClosing,
+    SpotNotice,
+    GaveUp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Warning {
+    pub code: WarningCode,
+    #[serde(flatten)]
+    pub place: Place,
+    pub subject: String,
+    pub deadline: Option<Time>,
+    pub summary: String,
+    /// It needs a person now.
+    pub urgent: bool,
+    pub details: Vec<String>,
+    pub next_steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Gap {
+    #[serde(flatten)]
+    pub place: Place,
+    pub call: Text,
+    pub error: Text,
+    pub fault: Fault,
+    /// A wait could have gone unseen.
+    pub hides_waits: bool,
+}

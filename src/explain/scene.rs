@@ -1,0 +1,169 @@
+//! A snapshot with the indexes that rules share.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt::Display,
+};
+
+use super::{Remembered, Thresholds, Usual, words};
+use crate::{
+    fit::{Candidate, Fit, Reason, Request, Room, eligibility},
+    model::*,
+};
+
+/// A host with what is known about it.
+pub struct Site<'a> {
+    pub host: &'a Host,
+    pub kind: Option<&'a InstanceType>,
+    /// Those that hold resources or are still stopping.
+    pub tasks: Vec<&'a Task>,
+    pub tasks_known: bool,
+    pub room: Room,
+}
+
+impl<'a> Site<'a> {
+    pub fn candidate(&self) -> Candidate<'_> {
+        Candidate::Existing { host: self.host, tasks: self.tasks_known.then_some(&self.tasks) }
+    }
+
+    pub fn emptied(&self) -> Room {
+        Room::emptied(self.host, self.kind)
+    }
+
+    /// Whether it takes the task now.
+    pub fn fit(&self, request: &Request) -> Fit {
+        let mut fit = self.room.fit(request).and(eligibility(request, self.candidate()));
+        fit.require(Reason::Draining, self.host.status != HostStatus::Draining);
+        fit.require(Reason::Inactive, matches!(self.host.status, HostStatus::Active | HostStatus::Draining));
+        fit.require(Reason::Disconnected, self.host.disconnected_since.is_none());
+        fit
+    }
+
+    pub fn holders(&self) -> impl Iterator<Item = &'a Task> + '_ {
+        self.tasks.iter().copied().filter(|task| task.stop.is_none())
+    }
+
+    /// Of a GPU type, and registered with fewer GPUs than the type has.
+    pub fn lacks_gpus(&self) -> bool {
+        self.kind.is_some_and(|kind| (self.host.registered.gpus.len() as u32) < kind.gpus)
+    }
+
+    /// GPUs that are reserved though no task holds them.
+    pub fn leaked_gpus(&self) -> u32 {
+        let reserved = self.host.registered.gpus.len().saturating_sub(self.host.remaining.gpus.len());
+        if reserved == 0 || !self.tasks_known || self.holders().count() < self.host.task_count as usize {
+            return 0;
+        }
+        // A task that has only just been placed may not list its GPUs yet.
+        if self.holders().any(|task| task.is_starting() && task.gpus().next().is_none()) {
+            return 0;
+        }
+        let held = |id: &GpuId| self.tasks.iter().any(|task| task.gpus().any(|own| own == id));
+        let shared = |id: &GpuId| self.host.devices.iter().any(|d| d.id == *id && d.mode == GpuMode::Shared);
+        let leaked = |id: &&GpuId| !self.host.remaining.gpus.contains(id) && !held(id) && !shared(id);
+        self.host.registered.gpus.iter().filter(leaked).count() as u32
+    }
+}
+
+pub struct Scene<'a> {
+    pub snapshot: &'a Snapshot,
+    pub remembered: &'a Remembered,
+    pub thresholds: Thresholds,
+    pub now: Time,
+    /// In the order of their instance ids.
+    pub sites: Vec<Site<'a>>,
+    /// Oldest first, stopped ones too.
+    pub workloads: BTreeMap<&'a WorkloadId, Vec<&'a Task>>,
+    by_host: HashMap<&'a str, usize>,
+    activities: HashMap<&'a str, Vec<&'a Activity>>,
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(snapshot: &'a Snapshot, remembered: &'a Remembered) -> Self {
+        let mut workloads: HashMap<_, Vec<_>> = HashMap::new();
+        let mut on_host: HashMap<_, Vec<_>> = HashMap::with_capacity(snapshot.hosts.len());
+        for task in snapshot.tasks.values() {
+            workloads.entry(&task.workload).or_default().push(task);
+            if let Some(host) = task.host.as_ref().filter(|_| task.status != TaskStatus::Stopped) {
+                on_host.entry(host).or_default().push(task);
+            }
+        }
+        workloads.values_mut().for_each(|tasks| tasks.sort_by_key(|task| task.created_at));
+        let site = |host: &'a Host| {
+            let tasks: Vec<&Task> = on_host.remove(&host.id).unwrap_or_default();
+            let (kind, tasks_known) = (snapshot.types.get(host.type_name()), snapshot.knows_tasks_of(&host.id));
+            let enis = tasks_known.then(|| tasks.iter().filter(|t| t.has_eni && t.stop.is_none()).count() as u32);
+            Site { host, kind, tasks, tasks_known, room: Room::left_on(host, kind, enis) }
+        };
+        let mut hosts: Vec<_> = snapshot.hosts.values().collect();
+        hosts.sort_by_key(|host| &host.instance);
+        let sites: Vec<_> = hosts.into_iter().map(site).collect();
+        let ids = |(index, site): (usize, &Site<'a>)| [(&*site.host.id, index), (&*site.host.instance, index)];
+        let by_host = sites.iter().enumerate().flat_map(ids).collect();
+        let mut activities: HashMap<_, Vec<_>> = HashMap::new();
+        snapshot
+            .activities
+            .values()
+            .for_each(|activity| activities.entry(&*activity.group).or_default().push(activity));
+        activities.values_mut().for_each(|list| list.sort_by_key(|activity| std::cmp::Reverse(activity.at)));
+        let workloads = workloads.into_iter().collect();
+        Self {
+            snapshot,
+            remembered,
+            thresholds: Thresholds::default(),
+            now: snapshot.taken_at,
+            sites,
+            workloads,
+            by_host,
+            activities,
+        }
+    }
+
+    pub fn with(self, thresholds: Thresholds) -> Self {
+        Self { thresholds, ..self }
+    }
+
+    /// By container instance id or EC2 instance id.
+    pub fn site(&self, id: &str) -> Option<&Site<'a>> {
+        self.sites.get(*self.by_host.get(id)?)
+    }
+
+    pub fn site_of(&self, task: &Task) -> Option<&Site<'a>> {
+        self.site(task.host.as_ref()?)
+    }
+
+    pub fn tasks_of(&self, workload: &WorkloadId) -> &[&'a Task] {
+        self.workloads.get(workload).map_or(&[], Vec::as_slice)
+    }
+
+    /// Newest first.
+    pub fn activities_of(&self, group: &Group) -> &[&'a Activity] {
+        self.activities.get(&*group.name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn service_of(&self, workload: &WorkloadId) -> Option<&'a Service> {
+        self.snapshot.services.get(workload.service()?)
+    }
+
+    /// What a task asks for, if its definition was read.
+    pub fn request_of(&self, task: &Task) -> Option<Request> {
+        let definition = self.snapshot.definitions.get(&task.definition)?;
+        Some(Request::new(task.workload.clone(), definition, task.overrides.as_deref()))
+    }
+
+    /// The AMI's id, and its name if that is known.
+    pub fn image(&self, id: &str) -> String {
+        self.snapshot.images.get(id).map_or_else(|| id.to_owned(), |name| format!("{id} ({name})"))
+    }
+
+    /// Cached layers make many pulls instant, so the usual pull is a slow one.
+    pub fn usual_pull(&self, workload: &WorkloadId, definition: &DefinitionId) -> Usual {
+        let pulls = self.tasks_of(workload).iter().filter(|task| task.started_at.is_some());
+        let pulls = pulls.filter_map(|task| Some(task.pull_stopped_at? - task.pull_started_at?));
+        Usual::PULL.or_median(self.remembered.pull.get(definition.family()).copied()).or_quantile(pulls, 80)
+    }
+
+    pub fn aws(&self, template: &str, values: &[&dyn Display]) -> String {
+        words::aws(&self.snapshot.target, template, values)
+    }
+}

@@ -1,0 +1,208 @@
+//! The resources that a host has left, or that a new one would have.
+
+use super::{Fit, Reason, Request, Verdict};
+use crate::model::*;
+
+/// An amount that is at least `sure` and at most `most`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Range<T> {
+    pub sure: T,
+    pub most: T,
+}
+
+impl<T: Copy + Ord> Range<T> {
+    pub fn exactly(amount: T) -> Self {
+        Self { sure: amount, most: amount }
+    }
+
+    fn covers(self, need: T) -> Verdict {
+        if need <= self.sure { Verdict::Yes } else { Verdict::from(need <= self.most).min(Verdict::Unknown) }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Room {
+    pub cpu: Cpu,
+    pub memory: Range<MiB>,
+    pub free_gpus: u32,
+    pub total_gpus: u32,
+    pub slice: Option<Slice>,
+    /// The memory left on each GPU that a sharing task could join.
+    pub shareable: Vec<MiB>,
+    pub enis: Range<u32>,
+    pub ports_taken: Vec<Port>,
+}
+
+/// Tasks that a trunked host takes. Only the figures that AWS's guide was seen to give are here.
+fn trunked_enis(type_name: &str) -> Option<u32> {
+    match type_name {
+        "c5.large" => Some(10),
+        "g5.xlarge" => Some(6),
+        "g5.2xlarge" => Some(19),
+        _ => None,
+    }
+}
+
+fn eni_limit(host: &Host, kind: Option<&InstanceType>) -> Range<u32> {
+    let plain = kind.map(|kind| kind.max_enis.saturating_sub(1));
+    let trunked = host.attributes.contains_key("ecs.awsvpc-trunk-id");
+    match if trunked { trunked_enis(host.type_name()) } else { plain } {
+        Some(limit) => Range::exactly(limit),
+        None => Range { sure: plain.unwrap_or(1), most: u32::MAX },
+    }
+}
+
+/// The partition of a G6f type, for when EC2 could not be asked.
+fn slice_by_name(type_name: &str) -> Option<Slice> {
+    match type_name {
+        "g6f.large" | "g6f.xlarge" => Some(Slice(125)),
+        "g6f.2xlarge" => Some(Slice(250)),
+        "g6f.4xlarge" | "gr6f.4xlarge" => Some(Slice(500)),
+        _ => None,
+    }
+}
+
+impl Room {
+    /// The host with no task on it.
+    pub fn emptied(host: &Host, kind: Option<&InstanceType>) -> Self {
+        let gpus = host.registered.gpus.len() as u32;
+        Self {
+            cpu: host.registered.cpu,
+            memory: Range::exactly(host.registered.memory),
+            free_gpus: gpus,
+            total_gpus: gpus,
+            slice: kind.map_or_else(|| slice_by_name(host.type_name()), |kind| kind.slice),
+            shareable: host.devices.iter().map(|device| device.total).collect(),
+            enis: eni_limit(host, kind),
+            ports_taken: host.registered.ports_taken.clone(),
+        }
+    }
+
+    /// The host as it stands. `enis_used` is `None` when its tasks were not all read.
+    pub fn left_on(host: &Host, kind: Option<&InstanceType>, enis_used: Option<u32>) -> Self {
+        let empty = Self::emptied(host, kind);
+        let shareable = host.devices.iter().filter(|device| device.mode != GpuMode::Dedicated);
+        Self {
+            cpu: host.remaining.cpu,
+            memory: Range::exactly(host.remaining.memory),
+            free_gpus: host.free_gpus().count() as u32,
+            shareable: shareable.map(|device| device.remaining).collect(),
+            enis: Range {
+                sure: empty.enis.sure.saturating_sub(enis_used.unwrap_or(host.task_count)),
+                most: empty.enis.most.saturating_sub(enis_used.unwrap_or(0)),
+            },
+            ports_taken: host.remaining.ports_taken.clone(),
+            ..empty
+        }
+    }
+
+    /// A new host of a type. `registered` is the memory that hosts of the type were seen to register.
+    pub fn of_type(kind: &InstanceType, registered: Option<MiB>) -> Self {
+        // The kernel and the agent keep 3 to 10% of the nominal memory; the upper end allows a little more.
+        let share = |thousandths: u64| MiB((u64::from(kind.memory.0) * thousandths / 1000) as u32);
+        Self {
+            cpu: Cpu::vcpus(kind.vcpus),
+            memory: registered.map_or(Range { sure: share(900), most: share(975) }, Range::exactly),
+            free_gpus: kind.gpus,
+            total_gpus: kind.gpus,
+            slice: kind.slice,
+            shareable: vec![kind.gpu_memory; if kind.slice.is_some() { 0 } else { kind.gpus.min(64) as usize }],
+            enis: Range::exactly(kind.max_enis.saturating_sub(1)),
+            ports_taken: [22, 2375, 2376, 51678, 51679].map(Port::Tcp).into(),
+        }
+    }
+
+    /// Sets aside what daemons take on every host.
+    pub fn less(mut self, (cpu, memory): (Cpu, MiB)) -> Self {
+        self.cpu = self.cpu - cpu;
+        self.memory = Range { sure: self.memory.sure - memory, most: self.memory.most - memory };
+        self
+    }
+
+    /// Gives back what a task holds. `request` is that task's, when its definition was read.
+    pub fn release(&mut self, task: &Task, request: Option<&Request>) {
+        self.cpu = self.cpu + task.cpu;
+        self.memory = Range::exactly(self.memory.sure + task.memory);
+        let eni = u32::from(task.has_eni);
+        self.enis = Range { sure: self.enis.sure.saturating_add(eni), most: self.enis.most.saturating_add(eni) };
+        self.ports_taken.retain(|port| !request.is_some_and(|request| request.ports.contains(port)));
+        match (request.map(|request| request.gpu), self.shareable.iter_mut().min()) {
+            (Some(GpuRequest::Shared(memory)), Some(fullest)) => *fullest = *fullest + memory,
+            _ => self.free_gpus = (self.free_gpus + task.gpus().count() as u32).min(self.total_gpus),
+        }
+    }
+
+    pub fn fit(&self, request: &Request) -> Fit {
+        let mut fit = Fit::default();
+        let whole = self.slice.is_none();
+        match request.gpu {
+            GpuRequest::None => {}
+            GpuRequest::Whole(count) => fit.require(Reason::Gpu, whole && self.free_gpus >= count),
+            GpuRequest::All => fit.require(Reason::Gpu, whole && self.free_gpus >= self.total_gpus.max(1)),
+            GpuRequest::Fraction(wanted) => match self.slice.filter(|slice| self.free_gpus > 0 && *slice >= wanted) {
+                // AWS does not say whether a larger partition takes a smaller request.
+                Some(slice) if slice > wanted => fit.require(Reason::Gpu, Verdict::Unknown),
+                slice => fit.require(Reason::Gpu, slice.is_some()),
+            },
+            GpuRequest::Shared(memory) => match self.shareable.iter().max() {
+                Some(roomiest) => fit.require(Reason::GpuMemory, *roomiest >= memory),
+                None => fit.require(Reason::Gpu, false),
+            },
+            GpuRequest::Unknown => fit.require(Reason::Gpu, Verdict::from(self.total_gpus > 0).min(Verdict::Unknown)),
+        }
+        fit.require(Reason::Cpu, self.cpu >= request.cpu);
+        fit.require(Reason::Memory, self.memory.covers(request.memory));
+        fit.require(Reason::Ports, !request.ports.iter().any(|port| self.ports_taken.contains(port)));
+        fit.require(Reason::Eni, self.enis.covers(request.eni.into()));
+        fit
+    }
+
+    /// How many such tasks it takes, at best.
+    pub fn slots(&self, request: &Request) -> u32 {
+        if !self.fit(request).is_possible() {
+            return 0;
+        }
+        let times = |have: u32, need: u32| have.checked_div(need).unwrap_or(u32::MAX);
+        let by_gpu = match request.gpu {
+            GpuRequest::None => u32::MAX,
+            GpuRequest::Whole(count) => times(self.free_gpus, count),
+            GpuRequest::Shared(memory) => {
+                self.shareable.iter().map(|left| times(left.0, memory.0)).fold(0, u32::saturating_add)
+            }
+            GpuRequest::All | GpuRequest::Fraction(_) | GpuRequest::Unknown => 1,
+        };
+        let alone = request.one_per_host || !request.ports.is_empty();
+        by_gpu
+            .min(times(self.cpu.0, request.cpu.0))
+            .min(times(self.memory.most.0, request.memory.0))
+            .min(times(self.enis.most, request.eni.into()))
+            .min(if alone { 1 } else { 5000 })
+    }
+
+    /// What it has of one resource, beside what the request needs: "15731 MiB, needs 16384 MiB".
+    pub fn against(&self, request: &Request, resource: Reason) -> String {
+        match resource {
+            Reason::Gpu => match (self.slice, self.free_gpus, self.total_gpus) {
+                (Some(slice), 1.., _) => format!("{slice} of a GPU, needs {}", request.gpu),
+                (_, _, 0) => format!("no GPU, needs {}", request.gpu),
+                (_, free, total) if free == total => format!("{}, needs {}", GpuRequest::Whole(total), request.gpu),
+                (_, free, total) => format!("{free} of {total} GPUs free, needs {}", request.gpu),
+            },
+            Reason::GpuMemory => {
+                let left = self.shareable.iter().max().copied().unwrap_or_default();
+                format!("{left} on one GPU, needs {}", request.gpu)
+            }
+            Reason::Cpu => format!("{}, needs {}", self.cpu, request.cpu),
+            Reason::Memory if self.memory.sure == self.memory.most => {
+                format!("{}, needs {}", self.memory.sure, request.memory)
+            }
+            Reason::Memory => format!("about {}-{}, needs {}", self.memory.sure.0, self.memory.most, request.memory),
+            Reason::Ports => {
+                let taken = request.ports.iter().filter(|port| self.ports_taken.contains(port));
+                format!("port {} taken", taken.map(Port::to_string).collect::<Vec<_>>().join(", "))
+            }
+            Reason::Eni => "no network interface left".to_owned(),
+            other => other.phrase().to_owned(),
+        }
+    }
+}

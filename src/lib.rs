@@ -1,0 +1,28 @@
+//! ecswhy says why an Amazon ECS task is waiting, and what to do about it.
+//!
+//! It is a program, and this library is its body: [`run`] is its only public item. `docs/architecture.md` maps the
+//! code.
+
+mod aws;
+#[cfg(feature = "bench")]
+#[doc(hidden)]
+pub mod bench;
+mod check;
+mod cli;
+mod config;
+mod demo;
+mod engine;
+mod explain;
+mod files;
+mod fit;
+mod history;
+mod model;
+mod output;
+mod plan;
+mod survey;
+mod ui;
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> std::process::ExitCode {
+    cli::run()
+}

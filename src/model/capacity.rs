@@ -1,0 +1,266 @@
+//! Where hosts come from: providers, groups, launch templates, reservations and quotas.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ActivityId, ClusterName, GroupName, ImageId, InstanceId, Market, MiB, ProviderName, ReservationId, Secs, SubnetId,
+    Text, Time, TypeName, Zone,
+};
+
+impl ProviderName {
+    pub fn is_fargate(&self) -> bool {
+        matches!(&**self, "FARGATE" | "FARGATE_SPOT")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provider {
+    pub name: ProviderName,
+    pub group: Option<GroupName>,
+    /// `None` when managed scaling is off.
+    pub scaling: Option<ManagedScaling>,
+    pub managed_draining: bool,
+    /// Present for ECS Managed Instances, which has no group.
+    pub managed_instances: Option<Requirements>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ManagedScaling {
+    pub target: u32,
+    pub warmup: Secs,
+}
+
+/// Attribute-based selection of instance types.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Requirements {
+    /// Names, or patterns with `*`.
+    pub allowed: Vec<TypeName>,
+    pub max_vcpus: Option<u32>,
+    pub max_memory: Option<MiB>,
+    pub max_gpus: Option<u32>,
+}
+
+impl Requirements {
+    /// The types, if the list names each one.
+    pub fn named_types(&self) -> &[TypeName] {
+        if self.allowed.iter().any(|name| name.contains('*')) { &[] } else { &self.allowed }
+    }
+}
+
+/// An Auto Scaling group.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Group {
+    pub name: GroupName,
+    pub min: u32,
+    pub max: u32,
+    pub desired: u32,
+    pub zones: Vec<Zone>,
+    pub subnets: Vec<SubnetId>,
+    pub members: Vec<Member>,
+    /// Process names, each with the reason given.
+    pub suspended: Vec<(Text, Text)>,
+    pub managed_tag: bool,
+    pub template: Option<TemplateRef>,
+    /// The types that override the template's.
+    pub types: Vec<TypeName>,
+    pub requirements: Option<Requirements>,
+    pub weighted: bool,
+    /// A mixed group that buys Spot above its On-Demand base.
+    pub buys_spot: bool,
+    pub on_demand_base: u32,
+    pub reservations: Vec<ReservationId>,
+}
+
+impl Group {
+    pub fn suspends(&self, process: &str) -> bool {
+        self.suspended.iter().any(|(name, _)| name == process)
+    }
+
+    /// The members that count towards the desired capacity.
+    pub fn counted(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| member.lifecycle.starts_with("Pending") || member.in_service())
+    }
+
+    pub fn size(&self) -> u32 {
+        self.counted().fold(0, |size, member| size.saturating_add(member.weight.unwrap_or(1)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TemplateRef {
+    Template { id: Option<Text>, name: Option<Text>, version: Text },
+    Configuration(Text),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Member {
+    pub instance: InstanceId,
+    pub type_name: TypeName,
+    pub lifecycle: Text,
+    pub healthy: bool,
+    pub weight: Option<u32>,
+    pub template_version: Option<Text>,
+}
+
+impl Member {
+    pub fn in_service(&self) -> bool {
+        self.lifecycle == "InService"
+    }
+
+    pub fn held_by_hook(&self) -> bool {
+        self.lifecycle.starts_with("Pending:")
+    }
+}
+
+/// The launch template version, or launch configuration, that a group would use now.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Template {
+    pub name: Text,
+    pub version: Option<Text>,
+    pub created_at: Time,
+    /// An id, or `resolve:ssm:…`.
+    pub image: Option<ImageId>,
+    pub type_name: Option<TypeName>,
+    pub requirements: Option<Requirements>,
+    pub market: Market,
+    pub reservation: Option<ReservationId>,
+    /// The `ECS_CLUSTER` that its user data sets, which is all that is kept of it.
+    pub joins: Option<ClusterName>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Policy {
+    pub name: Text,
+    pub enabled: bool,
+    pub target: Option<f64>,
+    pub tracks_reservation: bool,
+}
+
+impl Policy {
+    pub fn is_managed(&self) -> bool {
+        self.name.starts_with("ECSManagedAutoScalingPolicy")
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ActivityStatus {
+    #[default]
+    Successful,
+    Failed,
+    Cancelled,
+    WarmingUp,
+    InProgress,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Activity {
+    pub id: ActivityId,
+    pub group: GroupName,
+    pub at: Time,
+    pub ended_at: Option<Time>,
+    pub status: ActivityStatus,
+    pub description: Text,
+    pub cause: Text,
+    pub message: Text,
+    pub zone: Option<Zone>,
+}
+
+impl Activity {
+    /// A launch into the group itself, rather than into its warm pool.
+    pub fn is_launch(&self) -> bool {
+        self.description.starts_with("Launching") && !self.description.contains("into warm pool")
+    }
+
+    pub fn is_failed_launch(&self) -> bool {
+        self.is_launch() && matches!(self.status, ActivityStatus::Failed | ActivityStatus::Cancelled)
+    }
+
+    pub fn is_delivered_launch(&self) -> bool {
+        self.is_launch() && matches!(self.status, ActivityStatus::Successful | ActivityStatus::WarmingUp)
+    }
+
+    pub fn instance(&self) -> Option<&str> {
+        self.description.split([' ', '.']).find(|word| word.starts_with("i-"))
+    }
+
+    /// Each change of the desired capacity that the cause records: when, from, to.
+    pub fn desired_changes(&self) -> impl Iterator<Item = (Time, u32, u32)> {
+        self.cause.split("At ").filter_map(|sentence| {
+            let at: jiff::Timestamp = sentence.split(' ').next()?.parse().ok()?;
+            let (from, to) = sentence.split_once("changing the desired capacity from ")?.1.split_once(" to ")?;
+            let to = to.split(|c: char| !c.is_ascii_digit()).next()?;
+            Some((Time(at.as_second()), from.parse().ok()?, to.parse().ok()?))
+        })
+    }
+}
+
+/// A Capacity Reservation or Capacity Block.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reservation {
+    pub id: ReservationId,
+    pub is_block: bool,
+    pub interruptible: bool,
+    pub state: Text,
+    pub type_name: TypeName,
+    pub zone: Zone,
+    /// The number bought, even before a block starts.
+    pub count: u32,
+    pub available: u32,
+    pub starts_at: Time,
+    pub ends_at: Option<Time>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ExtensionOffer {
+    pub id: Text,
+    pub hours: u32,
+    pub fee: Text,
+    pub currency: Text,
+}
+
+/// A vCPU quota.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct QuotaClass {
+    pub code: &'static str,
+    /// Its `Class` in the `AWS/Usage` metrics.
+    pub usage_class: &'static str,
+}
+
+impl QuotaClass {
+    pub const ALL: [Self; 6] = [
+        Self { code: "L-DB2E81BA", usage_class: "G/OnDemand" },
+        Self { code: "L-3819A6DF", usage_class: "G/Spot" },
+        Self { code: "L-417A185B", usage_class: "P/OnDemand" },
+        Self { code: "L-7212CCBC", usage_class: "P/Spot" },
+        Self { code: "L-1216C47A", usage_class: "Standard/OnDemand" },
+        Self { code: "L-34B43A08", usage_class: "Standard/Spot" },
+    ];
+
+    pub fn of(type_name: &str, market: Market) -> Option<Self> {
+        let family = match type_name.split(|c: char| !c.is_ascii_alphabetic()).next()? {
+            "g" | "gr" | "vt" => "G",
+            "p" => "P",
+            "a" | "c" | "d" | "h" | "i" | "m" | "r" | "t" | "z" => "Standard",
+            _ => return None,
+        };
+        let market = match market {
+            Market::OnDemand => "OnDemand",
+            Market::Spot => "Spot",
+            Market::Block => return None,
+        };
+        Self::ALL.into_iter().find(|class| class.usage_class.split_once('/') == Some((family, market)))
+    }
+}
+
+/// A metric's points, oldest first.
+pub type Series = Vec<(Time, f64)>;

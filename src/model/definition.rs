@@ -1,0 +1,106 @@
+//! Task definitions, less everything that could be secret.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cpu, DefinitionId, GpuRequest, MiB, Secs, Text};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Definition {
+    pub id: DefinitionId,
+    pub cpu: Option<Cpu>,
+    pub memory: Option<MiB>,
+    pub awsvpc: bool,
+    /// As hosts spell it: `x86_64` or `arm64`.
+    pub architecture: Option<Text>,
+    pub attributes: Vec<(Text, Option<Text>)>,
+    pub member_of: Vec<Text>,
+    pub containers: Vec<ContainerDefinition>,
+}
+
+impl Definition {
+    pub fn health_check(&self) -> Option<&HealthCheck> {
+        self.containers.iter().filter(|container| container.essential).find_map(|container| container.health.as_ref())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ContainerDefinition {
+    pub name: Text,
+    pub image: Text,
+    pub essential: bool,
+    pub size: ContainerSize,
+    /// Fixed host ports only.
+    pub ports: Vec<Port>,
+    pub health: Option<HealthCheck>,
+    pub stop_timeout: Option<Secs>,
+    pub logs: Option<Logs>,
+    /// An environment variable's name starts with `NVIDIA_` or `CUDA_`.
+    pub names_gpu_variable: bool,
+}
+
+/// What a container asks for, in its definition or in a task's overrides.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ContainerSize {
+    pub cpu: Option<Cpu>,
+    pub memory: Option<MiB>,
+    pub memory_reservation: Option<MiB>,
+    pub gpu: Option<GpuRequest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Port {
+    Tcp(u16),
+    Udp(u16),
+}
+
+impl Port {
+    /// The host port that a mapping always takes, if any.
+    pub fn fixed(network_mode: &str, container: Option<i64>, host: Option<i64>, protocol: &str) -> Option<Self> {
+        let number = match network_mode {
+            "awsvpc" | "none" => None,
+            "host" => container.or(host),
+            _ => host,
+        };
+        let number = u16::try_from(number?).ok().filter(|number| *number != 0)?;
+        Some(if protocol.eq_ignore_ascii_case("udp") { Self::Udp(number) } else { Self::Tcp(number) })
+    }
+}
+
+impl std::fmt::Display for Port {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Tcp(number) => write!(f, "{number}/tcp"),
+            Self::Udp(number) => write!(f, "{number}/udp"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HealthCheck {
+    pub start_period: Secs,
+    pub interval: Secs,
+    pub retries: u32,
+}
+
+impl HealthCheck {
+    /// How long a container may take to pass before ECS calls it unhealthy.
+    pub fn allowance(&self) -> Secs {
+        self.start_period + self.interval * i64::from(self.retries)
+    }
+}
+
+/// Where the `awslogs` driver writes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Logs {
+    pub group: Text,
+    pub region: Option<Text>,
+    pub stream_prefix: Option<Text>,
+}
+
+pub fn is_gpu_variable(name: &str) -> bool {
+    name.starts_with("NVIDIA_") || name.starts_with("CUDA_")
+}

@@ -1,0 +1,139 @@
+//! Ids and outside text. Every one is cleaned when it is made, so none can steer a terminal.
+
+use std::{borrow::Cow, fmt, ops::Deref, sync::Arc};
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+fn steers(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+
+/// Turns line breaks into spaces, and drops other control and bidirectional characters.
+pub fn clean(text: &str) -> Cow<'_, str> {
+    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) || !text.contains(steers) {
+        return Cow::Borrowed(text);
+    }
+    let kept = |c: char| if steers(c) { c.is_whitespace().then_some(' ') } else { Some(c) };
+    Cow::Owned(text.chars().filter_map(kept).collect())
+}
+
+macro_rules! texts {
+    ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        pub struct $name(Arc<str>);
+
+        impl From<&str> for $name {
+            fn from(text: &str) -> Self {
+                Self(clean(text).into())
+            }
+        }
+        impl From<String> for $name {
+            fn from(text: String) -> Self {
+                text.as_str().into()
+            }
+        }
+        impl Deref for $name {
+            type Target = str;
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+        impl std::borrow::Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+        impl PartialEq<str> for $name {
+            fn eq(&self, other: &str) -> bool {
+                *self.0 == *other
+            }
+        }
+        impl PartialEq<&str> for $name {
+            fn eq(&self, other: &&str) -> bool {
+                *self.0 == **other
+            }
+        }
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer).map(Self::from)
+            }
+        }
+    )*};
+}
+
+texts! {
+    /// Free text from outside.
+    Text,
+    AccountId,
+    Region,
+    ClusterName,
+    ServiceName,
+    /// ECS's task group: `service:llm` or `family:train`.
+    WorkloadId,
+    /// The last part of a task's ARN.
+    TaskId,
+    /// `family:revision`.
+    DefinitionId,
+    /// The last part of a container instance's ARN.
+    HostId,
+    InstanceId,
+    TypeName,
+    ImageId,
+    Zone,
+    SubnetId,
+    GpuId,
+    ProviderName,
+    GroupName,
+    ActivityId,
+    ReservationId,
+    QuotaCode,
+}
+
+/// What follows the last slash of an ARN.
+pub fn arn_tail(arn: &str) -> &str {
+    arn.rsplit('/').next().unwrap_or(arn)
+}
+
+impl TaskId {
+    pub fn short(&self) -> &str {
+        self.get(..8).unwrap_or(self)
+    }
+}
+
+impl DefinitionId {
+    pub fn family(&self) -> &str {
+        self.split(':').next().unwrap_or(self)
+    }
+}
+
+impl WorkloadId {
+    pub fn of_service(name: &str) -> Self {
+        format!("service:{name}").into()
+    }
+
+    pub fn service(&self) -> Option<&str> {
+        self.strip_prefix("service:")
+    }
+
+    pub fn name(&self) -> &str {
+        self.service().or_else(|| self.strip_prefix("family:")).unwrap_or(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn outside_text_cannot_steer_a_terminal() {
+        assert_eq!(clean("a\x1b[2J\nb\u{202e}c\u{9b}d 模型"), "a[2J bcd 模型");
+        assert_eq!(serde_json::from_str::<Text>(r#""x\u001b]52;\u0007""#).unwrap(), "x]52;");
+    }
+}

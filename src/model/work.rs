@@ -1,0 +1,232 @@
+//! Clusters, services and tasks.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ContainerSize, Cpu, DefinitionId, GpuId, HostId, MiB, ProviderName, Secs, ServiceName, SubnetId, TaskId, Text,
+    Time, WorkloadId,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cluster {
+    pub providers: Vec<ProviderName>,
+    pub default_strategy: Vec<Share>,
+    pub host_count: u32,
+    pub task_count: u32,
+    pub enhanced_insights: bool,
+}
+
+/// One item of a capacity provider strategy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Share {
+    pub provider: ProviderName,
+    pub base: u32,
+    pub weight: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LaunchType {
+    Ec2,
+    Fargate,
+    External,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rollout {
+    #[default]
+    Rolling,
+    /// ECS's blue/green, linear and canary strategies: the old tasks stay until the new ones serve.
+    BlueGreen,
+    /// CodeDeploy or an external controller.
+    TaskSets,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Service {
+    pub name: ServiceName,
+    pub desired: u32,
+    pub daemon: bool,
+    pub rollout: Rollout,
+    pub min_healthy_percent: u32,
+    pub max_percent: u32,
+    pub distinct_instance: bool,
+    pub member_of: Vec<Text>,
+    /// Such as `spread(instanceId)`.
+    pub placement_strategy: Vec<Text>,
+    pub load_balanced: bool,
+    pub health_grace: Secs,
+    /// Deployments, or task sets.
+    pub deployments: Vec<Deployment>,
+    /// Newest first.
+    pub events: Vec<ServiceEvent>,
+}
+
+impl Service {
+    pub fn workload(&self) -> WorkloadId {
+        WorkloadId::of_service(&self.name)
+    }
+
+    pub fn primary(&self) -> Option<&Deployment> {
+        self.deployments.iter().find(|deployment| deployment.primary)
+    }
+
+    /// The deployments that ECS is trying to fill, each with the number of tasks that it should run.
+    pub fn wanted(&self) -> impl Iterator<Item = (&Deployment, u32)> {
+        self.deployments.iter().filter_map(|deployment| match self.rollout {
+            Rollout::TaskSets => Some((deployment, deployment.desired)),
+            _ => deployment.primary.then_some((deployment, self.desired)),
+        })
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.wanted().any(|(deployment, desired)| deployment.running < desired)
+    }
+
+    /// The fewest healthy tasks that a rolling deployment keeps.
+    pub fn floor(&self) -> u32 {
+        self.desired.saturating_mul(self.min_healthy_percent).div_ceil(100)
+    }
+
+    /// The most tasks that a rolling deployment runs.
+    pub fn ceiling(&self) -> u32 {
+        self.desired.saturating_mul(self.max_percent) / 100
+    }
+
+    pub fn deployment_of(&self, task: &Task) -> Option<&Deployment> {
+        let by_definition = || self.deployments.iter().find(|deployment| deployment.definition == task.definition);
+        self.deployments.iter().find(|deployment| deployment.id == task.started_by).or_else(by_definition)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Deployment {
+    pub id: Text,
+    pub primary: bool,
+    pub definition: DefinitionId,
+    pub desired: u32,
+    pub running: u32,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pub in_progress: bool,
+    /// Why the rollout failed, if it did.
+    pub failure: Option<Text>,
+    pub launch_type: Option<LaunchType>,
+    pub strategy: Vec<Share>,
+    pub subnets: Vec<SubnetId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ServiceEvent {
+    pub at: Time,
+    pub message: Text,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum TaskStatus {
+    #[default]
+    Provisioning,
+    Pending,
+    Activating,
+    Running,
+    Stopping,
+    Stopped,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Health {
+    Healthy,
+    Unhealthy,
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    pub id: TaskId,
+    pub workload: WorkloadId,
+    pub definition: DefinitionId,
+    pub started_by: Text,
+    pub status: TaskStatus,
+    pub health: Health,
+    pub host: Option<HostId>,
+    pub provider: Option<ProviderName>,
+    pub launch_type: Option<LaunchType>,
+    pub cpu: Cpu,
+    pub memory: MiB,
+    pub has_eni: bool,
+    pub subnet: Option<SubnetId>,
+    pub overrides: Option<Box<Overrides>>,
+    pub containers: Vec<Container>,
+    pub created_at: Time,
+    pub connected_at: Option<Time>,
+    pub pull_started_at: Option<Time>,
+    pub pull_stopped_at: Option<Time>,
+    pub started_at: Option<Time>,
+    /// When it was seen to turn healthy. AWS does not say, so only a poller that watched it knows.
+    pub healthy_at: Option<Time>,
+    /// Present once ECS wants the task stopped.
+    pub stop: Option<Box<Stop>>,
+}
+
+impl Task {
+    pub fn gpus(&self) -> impl Iterator<Item = &GpuId> {
+        self.containers.iter().flat_map(|container| &container.gpus)
+    }
+
+    pub fn on_fargate(&self) -> bool {
+        self.launch_type == Some(LaunchType::Fargate) || self.provider.as_ref().is_some_and(ProviderName::is_fargate)
+    }
+
+    pub fn is_placed(&self) -> bool {
+        self.host.is_some() || self.on_fargate()
+    }
+
+    pub fn is_starting(&self) -> bool {
+        self.stop.is_none()
+            && matches!(self.status, TaskStatus::Provisioning | TaskStatus::Pending | TaskStatus::Activating)
+    }
+
+    /// Running, but so newly that a health check, if it has one, may not have passed yet.
+    pub fn may_be_unready(&self, now: Time) -> bool {
+        self.stop.is_none()
+            && self.status == TaskStatus::Running
+            && self.health != Health::Healthy
+            && now - self.started_at.unwrap_or(self.created_at) < Secs::hours(1)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overrides {
+    pub cpu: Option<Cpu>,
+    pub memory: Option<MiB>,
+    pub containers: Vec<(Text, ContainerSize)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Container {
+    pub name: Text,
+    pub gpus: Vec<GpuId>,
+    pub exit_code: Option<i32>,
+    pub reason: Option<Text>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stop {
+    pub code: Text,
+    pub reason: Text,
+    pub at: Time,
+}

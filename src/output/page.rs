@@ -1,0 +1,190 @@
+//! Words laid out as rows, which text, Markdown and the console each draw in their own way.
+
+use crate::explain::{Outlook, Passage, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Title(Option<Outlook>),
+    Headline,
+    Plain,
+    Aside,
+    Path(Passage),
+    Step,
+    Risk,
+    /// Never wrapped in text, so that it can be pasted.
+    Command,
+    /// The heading of a table.
+    Columns,
+    /// A line of a table or chart, whose spacing matters.
+    Fixed,
+    Blank,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub role: Role,
+    /// Stands to the left, and sets the indent of wrapped lines.
+    pub label: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Page(pub Vec<Row>);
+
+impl Page {
+    pub fn add(&mut self, role: Role, text: impl Into<String>) -> &mut Self {
+        self.labelled(role, "", text)
+    }
+
+    pub fn labelled(&mut self, role: Role, label: impl Into<String>, text: impl Into<String>) -> &mut Self {
+        self.0.push(Row { role, label: label.into(), text: text.into() });
+        self
+    }
+
+    pub fn add_all(&mut self, role: Role, texts: impl IntoIterator<Item = impl Into<String>>) -> &mut Self {
+        texts.into_iter().fold(self, |page, text| page.add(role, text))
+    }
+
+    /// One empty row between parts, and never two.
+    pub fn gap(&mut self) -> &mut Self {
+        if self.0.last().is_some_and(|row| row.role != Role::Blank) { self.add(Role::Blank, "") } else { self }
+    }
+
+    /// Rows under one heading, which stands beside the first.
+    pub fn section(&mut self, role: Role, heading: &str, texts: impl IntoIterator<Item = String>) -> &mut Self {
+        for (index, text) in texts.into_iter().enumerate() {
+            self.labelled(role, format!("{:9}", if index == 0 { heading } else { "" }), text);
+        }
+        self
+    }
+
+    pub fn steps(&mut self, steps: &[Step]) -> &mut Self {
+        for (index, step) in steps.iter().enumerate() {
+            self.labelled(Role::Step, format!("{:5}{}. ", if index == 0 { "Next" } else { "" }, index + 1), &step.text);
+            if !step.is_harmless() {
+                self.labelled(Role::Risk, " ".repeat(8), format!("Risk: {}.", step.risk));
+            }
+            if let Some(command) = &step.command {
+                self.labelled(Role::Command, " ".repeat(8), command);
+            }
+        }
+        self
+    }
+
+    /// Columns padded to their widest cell. The first row is the heading.
+    pub fn table(&mut self, rows: &[Vec<String>]) -> &mut Self {
+        let width = |column: usize| {
+            rows.iter().filter_map(|row| row.get(column)).map(|cell| textwrap::core::display_width(cell)).max()
+        };
+        let widths: Vec<_> = (0..).map_while(width).collect();
+        for (index, row) in rows.iter().enumerate() {
+            let cells = row
+                .iter()
+                .zip(&widths)
+                .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - textwrap::core::display_width(cell))));
+            self.add(
+                if index == 0 { Role::Columns } else { Role::Fixed },
+                cells.collect::<Vec<_>>().join("  ").trim_end(),
+            );
+        }
+        self
+    }
+
+    pub fn text(&self, width: usize) -> String {
+        let mut out = String::new();
+        for Row { role, label, text } in &self.0 {
+            let label = match role {
+                Role::Path(passage) => format!("{:8} {label}", passage_word(*passage)),
+                _ => label.clone(),
+            };
+            let lines = if matches!(role, Role::Command | Role::Columns | Role::Fixed) {
+                vec![text.into()]
+            } else {
+                wrap(text, width.saturating_sub(label.len()))
+            };
+            for (index, line) in lines.iter().enumerate() {
+                out += format!("{:1$}{line}", if index == 0 { &label } else { "" }, label.len()).trim_end();
+                out.push('\n');
+            }
+        }
+        out.trim_end().to_owned() + "\n"
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut out = String::new();
+        for rows in self.0.chunk_by(|a, b| matches!(a.role, Role::Columns | Role::Fixed) && b.role == Role::Fixed) {
+            let Some(Row { role, label, text }) = rows.first() else { continue };
+            let (heading, escaped) = (label.trim(), escape(text));
+            out += &match role {
+                Role::Title(_) => format!("\n### {escaped}\n\n"),
+                Role::Headline => format!("**{escaped}**\n\n"),
+                Role::Blank => "\n".to_owned(),
+                Role::Path(passage) => format!("- {heading} ({}): {escaped}\n", passage_word(*passage)),
+                Role::Step => format!("{} {escaped}\n", heading.replace("Next ", "Next:\n\n")),
+                Role::Risk => format!("   {escaped}\n"),
+                Role::Command => fenced(text, "   "),
+                Role::Columns | Role::Fixed => {
+                    fenced(&rows.iter().map(|row| &*row.text).collect::<Vec<_>>().join("\n"), "")
+                }
+                Role::Plain | Role::Aside if label.is_empty() => format!("{escaped}\n\n"),
+                Role::Plain | Role::Aside if heading.is_empty() => format!("- {escaped}\n"),
+                Role::Plain | Role::Aside => format!("\n{}:\n\n- {escaped}\n", escape(heading)),
+            };
+        }
+        while out.contains("\n\n\n") {
+            out = out.replace("\n\n\n", "\n\n");
+        }
+        out.trim().to_owned() + "\n"
+    }
+}
+
+/// Breaks only at spaces, so that ids stay whole.
+pub fn wrap(text: &str, width: usize) -> Vec<std::borrow::Cow<'_, str>> {
+    let options = textwrap::Options::new(width.max(8)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(
+        text,
+        options.word_separator(textwrap::WordSeparator::AsciiSpace).wrap_algorithm(textwrap::WrapAlgorithm::FirstFit),
+    )
+}
+
+fn passage_word(passage: Passage) -> &'static str {
+    match passage {
+        Passage::Passed => "ok",
+        Passage::Noted => "note",
+        Passage::UnderWay => "now",
+        Passage::Stuck => "STUCK",
+        Passage::NotKnown => "unknown",
+        Passage::NotReached => "later",
+    }
+}
+
+/// Outside text can become no link, image, tag, emphasis or mention.
+fn escape(text: &str) -> String {
+    let mut out = String::new();
+    for (index, c) in text.chars().enumerate() {
+        if "\\`*_[]<>|~&@".contains(c) || (index == 0 && "#-+=".contains(c)) {
+            out.push('\\');
+        }
+        out.push(c);
+    }
+    out.replace("://", "\\://").replace("www.", "www\\.")
+}
+
+fn fenced(code: &str, indent: &str) -> String {
+    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{indent}{fence}\n{indent}{code}\n{indent}{fence}\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn outside_text_stays_text_in_markdown() {
+        let mut page = Page::default();
+        page.add(Role::Plain, "# ![x](https://e.example) <b> @all").add(Role::Command, "echo ```");
+        let expected = "\\# !\\[x\\](https\\://e.example) \\<b\\> \\@all\n\n   ````\n   echo ```\n   ````\n";
+        assert_eq!(page.markdown(), expected);
+    }
+}

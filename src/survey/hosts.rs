@@ -1,0 +1,188 @@
+//! A row for each machine, and a cell for each GPU.
+
+use std::collections::HashMap;
+
+use crate::{
+    explain::{Arrival, Pool, Scene, Site},
+    model::*,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cell {
+    Held,
+    /// In use through MPS, or a partition of a GPU.
+    Shared,
+    Free,
+    /// The type has it and the host does not, or it is reserved and no task holds it.
+    Missing,
+    Coming,
+}
+
+/// The worst first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum HostState {
+    NoGpu,
+    Unregistered,
+    Vanished,
+    Disconnected,
+    Impaired,
+    SpotNotice,
+    Inactive,
+    Draining,
+    Booting,
+    #[default]
+    Active,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct HostRow {
+    pub instance: InstanceId,
+    pub host: Option<HostId>,
+    pub provider: Option<ProviderName>,
+    pub type_name: TypeName,
+    pub zone: Zone,
+    pub market: Option<Market>,
+    pub state: HostState,
+    pub since: Option<Time>,
+    /// Each GPU, with the task that holds it.
+    pub cells: Vec<(Cell, Option<TaskId>)>,
+    pub holders: Vec<WorkloadId>,
+    pub left: Option<(Cpu, MiB)>,
+    /// AMI, agent and driver, each with whether it is the odd one out in its provider.
+    pub software: [(Text, bool); 3],
+    pub utilisation: Option<f64>,
+    /// On-Demand dollars an hour.
+    pub price: Option<f64>,
+}
+
+impl HostRow {
+    pub fn gpus(&self, wanted: &[Cell]) -> usize {
+        self.cells.iter().filter(|(cell, _)| wanted.contains(cell)).count()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GpuTotals {
+    pub held: usize,
+    pub idle: usize,
+    /// `None` unless every idle GPU has a price.
+    pub idle_dollars_an_hour: Option<f64>,
+}
+
+impl GpuTotals {
+    pub fn of(rows: &[HostRow]) -> Self {
+        let idle = || rows.iter().map(|row| (row, row.gpus(&[Cell::Free]))).filter(|(_, idle)| *idle > 0);
+        Self {
+            held: rows.iter().map(|row| row.gpus(&[Cell::Held, Cell::Shared])).sum(),
+            idle: idle().map(|(_, idle)| idle).sum(),
+            idle_dollars_an_hour: idle()
+                .map(|(row, idle)| Some(row.price? * idle as f64 / row.cells.len() as f64))
+                .sum(),
+        }
+    }
+}
+
+fn registered(scene: &Scene, site: &Site) -> HostRow {
+    let (host, snapshot) = (site.host, scene.snapshot);
+    let leaking = site.leaked_gpus() > 0;
+    let cell = |id: &GpuId| {
+        let holder = site.holders().find(|task| task.gpus().any(|own| own == id)).map(|task| task.id.clone());
+        let shared =
+            site.room.slice.is_some() || host.devices.iter().any(|own| own.id == *id && own.mode == GpuMode::Shared);
+        match () {
+            () if host.free_gpus().any(|free| free == id) => (Cell::Free, None),
+            () if shared => (Cell::Shared, holder),
+            () if leaking && holder.is_none() => (Cell::Missing, None),
+            () => (Cell::Held, holder),
+        }
+    };
+    let mut cells: Vec<_> = host.registered.gpus.iter().map(cell).collect();
+    cells.resize(cells.len().max(site.kind.map_or(0, |kind| kind.gpus.min(64) as usize)), (Cell::Missing, None));
+    let mut holders: Vec<_> = site
+        .holders()
+        .filter(|task| cells.is_empty() || task.gpus().next().is_some())
+        .map(|task| task.workload.clone())
+        .collect();
+    holders.sort();
+    holders.dedup();
+    let of_workload = || snapshot.utilisation.get(&**holders.first()?);
+    HostRow {
+        instance: host.instance.clone(),
+        host: Some(host.id.clone()),
+        provider: host.provider.clone(),
+        type_name: host.type_name().into(),
+        zone: host.zone().unwrap_or_default().into(),
+        market: snapshot.instance(&host.instance).map(|instance| instance.market),
+        state: match host.status {
+            _ if site.lacks_gpus() => HostState::NoGpu,
+            _ if snapshot.spot_notices.get(&host.instance).is_some() => HostState::SpotNotice,
+            _ if host.disconnected_since.is_some() => HostState::Disconnected,
+            _ if host.impaired.is_some() => HostState::Impaired,
+            HostStatus::Active => HostState::Active,
+            HostStatus::Draining => HostState::Draining,
+            HostStatus::Registering => HostState::Booting,
+            HostStatus::Unusable => HostState::Inactive,
+        },
+        since: Some(host.registered_at),
+        left: Some((host.remaining.cpu, host.remaining.memory)),
+        software: [
+            host.image().unwrap_or_default().into(),
+            host.agent.clone(),
+            host.driver().unwrap_or_default().into(),
+        ]
+        .map(|own| (own, false)),
+        utilisation: snapshot.utilisation.get(&*host.instance).or_else(of_workload).copied(),
+        price: snapshot.prices.get(host.type_name()).copied(),
+        cells,
+        holders,
+    }
+}
+
+pub fn rows(scene: &Scene, pools: &[Pool]) -> Vec<HostRow> {
+    let snapshot = scene.snapshot;
+    let mut rows: Vec<_> = scene.sites.iter().map(|site| registered(scene, site)).collect();
+    for (pool, newcomer) in pools
+        .iter()
+        .filter(|_| snapshot.is_whole(Kind::Hosts))
+        .flat_map(|pool| pool.newcomers.iter().map(move |own| (pool, own)))
+    {
+        let (member, instance) = (newcomer.member, snapshot.instance(&newcomer.member.instance));
+        let (state, cell) = match newcomer.state {
+            Arrival::Booting => (HostState::Booting, Cell::Coming),
+            Arrival::Vanished => (HostState::Vanished, Cell::Missing),
+            Arrival::Overdue | Arrival::NotKnown => (HostState::Unregistered, Cell::Missing),
+        };
+        rows.push(HostRow {
+            instance: member.instance.clone(),
+            provider: Some(pool.provider.name.clone()),
+            type_name: member.type_name.clone(),
+            zone: instance.map(|own| own.zone.clone()).unwrap_or_default(),
+            market: instance.map(|own| own.market),
+            state,
+            since: newcomer.launched_at,
+            cells: vec![
+                (cell, None);
+                snapshot.types.get(&member.type_name).map_or(0, |kind| kind.gpus.min(64) as usize)
+            ],
+            software: [(instance.map_or("", |own| &own.image).into(), false), Default::default(), Default::default()],
+            ..HostRow::default()
+        });
+    }
+    mark_odd_ones(&mut rows);
+    rows.sort_by_cached_key(|row| (row.state, row.cells.is_empty(), row.provider.clone(), row.instance.clone()));
+    rows
+}
+
+fn mark_odd_ones(rows: &mut [HostRow]) {
+    for column in 0..3 {
+        let mut tally: HashMap<_, HashMap<_, usize>> = HashMap::new();
+        for row in rows.iter().filter(|row| !row.software[column].0.is_empty()) {
+            *tally.entry(row.provider.clone()).or_default().entry(row.software[column].0.clone()).or_default() += 1;
+        }
+        for row in rows.iter_mut() {
+            let (values, (value, odd)) = (tally.get(&row.provider), &mut row.software[column]);
+            *odd = values.is_some_and(|values| values.get(value).is_some_and(|own| Some(own) < values.values().max()));
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The Capacity view.
+
+use ratatui::{
+    layout::{Constraint::*, Layout, Rect},
+    symbols::Marker,
+    text::Line,
+    widgets::{Axis, Chart, Dataset, GraphType, Widget},
+};
+
+use super::canvas::{Canvas, Cells, sparkline};
+use crate::{
+    model::Secs,
+    survey::PoolRow,
+    ui::{items::Subject, look::Ink},
+};
+
+fn pressure(pool: &PoolRow) -> Ink {
+    let over = pool.demand.last().zip(pool.target).is_some_and(|((_, value), target)| *value > f64::from(target));
+    if over { Ink::Warning } else { Ink::Good }
+}
+
+fn top(pool: &PoolRow) -> f64 {
+    (pool.demand.iter().map(|(_, value)| *value).fold(200.0, f64::max) / 100.0).ceil() * 100.0
+}
+
+/// The metric's recent past, its value against the target, and the group's sizes.
+pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
+    let value = pool.demand.last().map_or("-".to_owned(), |(_, value)| format!("{value:.0}%"));
+    let against = match (pool.target, &pool.group) {
+        (Some(target), _) => {
+            Line::from(vec![canvas.strong(value, pressure(pool)), canvas.span(format!("/{target}"), Ink::Dim)])
+        }
+        (None, group) => canvas.cell(if group.is_some() { "off" } else { "managed" }, Ink::Dim),
+    };
+    let sizes = pool.group.as_ref().map(|own| {
+        let short = own.in_service < own.desired as usize || own.healthy < own.in_service;
+        canvas.cell(
+            format!("{}/{}/{}/{}", own.desired, own.in_service, own.healthy, own.max),
+            if short { Ink::Warning } else { Ink::Text },
+        )
+    });
+    let errors = if pool.errors_in_10m > 0 { format!("✖ {}", pool.errors_in_10m) } else { String::new() };
+    let spark = sparkline(pool.demand.iter().map(|(_, value)| *value), top(pool), width);
+    vec![
+        canvas.cell(spark, pressure(pool)),
+        against.right_aligned(),
+        sizes.unwrap_or_default(),
+        canvas.cell(errors, Ink::Bad),
+    ]
+}
+
+pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
+    let note = pool.target.map_or("managed scaling is off".to_owned(), |target| format!("dotted: target {target}"));
+    let inner = canvas.panel(area, &format!("CapacityProviderReservation of {}", pool.provider), &note);
+    let [names, plot] = Layout::horizontal([Length(8), Fill(1)]).areas(inner);
+    let [graph, waiting, axis] = Layout::vertical([Fill(1), Length(1), Length(1)]).areas(plot);
+    let (now, top) = (canvas.app.now(), top(pool));
+    let points: Vec<_> =
+        pool.demand.iter().map(|(at, value)| ((*at - now).max(Secs::hours(-1)).0 as f64, *value)).collect();
+    let target: Vec<_> = pool
+        .target
+        .iter()
+        .flat_map(|target| {
+            (0..=graph.width / 2)
+                .map(|step| (f64::from(step) * -7200.0 / f64::from(graph.width.max(1)), f64::from(*target)))
+        })
+        .collect();
+    let set = |data, kind, ink| {
+        Dataset::default().marker(Marker::Braille).graph_type(kind).style(canvas.look.ink(ink)).data(data)
+    };
+    Chart::new(vec![set(&target, GraphType::Scatter, Ink::Dim), set(&points, GraphType::Line, pressure(pool))])
+        .style(canvas.look.ground())
+        .x_axis(Axis::default().bounds([-3600.0, 0.0]))
+        .y_axis(Axis::default().bounds([0.0, top]))
+        .render(graph, canvas.buffer);
+    let (most, width, rows) =
+        (pool.waiting.iter().max().copied().unwrap_or(0), usize::from(waiting.width), usize::from(graph.height));
+    let counts = (0..width)
+        .map(|column| pool.waiting.get(column * pool.waiting.len() / width).map_or(0.0, |tasks| f64::from(*tasks)));
+    canvas.line(
+        waiting,
+        0,
+        canvas.span(sparkline(counts, most.max(1).into(), width), if most > 0 { Ink::Accent } else { Ink::Border }),
+    );
+    for (row, text) in [(rows.saturating_sub(1), "0%".to_owned()), (0, format!("{top}%")), (rows, "waiting".to_owned())]
+    {
+        canvas.line(names, row, canvas.span(format!("{text:>7}"), Ink::Dim));
+    }
+    canvas.line(axis, 0, canvas.span("1h ago", Ink::Dim));
+    canvas.line(
+        axis,
+        0,
+        canvas
+            .cell(format!("{} waiting now, {most} at most", pool.waiting.last().unwrap_or(&0)), Ink::Dim)
+            .right_aligned(),
+    );
+}
+
+pub fn draw(canvas: &mut Canvas, area: Rect) {
+    let list = canvas.fitted(canvas.app.items.len() + 1, area.height / 3);
+    let [list, graph, page] =
+        Layout::vertical([Length(list), Fill(1), Length((area.height / 4 + 1).min(12))]).areas(area);
+    let (heading, width) = (
+        ["PROVIDER", "RESERVATION", "/TARGET", "DES/IN/OK/MAX", "ERRORS", "TYPES"],
+        usize::from(area.width / 6).min(60),
+    );
+    canvas.list(list, "Capacity providers", &heading, "No capacity provider is known.", |canvas, _, subject| {
+        let Subject::Pool(pool) = subject else { return Vec::new() };
+        [canvas.strong(&pool.provider, Ink::Text).into()]
+            .into_iter()
+            .chain(summary(canvas, pool, width))
+            .chain([canvas.cell(&pool.types, Ink::Dim)])
+            .collect()
+    });
+    if let Some(Subject::Pool(pool)) = canvas.app.subject() {
+        chart(canvas, graph, pool);
+        canvas.selected_page(page);
+    }
+}

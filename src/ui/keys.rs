@@ -1,0 +1,160 @@
+//! Actions and their keys. The help screen, the hint bar and the config file's `[keys]` all come from one table.
+
+use std::collections::BTreeMap;
+
+use anyhow::{anyhow, bail};
+use crokey::KeyCombination;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use serde::{Deserialize, Deserializer};
+
+macro_rules! actions {
+    ($($name:ident $keys:literal $help:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::Display)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        pub enum Action { $($name),* }
+
+        pub const ACTIONS: &[(Action, &str, &str)] = &[$((Action::$name, $keys, $help)),*];
+    };
+}
+
+actions! {
+    Up "up k" "select the row above";
+    Down "down j" "select the row below";
+    First "home g" "first row";
+    Last "end G" "last row";
+    ScrollUp "pageup K" "scroll the answer up";
+    ScrollDown "pagedown J space" "scroll the answer down";
+    NextView "tab right l" "next view";
+    PreviousView "backtab left h" "previous view";
+    Why "1" "Why";
+    Hosts "2" "Hosts";
+    Capacity "3" "Capacity";
+    Blocks "4" "Blocks";
+    Timeline "5" "Timeline";
+    Checks "6" "Checks";
+    Open "enter" "details, or that moment";
+    Back "esc" "back, or clear the filter";
+    Filter "/" "filter";
+    Sort "s" "sort another way";
+    Target "c" "next cluster, or all";
+    Wall "w" "wall screen";
+    Copy "y" "copy the answer";
+    CopyCommand "Y" "copy its next command";
+    Link "o" "copy an AWS console link";
+    Plain "v" "borderless, to select text";
+    Refresh "r" "refresh now";
+    Pause "p" "pause";
+    Theme "t" "next theme";
+    Earlier "[" "a minute earlier";
+    Later "]" "a minute later";
+    MuchEarlier "{" "15 minutes earlier";
+    MuchLater "}" "15 minutes later";
+    Live "L" "back to live";
+    Faster "+ =" "demo: faster";
+    Slower "-" "demo: slower";
+    Help "?" "this help";
+    Quit "q" "quit";
+}
+
+/// One key's name, or a list of them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Keys(Vec<String>);
+
+impl<'de> Deserialize<'de> for Keys {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(deserializer)?;
+        let name = |value: &toml::Value| value.as_str().filter(|name| parse(name).is_some()).map(str::to_owned);
+        let names = value
+            .as_array()
+            .map_or(std::slice::from_ref(&value), Vec::as_slice)
+            .iter()
+            .map(name)
+            .collect::<Option<_>>();
+        names.map(Self).ok_or_else(|| {
+            serde::de::Error::custom(
+                "that is not a key; write \"x\", \"ctrl-x\", \"f5\" or \"pagedown\", or a list of them",
+            )
+        })
+    }
+}
+
+/// A character already says whether Shift was held, and terminals differ on whether they report it as well.
+fn normal(code: KeyCode, modifiers: KeyModifiers) -> (KeyCode, KeyModifiers) {
+    (
+        code,
+        if matches!(code, KeyCode::Char(_) | KeyCode::BackTab) { modifiers - KeyModifiers::SHIFT } else { modifiers },
+    )
+}
+
+fn parse(name: &str) -> Option<(KeyCode, KeyModifiers)> {
+    if let [only] = name.chars().collect::<Vec<_>>()[..] {
+        return Some((KeyCode::Char(only), KeyModifiers::NONE));
+    }
+    let combination: KeyCombination = crokey::parse(name).ok()?;
+    Some(normal(*combination.codes.first(), combination.modifiers))
+}
+
+#[derive(Clone, Debug)]
+pub struct Keymap(Vec<(Action, String, (KeyCode, KeyModifiers))>);
+
+impl Keymap {
+    pub fn new(overrides: &BTreeMap<Action, Keys>) -> anyhow::Result<Self> {
+        let mut bindings: Vec<(Action, String, _)> = Vec::new();
+        for (action, usual, _) in ACTIONS {
+            for name in overrides
+                .get(action)
+                .map_or_else(|| usual.split(' ').map(str::to_owned).collect(), |keys| keys.0.clone())
+            {
+                let key = parse(&name).ok_or_else(|| anyhow!("`{name}` is not a key"))?;
+                if let Some((other, ..)) = bindings.iter().find(|(other, _, taken)| *taken == key && other != action) {
+                    bail!(
+                        "the config file's [keys] leaves `{name}` bound to both {other} and {action}; give one of them another key"
+                    );
+                }
+                bindings.push((*action, name, key));
+            }
+        }
+        Ok(Self(bindings))
+    }
+
+    pub fn action(&self, event: KeyEvent) -> Option<Action> {
+        self.0.iter().find(|(.., key)| *key == normal(event.code, event.modifiers)).map(|(action, ..)| *action)
+    }
+
+    pub fn names(&self, action: Action) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(own, ..)| *own == action).map(|(_, name, _)| match &**name {
+            "up" => "↑",
+            "down" => "↓",
+            "left" => "←",
+            "right" => "→",
+            "pageup" => "pgup",
+            "pagedown" => "pgdn",
+            name => name,
+        })
+    }
+
+    pub fn name(&self, action: Action) -> &str {
+        self.names(action).next().unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_can_be_moved_but_not_shared() {
+        let with = |name: &str| Keymap::new(&[(Action::Quit, Keys(vec![name.to_owned()]))].into());
+        let keymap = with("ctrl-q").unwrap();
+        let press = |modifiers| keymap.action(KeyEvent::new(KeyCode::Char('q'), modifiers));
+        assert_eq!((press(KeyModifiers::CONTROL), press(KeyModifiers::NONE)), (Some(Action::Quit), None));
+        assert!(with("j").unwrap_err().to_string().contains("both down and quit"));
+    }
+
+    #[test]
+    fn the_manual_lists_every_action() {
+        let manual = std::fs::read_to_string("docs/console.md").unwrap();
+        ACTIONS.iter().for_each(|(action, ..)| assert!(manual.contains(&format!("`{action}`")), "{action}"));
+    }
+}

@@ -1,0 +1,76 @@
+//! Takes the terminal over, and always gives it back.
+
+use std::io::{self, Stdout, Write, stdout};
+
+use crossterm::{
+    clipboard::CopyToClipboard,
+    cursor::Show,
+    event::{DisableMouseCapture, EnableMouseCapture},
+    execute,
+    terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
+};
+use ratatui::{Frame, Terminal, backend::CrosstermBackend};
+
+pub struct Screen {
+    // Its own drop prints, and so panics, when the terminal has hung up.
+    terminal: std::mem::ManuallyDrop<Terminal<CrosstermBackend<Stdout>>>,
+    mouse: bool,
+}
+
+fn restore() {
+    // The terminal may be gone, and then there is nothing to restore.
+    let _ = execute!(stdout(), DisableMouseCapture, LeaveAlternateScreen, Show);
+    let _ = disable_raw_mode();
+}
+
+/// A panic on any thread ends the program, with its message on a sound terminal.
+pub fn restore_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        restore();
+        report(panic);
+        std::process::exit(101);
+    }));
+}
+
+impl Screen {
+    pub fn open() -> io::Result<Self> {
+        let screen = Self {
+            terminal: std::mem::ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stdout()))?),
+            mouse: false,
+        };
+        enable_raw_mode()?;
+        execute!(stdout(), EnterAlternateScreen)?;
+        Ok(screen)
+    }
+
+    pub fn draw(&mut self, mouse: bool, paint: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        match (std::mem::replace(&mut self.mouse, mouse), mouse) {
+            (false, true) => execute!(stdout(), EnableMouseCapture)?,
+            (true, false) => execute!(stdout(), DisableMouseCapture)?,
+            _ => {}
+        }
+        self.terminal.draw(paint).map(drop)
+    }
+
+    pub fn copy(&self, text: &str) -> io::Result<()> {
+        execute!(stdout(), CopyToClipboard::to_clipboard_from(text))
+    }
+
+    pub fn ring(&self) -> io::Result<()> {
+        stdout().write_all(b"\x07").and_then(|()| stdout().flush())
+    }
+
+    /// Returns when the shell resumes us.
+    pub fn suspend(self) -> io::Result<Self> {
+        drop(self);
+        signal_hook::low_level::raise(signal_hook::consts::SIGSTOP)?;
+        Self::open()
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        restore();
+    }
+}
