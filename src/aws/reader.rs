@@ -33,6 +33,13 @@ struct Progress {
 }
 
 impl Progress {
+    fn has_read(&self, want: &Want) -> bool {
+        self.succeeded_at.is_some()
+            && !self.running
+            && self.error.is_none()
+            && want.keys.iter().all(|key| self.asked.contains(key))
+    }
+
     /// How long until all of the job's keys are to be read again.
     fn due_in(&self, want: &Want, polling: bool) -> Duration {
         let Some(began) = self.began else { return Duration::ZERO };
@@ -192,23 +199,16 @@ impl Reader {
         let narrow = self.store.get().scope.is_some();
         self.store.amend(|snapshot| {
             for kind in Kind::ALL {
-                let own = || wanted.iter().filter(|want| want.job.kind() == *kind);
-                let progress = || own().map(|want| self.jobs.get(&want.job));
+                let jobs = || wanted.iter().filter(|want| want.job.kind() == *kind);
+                let progress = || jobs().map(|want| self.jobs.get(&want.job));
+                // A focused read adds nothing to completeness, unless it is all that the question needs.
+                let own = || jobs().filter(|want| narrow || !matches!(want.job, Job::Focus(_)));
                 let before = snapshot.source(*kind).status().clone();
                 let needs = prerequisite(*kind).or((narrow && *kind == Kind::Hosts).then_some(Kind::Groups));
                 let ready = needs.is_none_or(|needs| {
                     snapshot.source(needs).status().complete || (needs == Kind::Cluster && own().next().is_some())
                 });
-                let read = |want: &Want| {
-                    let focused = matches!(want.job, Job::Focus(_)) && !narrow;
-                    self.jobs.get(&want.job).is_some_and(|own| {
-                        own.succeeded_at.is_some()
-                            && !focused
-                            && !own.running
-                            && own.error.is_none()
-                            && want.keys.iter().all(|key| own.asked.contains(key))
-                    })
-                };
+                let read = |want: &Want| self.jobs.get(&want.job).is_some_and(|own| own.has_read(want));
                 // With nothing to read, a source is complete only if another one says so.
                 let complete = ready && own().all(read) && (needs.is_some() || own().next().is_some());
                 let status = Status {

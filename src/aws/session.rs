@@ -2,7 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use aws_config::{BehaviorVersion, SdkConfig, retry::RetryConfig};
+use aws_config::{
+    BehaviorVersion, SdkConfig, profile::ProfileFileCredentialsProvider, provider_config::ProviderConfig,
+    retry::RetryConfig,
+};
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider, error::CredentialsError};
 
 use super::clock::AwsClock;
@@ -50,9 +53,10 @@ pub struct Session {
 }
 
 impl Access {
-    /// The profile that was asked for, by flag or by environment.
+    /// The profile that the credentials come from, if a flag or the environment names it.
     pub fn named_profile(&self) -> Option<String> {
-        self.profile.clone().or_else(|| std::env::var("AWS_PROFILE").ok().filter(|name| !name.is_empty()))
+        let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        self.profile.clone().or_else(|| set("AWS_PROFILE").filter(|_| set("AWS_ACCESS_KEY_ID").is_none()))
     }
 
     pub fn renewal_advice(&self) -> String {
@@ -78,7 +82,14 @@ impl Access {
             loader = loader.region(aws_config::Region::new(region.clone()));
         }
         let config = loader.load().await;
-        let provider = config.credentials_provider().ok_or(SetupError::NoCredentials)?;
+        // In the SDK's chain, keys in the environment beat a named profile. In the AWS CLI, and here, they do not.
+        let of_profile = self.profile.as_ref().map(|name| {
+            let settings = ProviderConfig::without_region().with_region(config.region().cloned());
+            SharedCredentialsProvider::new(
+                ProfileFileCredentialsProvider::builder().configure(&settings).profile_name(name).build(),
+            )
+        });
+        let provider = of_profile.or(config.credentials_provider()).ok_or(SetupError::NoCredentials)?;
         let credentials = tokio::time::timeout(CREDENTIALS_TIMEOUT, provider.provide_credentials()).await;
         let credentials =
             credentials.unwrap_or_else(|_| Err(CredentialsError::provider_timed_out(CREDENTIALS_TIMEOUT)));

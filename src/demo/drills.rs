@@ -26,6 +26,9 @@ pub enum Drill {
     Block,
 }
 
+/// The incident is this far along when the demo opens.
+const HEAD_START: Secs = Secs(1420);
+
 fn serving(world: &mut World, service: &str, pool: &str, hosts: u32, each: u32, memory: u32) {
     world.service(service, pool, hosts * each, Whole(1), memory);
     for _ in 0..hosts {
@@ -47,6 +50,15 @@ fn training(world: &mut World, ends_in: Secs) {
     }
 }
 
+/// Someone follows the advice.
+fn mend(simulation: &mut Simulation, change: impl FnOnce(&mut Group)) {
+    let now = simulation.world.now;
+    simulation.world.group("gpu", |group| {
+        change(group);
+        group.changed_at = Some(now);
+    });
+}
+
 fn reclaim_block(simulation: &mut Simulation) {
     let (snapshot, now) = (&simulation.world.snapshot, simulation.world.now);
     let block = snapshot.reservations_used().into_iter().find_map(|id| snapshot.reservations.get(id));
@@ -64,33 +76,41 @@ fn incident(mut world: World) -> Simulation {
     world.pool("l4", &["g6.xlarge"], 12);
     world.group("l4", |group| group.buys_spot = true);
     serving(&mut world, "asr", "l4", 4, 1, 6144);
+    world.pool("batch", &["g6.12xlarge"], 2);
+    serving(&mut world, "rerank", "batch", 1, 4, 8192);
     world.block("", 4, Secs::hours(30), Secs::hours(30 + 72));
-    training(&mut world, Secs::minutes(200));
+    training(&mut world, Secs::minutes(225));
     let script = |simulation: &mut Simulation, elapsed: Secs| {
-        match elapsed.0 % Secs::hours(1).0 {
-            90 => {
+        let spot_host = simulation.hosts_of("l4").into_iter().min_by_key(|host| (host.registered_at, host.id.clone()));
+        match (elapsed.0 % Secs::hours(1).0, spot_host) {
+            (120, _) => simulation.scale("rerank", 2),
+            (300, Some(host)) => simulation.world.snapshot.spot_notices.insert(host.instance, simulation.world.now),
+            (420, Some(host)) => simulation.terminate(&host, "an EC2 Spot Instance interruption notice."),
+            (690, _) => {
                 simulation.out_of_stock = vec!["l40s"];
                 simulation.scale("llm", 8);
             }
-            600 => simulation.scale("embed", 17),
-            660 => simulation.scale("asr", 6),
-            1500 => simulation.scale("asr", 8),
-            1800 => simulation.out_of_stock.clear(),
-            2100 => simulation.scale("embed", 10),
-            2400 => [("llm", 2), ("asr", 4)].into_iter().for_each(|(name, desired)| simulation.scale(name, desired)),
+            (1200, _) => simulation.scale("embed", 17),
+            (1260, _) => simulation.scale("asr", 6),
+            (2100, _) => simulation.scale("asr", 8),
+            (2400, _) => simulation.out_of_stock.clear(),
+            (2700, _) => simulation.scale("embed", 10),
+            (3000, _) => [("llm", 2), ("asr", 4), ("rerank", 4)]
+                .into_iter()
+                .for_each(|(name, desired)| simulation.scale(name, desired)),
             _ => {}
         }
         reclaim_block(simulation);
     };
     let mut simulation = Simulation::new(world, Box::new(script));
-    simulation.advance(Secs(820));
+    simulation.advance(HEAD_START);
     simulation
 }
 
 impl Drill {
     pub fn start(self, now: Time) -> Simulation {
         if self == Self::Incident {
-            return incident(World::new(now - Secs(820)));
+            return incident(World::new(now - HEAD_START));
         }
         let mut world = World::new(now - Secs(60));
         let types: &[&str] = if self == Self::TooBig { &["g5.xlarge", "g5.12xlarge"] } else { &["g5.xlarge"] };
@@ -120,9 +140,9 @@ impl Drill {
             (Self::Burst | Self::ScaleOut, 30, _) => simulation.scale("llm", 6),
             (Self::Burst, 130, _) => simulation.scale("llm", 8),
             (Self::TooBig, 30, _) => simulation.world.service("tune", "gpu", 1, Whole(4), 65_536),
-            (Self::TooBig, 400, _) => simulation.world.group("gpu", |group| group.types = vec!["g5.12xlarge".into()]),
+            (Self::TooBig, 400, _) => mend(simulation, |group| group.types = vec!["g5.12xlarge".into()]),
             (Self::Drain, 30, Some(host)) => simulation.drain(&host),
-            (Self::Drain, 400, _) => simulation.world.group("gpu", |group| group.max = 5),
+            (Self::Drain, 400, _) => mend(simulation, |group| group.max = 5),
             (Self::Spot, 30, Some(host)) => simulation.world.snapshot.spot_notices.insert(host.instance, now),
             (Self::Spot, 150, Some(host)) => simulation.terminate(&host, "an EC2 Spot Instance interruption notice."),
             (Self::BadAmi, 30, _) => {

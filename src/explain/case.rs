@@ -109,7 +109,7 @@ impl<'a> Case<'a> {
         self.allowed().min_by_key(|(site, fit)| {
             let hopeless = self.request.gpu.is_some() && site.room.total_gpus == 0;
             let roomiest = std::cmp::Reverse((site.room.free_gpus, site.room.memory.sure));
-            (!site.host.takes_tasks(), fit.fails(Reason::DistinctInstance), hopeless, fit.short().count(), roomiest)
+            (hopeless, !site.host.takes_tasks(), fit.fails(Reason::DistinctInstance), fit.short().count(), roomiest)
         })
     }
 
@@ -132,7 +132,9 @@ impl<'a> Case<'a> {
             return "the hosts were not all read".to_owned();
         }
         if self.funnel.is_empty() {
-            return format!("{} has no host", self.pool.map_or("the cluster", |pool| &pool.provider.name));
+            return self.pool.map_or("the cluster has no host".to_owned(), |pool| {
+                format!("the provider {} has no host", pool.provider.name)
+            });
         }
         let mut tally = BTreeMap::new();
         self.funnel.iter().filter_map(|(_, fit)| fit.reasons().next()).for_each(|r| *tally.entry(r).or_insert(0) += 1);
@@ -176,16 +178,12 @@ impl<'a> Case<'a> {
         let mut doubt = [Kind::Cluster, Kind::Providers].into_iter().find(|kind| !snapshot.is_whole(*kind));
         let associated = |pool: &&Pool| snapshot.cluster().is_some_and(|c| c.providers.contains(&pool.provider.name));
         for pool in self.pools.iter().filter(|pool| pool.scales()).filter(associated) {
-            let holds = |site: &&Site| {
-                let eligibility = pool.eligibility(&self.request, site.host.type_name(), None, &[site]);
-                site.emptied().fit(&self.request).and(eligibility).is_possible()
-            };
             match pool.prospects(self.scene, &self.request, &pool.current) {
                 Some(prospects) if prospects.iter().any(|prospect| prospect.fit().is_possible()) => {
                     return Ok(Some(pool));
                 }
                 Some(_) => {}
-                None if pool.current.iter().take(20).any(holds) => return Ok(Some(pool)),
+                None if pool.has_held(&self.request) => return Ok(Some(pool)),
                 None => doubt = doubt.or(self.unread(pool)),
             }
         }

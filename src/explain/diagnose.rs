@@ -142,7 +142,9 @@ pub fn diagnose(scene: &Scene, pools: &[Pool], batch: &Batch) -> Wait {
     }
     let mut next_steps = std::mem::take(&mut headline.steps);
     if headline.outlook != Outlook::Progressing {
-        for step in findings.iter().filter_map(|finding| finding.steps.first()) {
+        // While no new host would help or can come, a higher maximum is no next step.
+        let helps = |finding: &&Finding| headline.rank > Rank::LaunchError || finding.code != Code::GroupAtMax;
+        for step in findings.iter().filter(helps).filter_map(|finding| finding.steps.first()) {
             let subject = |step: &Step| step.text.split(" from ").next().map(str::to_owned);
             if !next_steps.iter().any(|known| subject(known) == subject(step)) {
                 next_steps.push(Step { text: format!("Also: {}", step.text), ..step.clone() });

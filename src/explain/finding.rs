@@ -118,6 +118,9 @@ pub fn rank(findings: &mut Vec<Finding>) {
     let (launch_error, mendable) = (known(Rank::LaunchError) || known(Rank::Reservation), known(Rank::Mend));
     // A launch error shows that ECS got that far, whatever we could not read before it.
     findings.retain(|finding| !(launch_error && finding.code == Code::Unknown && finding.rank != Rank::Reservation));
+    if findings.iter().any(|finding| finding.rank == Rank::Reservation && finding.code != Code::Unknown) {
+        findings.retain(|finding| finding.code != Code::ReservationFull);
+    }
     for finding in findings.iter_mut().filter(|finding| finding.rank == Rank::OldHostsOnly && !mendable) {
         finding.rank = Rank::Request;
     }

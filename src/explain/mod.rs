@@ -19,7 +19,7 @@ pub mod rules;
 mod scene;
 mod start;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod usual;
 mod waits;
 mod warnings;

@@ -159,6 +159,15 @@ impl<'a> Pool<'a> {
         self.types.iter().map(prospect).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())
     }
 
+    /// Whether a host from its present template would take the request, which stands in for types that are not known.
+    pub fn has_held(&self, request: &Request) -> bool {
+        self.current.iter().take(20).any(|site| {
+            let eligibility =
+                self.eligibility(request, site.host.type_name(), site.host.attribute("ecs.cpu-architecture"), &[site]);
+            site.emptied().fit(request).and(eligibility).is_possible()
+        })
+    }
+
     /// The best that a new host of a type could do, in any zone and like any of `models`.
     pub fn eligibility(&self, request: &Request, type_name: &str, architecture: Option<&str>, models: &[&Site]) -> Fit {
         let zones: Vec<_> = self.group.iter().flat_map(|group| &group.zones).map(|zone| Some(&**zone)).collect();

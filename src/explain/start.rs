@@ -35,7 +35,10 @@ pub fn starting(scene: &Scene, task: &Task) -> Finding {
     let describe = scene.aws("ecs describe-tasks --cluster {cluster} --tasks {}", &[&task.id]);
     let timed = |finding: Finding, usual: Usual, at_least: Secs, then: Secs, advice: &str| {
         if elapsed <= usual.limit(at_least) {
-            return finding.progressing((usual.time - elapsed).max(Secs::ZERO) + then);
+            // Past the usual time, all that is known is that it should end before the limit.
+            let left =
+                if elapsed < usual.time { usual.time - elapsed } else { Secs((usual.limit(at_least) - elapsed).0 / 2) };
+            return finding.progressing(left + then);
         }
         let summary = format!("{} That is far longer than usual.", finding.summary);
         Finding { summary, ..finding }.outlook(Outlook::Unknown).step(Step::look(advice).run(describe.clone()))

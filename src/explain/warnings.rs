@@ -31,7 +31,10 @@ fn block_warnings(scene: &Scene, window: Window) -> [Option<Warning>; 2] {
     let live = matches!(&*block.state, "active" | "scheduled") && block.ends_at.is_some_and(|end| end > now);
     let near = |deadline: &Time| live && *deadline - now <= NOTICE;
     let ending = window.reclaim_at().filter(near).map(|at| {
-        let hosts = count(window.instances(scene.snapshot).count(), &format!("{} host", block.type_name));
+        let hosts = match window.instances(scene.snapshot).count() {
+            0 => format!("{} hosts", block.type_name),
+            hosts => count(hosts, &format!("{} host", block.type_name)),
+        };
         let summary = match at > now {
             true => format!(
                 "AWS starts to terminate the {hosts} of block {} at {}, in {}.",

@@ -183,20 +183,22 @@ impl Room {
     pub fn against(&self, request: &Request, resource: Reason) -> String {
         match resource {
             Reason::Gpu => match (self.slice, self.free_gpus, self.total_gpus) {
-                (Some(slice), 1.., _) => format!("{slice} of a GPU, needs {}", request.gpu),
-                (_, _, 0) => format!("no GPU, needs {}", request.gpu),
-                (_, free, total) if free == total => format!("{}, needs {}", GpuRequest::Whole(total), request.gpu),
-                (_, free, total) => format!("{free} of {total} GPUs free, needs {}", request.gpu),
+                (Some(slice), free, _) if free > 0 || !matches!(request.gpu, GpuRequest::Fraction(_)) => {
+                    format!("{slice} of a GPU (needs {})", request.gpu)
+                }
+                (_, _, 0) => format!("no GPU (needs {})", request.gpu),
+                (_, free, total) if free == total => format!("{} (needs {})", GpuRequest::Whole(total), request.gpu),
+                (_, free, total) => format!("{free} of {total} GPUs free (needs {})", request.gpu),
             },
             Reason::GpuMemory => {
                 let left = self.shareable.iter().max().copied().unwrap_or_default();
-                format!("{left} on one GPU, needs {}", request.gpu)
+                format!("{left} on one GPU (needs {})", request.gpu)
             }
-            Reason::Cpu => format!("{}, needs {}", self.cpu, request.cpu),
+            Reason::Cpu => format!("{} (needs {})", self.cpu, request.cpu),
             Reason::Memory if self.memory.sure == self.memory.most => {
-                format!("{}, needs {}", self.memory.sure, request.memory)
+                format!("{} (needs {})", self.memory.sure, request.memory)
             }
-            Reason::Memory => format!("about {}-{}, needs {}", self.memory.sure.0, self.memory.most, request.memory),
+            Reason::Memory => format!("about {}-{} (needs {})", self.memory.sure.0, self.memory.most, request.memory),
             Reason::Ports => {
                 let taken = request.ports.iter().filter(|port| self.ports_taken.contains(port));
                 format!("port {} taken", taken.map(Port::to_string).collect::<Vec<_>>().join(", "))

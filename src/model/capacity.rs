@@ -72,9 +72,20 @@ pub struct Group {
     pub buys_spot: bool,
     pub on_demand_base: u32,
     pub reservations: Vec<ReservationId>,
+    /// When a setting that bears on growth was seen to change. AWS does not say, so only a poller knows.
+    pub changed_at: Option<Time>,
 }
 
 impl Group {
+    /// Notes a change from the group as it was last read.
+    pub fn after(self, before: Option<&Self>, now: Time) -> Self {
+        let same = |old: &Self| {
+            (old.max, &old.types, &old.suspended, old.managed_tag, &old.template)
+                == (self.max, &self.types, &self.suspended, self.managed_tag, &self.template)
+        };
+        Self { changed_at: before.and_then(|old| if same(old) { old.changed_at } else { Some(now) }), ..self }
+    }
+
     pub fn suspends(&self, process: &str) -> bool {
         self.suspended.iter().any(|(name, _)| name == process)
     }

@@ -23,15 +23,16 @@ pub fn place(target: &Target) -> String {
 fn status(wait: &Wait, now: Time) -> String {
     let outlook = match (wait.outlook, wait.estimate_s) {
         (Outlook::Progressing, Some(left)) => format!(" Nobody need act: about {left} to go."),
-        (Outlook::Retrying, _) => " AWS keeps retrying.".to_owned(),
+        (Outlook::Retrying, _) => " AWS retries.".to_owned(),
         (Outlook::Blocked, _) => " It needs a person.".to_owned(),
         _ => String::new(),
     };
+    let which = if wait.count == 1 { "it" } else { "that one" };
     let deadline =
         match wait.gives_up.filter(|_| wait.outlook != Outlook::Progressing).map(|(from, to)| (from - now, to - now)) {
-            Some((from, to)) if from > Secs::ZERO => format!(" ECS may give up on it in {from} to {to}."),
-            Some((_, to)) if to > Secs::ZERO => format!(" ECS may give up on it within {to}."),
-            Some(_) => " ECS may give up on it at any moment.".to_owned(),
+            Some((from, to)) if from > Secs::ZERO => format!(" ECS may give up on {which} in {from} to {to}."),
+            Some((_, to)) if to > Secs::ZERO => format!(" ECS may give up on {which} within {to}."),
+            Some(_) => format!(" ECS may give up on {which} at any moment."),
             None => String::new(),
         };
     let waiting = if wait.count == 1 {

@@ -11,7 +11,7 @@ pub fn share(curve: &Curve) -> String {
     if low == high { format!("{low}%") } else { format!("{low}-{high}%") }
 }
 
-pub fn time(time: Option<Secs>) -> String {
+fn time(time: Option<Secs>) -> String {
     time.map_or("-".to_owned(), |time| time.to_string())
 }
 

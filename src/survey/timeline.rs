@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
-    explain::{Scene, crash, launch_error},
+    explain::{Code, Scene, crash, launch_error},
     model::*,
 };
 
@@ -60,9 +60,7 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
         let (at, group) = (activity.at, &*activity.group);
         decisions.extend(activity.desired_changes().map(|change| (group, change)));
         match () {
-            () if activity.is_failed_launch() => {
-                add(Lane::Launch, at, group, &|| format!("failed: {}", launch_error::gist(&activity.message)), true)
-            }
+            () if activity.is_failed_launch() => add(Lane::Launch, at, group, &|| refusal(activity), true),
             () if activity.is_launch() => add(Lane::Launch, at, group, &|| "launched a host".to_owned(), false),
             () if activity.cause.contains("Spot Instance interruption") => {
                 add(Lane::Spot, at, group, &|| "lost a Spot host".to_owned(), true)
@@ -120,6 +118,17 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
         }
     }
     folded
+}
+
+fn refusal(activity: &Activity) -> String {
+    match launch_error::classify(&activity.message, Market::OnDemand) {
+        Code::LaunchFailed => format!("failed: {}", launch_error::gist(&activity.message)),
+        code => [Some(code.label()), launch_error::type_name(&activity.message), launch_error::zone(activity)]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(", "),
+    }
 }
 
 fn is_bad(task: &Task, stop: &Stop) -> bool {

@@ -176,7 +176,11 @@ fn of_host(page: &mut Page, snapshot: &Snapshot, row: &HostRow, now: Time) {
         left,
         row.since.map(|at| format!("up {}", now - at)),
     ];
-    page.section(Role::Plain, "Machine", [facts.into_iter().flatten().collect::<Vec<_>>().join(", ")]);
+    page.section(
+        Role::Plain,
+        "Machine",
+        [facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", ")],
+    );
     let software = ["AMI", "agent", "driver"].iter().zip(&row.software).filter(|(_, (value, _))| !value.is_empty());
     let software: Vec<_> = software
         .map(|(what, (value, odd))| format!("{what} {value}{}", if *odd { " (*odd one out)" } else { "" }))
@@ -228,10 +232,10 @@ fn of_pool(page: &mut Page, pool: &PoolRow) {
     page.section(Role::Plain, "Quota", quotas);
     let launches = pool.launches.as_ref().map(|own| {
         format!(
-            "{} of {} recent requests filled within 2m, median {}. Six weeks: ecswhy launches",
+            "{} of {} recent requests filled within 2m, median {}",
             planning::share(own),
             own.requests,
-            planning::time(own.p50_s)
+            own.p50_s.map_or("not filled".to_owned(), |time| time.to_string())
         )
     });
     page.section(Role::Plain, "Launches", launches);

@@ -68,6 +68,7 @@ pub fn group(source: &sdk::AutoScalingGroup) -> Group {
             amount(d.on_demand_base_capacity)
                 .max(u32::from(d.on_demand_percentage_above_base_capacity.is_some_and(|percent| percent > 0)))
         }),
+        changed_at: None,
         reservations: target.map(|target| texts(target.capacity_reservation_ids())).unwrap_or_default(),
     }
 }

@@ -98,6 +98,11 @@ pub fn service(source: &sdk::Service, now: Time) -> Service {
             100
         }))),
         max_percent: amount(limits.and_then(|l| l.maximum_percent).or(Some(if daemon { 100 } else { 200 }))),
+        guarded: limits.is_some_and(|l| {
+            l.deployment_circuit_breaker().is_some_and(|b| b.enable)
+                || l.alarms().is_some_and(|a| a.enable)
+                || !l.lifecycle_hooks().is_empty()
+        }),
         distinct_instance: constraints
             .iter()
             .any(|c| c.r#type().is_some_and(|kind| kind.as_str() == "distinctInstance")),

@@ -36,7 +36,10 @@ pub async fn groups(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
                 names.iter().any(|own| **name == *own) && found.iter().all(|group| group.name != *name)
             };
             snapshot.groups.retain(|name, _| !deleted(name));
-            found.into_iter().for_each(|group| snapshot.groups.insert(group.name.clone(), group));
+            for group in found {
+                let (name, before) = (group.name.clone(), snapshot.groups.get(&group.name));
+                snapshot.groups.insert(name, group.after(before, now()));
+            }
         });
         Ok(())
     })

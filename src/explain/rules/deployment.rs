@@ -43,7 +43,17 @@ pub fn deployment_steps(scene: &Scene, service: &Service, start_first: bool) -> 
     let lower =
         Step::change(format!("Or lower minimumHealthyPercent to {minimum}, so that an old task stops first."), risk)
             .run(update(minimum, service.max_percent));
-    start_first.then_some(raise).into_iter().chain([lower]).collect()
+    let caution = if service.guarded {
+        "; add its circuit breaker, alarms and hooks to the command, or they may be reset"
+    } else {
+        ""
+    };
+    start_first
+        .then_some(raise)
+        .into_iter()
+        .chain([lower])
+        .map(|step| Step { risk: step.risk + caution, ..step })
+        .collect()
 }
 
 pub fn deployment_limits(scene: &Scene, batch: &Batch) -> Option<Finding> {

@@ -89,7 +89,7 @@ impl Facts<'_> {
         let group = self.group?;
         let zones = or(self.sold_in().filter(|zone| !group.zones.contains(zone)));
         let text = format!("Add a subnet in {zones} to {}: the type is sold there.", group.name);
-        (!zones.is_empty()).then(|| Step::change(text, "sold is not in stock; the group may rebalance its hosts"))
+        (!zones.is_empty()).then(|| Step::change(text, "it may be out of stock there too; the group may rebalance"))
     }
 
     /// Only types with the same GPU, and as many: nothing says that the model fits in less.
@@ -126,7 +126,7 @@ impl Facts<'_> {
         let finding = self.finding(format!("EC2 has no {}{}.", if spot { "Spot " } else { "" }, self.what_and_where()));
         let last = match spot {
             true => Step::change("Or run some of it On-Demand until Spot returns.", "costs more"),
-            false => Step::look("Or wait: AWS keeps retrying. A Capacity Reservation prevents the next one."),
+            false => Step::look("Or wait. A Capacity Reservation would prevent the next shortage."),
         };
         finding.outlook(Outlook::Retrying).step(self.other_types()).step(self.other_zone()).step(last)
     }

@@ -21,27 +21,29 @@ fn replace(scene: &Scene, site: &Site) -> Option<Step> {
     scene.snapshot.groups.values().find(|group| group.members.iter().any(|member| member.instance == *instance))?;
     let template =
         "autoscaling terminate-instance-in-auto-scaling-group --instance-id {} --no-should-decrement-desired-capacity";
-    let risk = format!("stops its {}, and EC2 may have no replacement", count(site.host.task_count, "running task"));
+    let risk = match site.host.task_count {
+        0 => "EC2 may have no replacement".to_owned(),
+        tasks => format!("stops its {}, and EC2 may have no replacement", count(tasks, "running task")),
+    };
     Some(Step::change(format!("Or replace {instance}."), risk).run(scene.aws(template, &[instance])))
 }
 
-fn on_host(scene: &Scene, site: &Site, shell: &str) -> String {
-    let template = "ssm send-command --instance-ids {} --document-name AWS-RunShellScript --parameters commands={}";
-    scene.aws(template, &[&site.host.instance, &shell])
-}
-
 pub fn agent_steps(scene: &Scene, site: &Site) -> Vec<Step> {
+    let template = "ssm send-command --instance-ids {} --document-name AWS-RunShellScript --parameters commands={}";
     let restart = Step::change(format!("Restart the agent on {}.", site.host.instance), "low: containers keep running");
-    [Some(restart.run(on_host(scene, site, "systemctl restart ecs"))), replace(scene, site)]
+    [Some(restart.run(scene.aws(template, &[&site.host.instance, &"systemctl restart ecs"]))), replace(scene, site)]
         .into_iter()
         .flatten()
         .collect()
 }
 
 pub fn no_gpu_steps(scene: &Scene, site: &Site) -> Vec<Step> {
-    let look = Step::look(format!("See whether the driver works on {}.", site.host.instance));
+    let look = Step::look(format!("Run nvidia-smi on {}, to see whether the driver works.", site.host.instance));
     let ami = "Launch from the ECS GPU-optimized AMI, with ECS_ENABLE_GPU_SUPPORT=true in ecs.config.";
-    let steps = [look.run(on_host(scene, site, "nvidia-smi")), Step::change(ami, "affects new hosts only")];
+    let steps = [
+        look.run(scene.aws("ssm start-session --target {}", &[&site.host.instance])),
+        Step::change(ami, "affects new hosts only"),
+    ];
     steps.into_iter().chain(replace(scene, site)).collect()
 }
 
@@ -176,7 +178,8 @@ pub fn undecided(case: &Case) -> Option<Finding> {
 }
 
 pub fn fleet_full(case: &Case) -> Option<Finding> {
-    if case.pool.is_some() || !matches!(case.suitable_pool(), Ok(None)) {
+    if case.pool.is_some() || !matches!(case.suitable_pool(), Ok(None)) || super::request::one_per_host(case).is_some()
+    {
         return None;
     }
     let (lacks, daemon) = (case.short(), case.batch.service.is_some_and(|service| service.daemon));

@@ -81,7 +81,7 @@ pub fn under_way(case: &Case) -> Option<Finding> {
         .demand
         .get(&pool.provider.name)
         .and_then(|series| series.windows(2).rev().find(|pair| pair[1].1 > pair[0].1).map(|pair| pair[1].0));
-    let quiet_since = [last_activity, metric_moved, warm_until(case, pool).filter(|at| *at <= now)]
+    let quiet_since = [last_activity, metric_moved, group.changed_at, warm_until(case, pool).filter(|at| *at <= now)]
         .into_iter()
         .flatten()
         .fold(case.batch.since, Time::max);
@@ -126,7 +126,8 @@ pub fn under_way(case: &Case) -> Option<Finding> {
     }
     Some(if overran {
         let summary = format!("{} could grow, yet ECS has not asked it to in {}.", group.name, now - quiet_since);
-        Finding::new(Code::Unknown, Rank::UnderWay, summary).step(look).step(service_events(case))
+        let patience = Step::look("If a setting was changed just now, give ECS three minutes.");
+        Finding::new(Code::Unknown, Rank::UnderWay, summary).step(patience).step(look).step(service_events(case))
     } else {
         let decision = Usual::DECISION.or_median(case.scene.remembered.decision);
         let summary = format!("ECS is about to ask {} for {} ({decision}).", group.name, count(needed, "more host"));

@@ -13,8 +13,7 @@ use crate::{
 pub fn unread_types(case: &Case) -> Option<Finding> {
     let pool = case.pool.filter(|_| case.prospects.is_none())?;
     let kind = case.unread(pool)?;
-    let proven =
-        case.models.iter().any(|site| site.emptied().fit(&case.request).is_possible()) && pool.types.len() <= 1;
+    let proven = pool.has_held(&case.request) && pool.types.len() <= 1;
     (!proven).then(|| {
         Finding::undecided(Rank::Request, kind, format!("whether a new host of {} would hold it", pool.name()))
     })

@@ -14,7 +14,7 @@ const PROVISIONING_LIMIT: usize = 500;
 
 pub fn raise_maximum(scene: &Scene, group: &Group, to: u32) -> Step {
     let template = "autoscaling update-auto-scaling-group --auto-scaling-group-name {} --max-size {}";
-    let risk = format!("pays for up to {} more", count(to.saturating_sub(group.max), "host"));
+    let risk = format!("you pay for up to {}", count(to.saturating_sub(group.max), "more host"));
     Step::change(format!("Raise the maximum of {} from {} to {to}.", group.name, group.max), risk)
         .run(scene.aws(template, &[&group.name, &to]))
 }
@@ -114,7 +114,7 @@ pub fn at_max(case: &Case) -> Option<Finding> {
     if beyond == 0 || sufficient <= group.max {
         return None;
     }
-    let need = format!("it needs {}", count(beyond, "more host"));
+    let need = format!("the waiting tasks need {}", count(beyond, "more host"));
     let (rank, summary) = if pool.at_max() {
         (Rank::AtMax, format!("{} is at its maximum of {}, and {need}.", group.name, count(group.max, "host")))
     } else {

@@ -69,7 +69,7 @@ pub fn never_fits(case: &Case) -> Option<Finding> {
         finding = finding
             .inferred(Kind::Templates, format!("Its older {older} hosts hold it, but it no longer launches those."));
     }
-    let larger = format!("Or run it on a type with at least {request}.");
+    let larger = format!("Or run it on a larger type, whose hosts register {request}.");
     let steps = fit.short().filter_map(|resource| shrink(case, &room, resource));
     Some(finding.steps(steps).step(Step::change(larger, "costs more")))
 }
@@ -147,7 +147,7 @@ pub fn smallest_type(case: &Case) -> Option<Finding> {
                 format!("{large} would hold it, but ECS leaves out any task that the smallest type cannot."),
             )
             .inferred(Kind::Demand, "CapacityProviderReservation does not count such a task, so it can look healthy.")
-            .step(Step::change(format!("Run it on a provider whose group has only {large}."), "none to running tasks"))
+            .step(Step::change(format!("Run it on a provider whose group has only {large}."), "starts a deployment"))
             .step(Step::change(
                 format!("Or remove {small} from {}.", group.name),
                 "its other tasks get larger, dearer hosts",

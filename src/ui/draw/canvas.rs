@@ -10,7 +10,7 @@ use ratatui::{
 use crate::{
     explain::{Outlook, Passage},
     output::{Page, Role, Row, wrap},
-    survey::Cell,
+    survey::{Cell, HostRow},
     ui::{
         Action, Look,
         app::{App, Hits},
@@ -49,9 +49,9 @@ pub fn trend_mark(trend: std::cmp::Ordering) -> &'static str {
     ["↓", "", "↑"][(trend as i8 + 1) as usize]
 }
 
-/// The last `width` values, against `top`.
+/// The last `width` values, against `top`. It stops short of a full cell, so that rows do not run together.
 pub fn sparkline(values: impl DoubleEndedIterator<Item = f64>, top: f64, width: usize) -> String {
-    let bar = |value: f64| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][((value / top * 7.0).round() as usize).min(7)];
+    let bar = |value: f64| ['▁', '▂', '▃', '▄', '▅', '▆'][((value / top * 5.0).round() as usize).min(5)];
     let mut bars: Vec<_> = values.rev().take(width).map(bar).collect();
     bars.resize(width, ' ');
     bars.into_iter().rev().collect()
@@ -78,6 +78,12 @@ impl Canvas<'_> {
             Cell::Missing => self.span("✖", Ink::Bad),
             Cell::Coming => self.span("◌", Ink::Warning),
         }
+    }
+
+    /// A host's GPUs, spaced where there is room to count them.
+    pub fn gpus(&self, host: &HostRow, spaced: bool) -> Line<'static> {
+        let spans = host.cells.iter().flat_map(|(cell, _)| [Span::raw(if spaced { " " } else { "" }), self.gpu(*cell)]);
+        spans.skip(1).collect()
     }
 
     /// One line, with an ellipsis if it does not fit.

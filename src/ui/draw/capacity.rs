@@ -2,9 +2,7 @@
 
 use ratatui::{
     layout::{Constraint::*, Layout, Rect},
-    symbols::Marker,
     text::Line,
-    widgets::{Axis, Chart, Dataset, GraphType, Widget},
 };
 
 use super::canvas::{Canvas, Cells, sparkline};
@@ -50,29 +48,39 @@ pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
 }
 
 pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
-    let note = pool.target.map_or("managed scaling is off".to_owned(), |target| format!("dotted: target {target}"));
+    let note =
+        pool.target.map_or("managed scaling is off".to_owned(), |target| format!("dashes: the target, {target}"));
     let inner = canvas.panel(area, &format!("CapacityProviderReservation of {}", pool.provider), &note);
     let [names, plot] = Layout::horizontal([Length(8), Fill(1)]).areas(inner);
     let [graph, waiting, axis] = Layout::vertical([Fill(1), Length(1), Length(1)]).areas(plot);
     let (now, top) = (canvas.app.now(), top(pool));
-    let points: Vec<_> =
-        pool.demand.iter().map(|(at, value)| ((*at - now).max(Secs::hours(-1)).0 as f64, *value)).collect();
-    let target: Vec<_> = pool
-        .target
-        .iter()
-        .flat_map(|target| {
-            (0..=graph.width / 2)
-                .map(|step| (f64::from(step) * -7200.0 / f64::from(graph.width.max(1)), f64::from(*target)))
-        })
-        .collect();
-    let set = |data, kind, ink| {
-        Dataset::default().marker(Marker::Braille).graph_type(kind).style(canvas.look.ink(ink)).data(data)
-    };
-    Chart::new(vec![set(&target, GraphType::Scatter, Ink::Dim), set(&points, GraphType::Line, pressure(pool))])
-        .style(canvas.look.ground())
-        .x_axis(Axis::default().bounds([-3600.0, 0.0]))
-        .y_axis(Axis::default().bounds([0.0, top]))
-        .render(graph, canvas.buffer);
+    let target = pool.target.map(|target| f64::from(target) / top * f64::from(graph.height));
+    for (column, area) in graph.columns().enumerate() {
+        let moment = now - Secs(3600 * (i64::from(graph.width) - 1 - column as i64) / i64::from(graph.width));
+        // The newest point stands until the next is due.
+        let value = pool
+            .demand
+            .iter()
+            .rfind(|(at, _)| *at <= moment)
+            .filter(|(at, _)| moment - *at <= Secs::minutes(4))
+            .map(|(_, value)| *value);
+        let ink = if value.zip(pool.target).is_some_and(|(value, target)| value > f64::from(target)) {
+            Ink::Warning
+        } else {
+            Ink::Border
+        };
+        for (floor, row) in (0..graph.height).map(f64::from).zip(area.rows().rev()) {
+            let eighths =
+                ((value.unwrap_or(0.0) / top * f64::from(graph.height) - floor) * 8.0).round().clamp(0.0, 8.0) as usize;
+            let bar = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][eighths];
+            let on_target = column % 2 == 0 && target.is_some_and(|target| target.round() == floor);
+            canvas.line(
+                row,
+                0,
+                if on_target && eighths == 0 { canvas.span("▁", Ink::Good) } else { canvas.span(bar, ink) },
+            );
+        }
+    }
     let (most, width, rows) =
         (pool.waiting.iter().max().copied().unwrap_or(0), usize::from(waiting.width), usize::from(graph.height));
     let counts = (0..width)

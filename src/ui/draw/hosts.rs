@@ -36,7 +36,7 @@ fn cells(canvas: &Canvas, item: &Item, subject: Subject) -> Cells {
             canvas.strong(if odd { "*" } else { "" }, Ink::Warning),
         ]),
         canvas.cell(&host.type_name, Ink::Text),
-        host.cells.iter().map(|(cell, _)| canvas.gpu(*cell)).collect(),
+        canvas.gpus(host, canvas.roomy),
         canvas
             .cell(host.utilisation.map_or("-".to_owned(), |percent| format!("{percent:.0}%")), Ink::Text)
             .right_aligned(),

@@ -118,7 +118,7 @@ fn gpus(canvas: &mut Canvas, area: Rect) {
         vec![
             canvas.cell(host.instance.get(..8).unwrap_or(&host.instance), Ink::Dim),
             canvas.cell(&host.type_name, Ink::Text),
-            host.cells.iter().map(|(cell, _)| canvas.gpu(*cell)).collect(),
+            canvas.gpus(host, inner.width >= 58),
             canvas.cell(format!("{}/{}", host.gpus(&[Cell::Held, Cell::Shared]), host.cells.len()), Ink::Text),
             super::hosts::use_or_state(canvas, host),
         ]
@@ -127,7 +127,7 @@ fn gpus(canvas: &mut Canvas, area: Rect) {
 }
 
 fn reservation(canvas: &mut Canvas, area: Rect, pools: &[&PoolRow]) {
-    let width = (usize::from(area.width).saturating_sub(42)).clamp(6, 30);
+    let width = (usize::from(area.width).saturating_sub(36)).clamp(6, 24);
     let row = |pool: &&PoolRow| {
         [canvas.cell(&pool.provider, Ink::Text)].into_iter().chain(capacity::summary(canvas, pool, width)).collect()
     };

@@ -1,0 +1,140 @@
+//! Short ways to set a scene. Unless a test says otherwise, the service is `llm` and the provider `gpu`.
+
+use crate::{
+    demo::World,
+    engine::{Lens, View},
+    explain::{Code, Report},
+    model::*,
+};
+
+pub const NOW: Time = Time(1_798_191_127);
+pub const ONE_GPU: GpuRequest = GpuRequest::Whole(1);
+pub const STOCK_OUT: &str =
+    "We currently do not have sufficient g5.xlarge capacity in the Availability Zone you requested (us-east-1a).";
+
+pub fn minutes(count: i64) -> Secs {
+    Secs::minutes(count)
+}
+
+/// One-GPU hosts, all running `llm`, which wants `waiting` more and has for nine minutes.
+pub fn full(hosts: u32, max: u32, waiting: u32) -> World {
+    let mut world = World::new(NOW);
+    world.pool("gpu", &["g5.xlarge"], max);
+    world.service("llm", "gpu", hosts + waiting, ONE_GPU, 12_000);
+    for _ in 0..hosts {
+        let host = world.host("gpu");
+        world.run("llm", &host);
+    }
+    world.waiting(waiting, minutes(9))
+}
+
+/// One idle host at the group's maximum, and a task that has waited nine minutes for it.
+pub fn idle() -> World {
+    full(0, 1, 1).with(|world| drop(world.host("gpu")))
+}
+
+/// A task that was placed on a host `ago`.
+pub fn placed(ago: Secs) -> World {
+    idle().with(|world| world.place(&world.task(), &world.last_host(), ago))
+}
+
+/// EC2 has refused the second host with this message, each minute until a minute ago.
+pub fn refused(message: &str) -> World {
+    full(1, 5, 1).with(|world| {
+        world.group("gpu", |group| group.desired = 2);
+        (1..6).for_each(|ago| world.refuse_launch("gpu", minutes(ago), "us-east-1a", message));
+    })
+}
+
+/// Tasks that got the host and failed, the last two minutes ago.
+pub fn failing(times: i64, code: &str, reason: &str) -> World {
+    let mut world = full(0, 1, 0).service_is(|service| service.desired = 1);
+    let host = world.host("gpu");
+    for ago in (1..=times).map(|time| minutes(time * 2)) {
+        let task = world.submit("llm", "gpu", ago + Secs(30));
+        world.place(&task, &host, ago + Secs(30));
+        if code != "TaskFailedToStart" {
+            world.start(&task, ago + Secs(20));
+        }
+        world.snapshot.tasks.edit(&task, |task| task.containers[0].exit_code = Some(1));
+        world.stop(&task, ago, code, reason);
+    }
+    world
+}
+
+impl World {
+    pub fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
+        change(&mut self);
+        self
+    }
+
+    pub fn waiting(self, count: u32, ago: Secs) -> Self {
+        self.with(|world| (0..count).for_each(|_| drop(world.submit("llm", "gpu", ago))))
+    }
+
+    /// Makes the wait this young.
+    pub fn aged(self, age: Secs) -> Self {
+        self.with(|world| world.snapshot.tasks.edit(&world.task(), |task| task.created_at = NOW - age))
+    }
+
+    /// The newest task.
+    pub fn task(&self) -> TaskId {
+        self.snapshot.tasks.values().max_by_key(|task| task.created_at).unwrap().id.clone()
+    }
+
+    /// The host with the fewest tasks.
+    pub fn last_host(&self) -> HostId {
+        self.snapshot.hosts.values().min_by_key(|host| host.task_count).unwrap().id.clone()
+    }
+
+    pub fn host_is(self, change: impl FnOnce(&mut Host)) -> Self {
+        self.with(|world| world.snapshot.hosts.edit(&world.last_host(), change))
+    }
+
+    pub fn task_is(self, change: impl FnOnce(&mut Task)) -> Self {
+        self.with(|world| world.snapshot.tasks.edit(&world.task(), change))
+    }
+
+    pub fn group_is(self, change: impl FnOnce(&mut Group)) -> Self {
+        self.with(|world| world.group("gpu", change))
+    }
+
+    pub fn provider_is(self, change: impl FnOnce(&mut Provider)) -> Self {
+        self.with(|world| world.snapshot.providers.edit(&"gpu".into(), change))
+    }
+
+    pub fn service_is(self, change: impl FnOnce(&mut Service)) -> Self {
+        self.with(|world| world.snapshot.services.edit(&"llm".into(), change))
+    }
+
+    pub fn definition_is(self, change: impl FnOnce(&mut Definition)) -> Self {
+        self.with(|world| world.snapshot.definitions.edit(&"llm:1".into(), change))
+    }
+
+    pub fn asks(self, gpu: GpuRequest) -> Self {
+        self.definition_is(|definition| definition.containers[0].size.gpu = Some(gpu))
+    }
+
+    /// Under the EC2 launch type, where a task with no place is never created.
+    pub fn by_launch_type(mut self) -> Self {
+        self.snapshot.tasks.retain(|_, task| task.host.is_some());
+        self.service_is(|service| {
+            service
+                .deployments
+                .iter_mut()
+                .for_each(|own| (own.launch_type, own.strategy) = (Some(LaunchType::Ec2), Vec::new()))
+        })
+    }
+
+    pub fn report(&self) -> Report {
+        View::new(self.observe(), &Lens::default()).report
+    }
+
+    /// The headline and the asides of the first wait.
+    pub fn codes(&self) -> Vec<Code> {
+        self.report()
+            .waits
+            .first()
+            .map_or(Vec::new(), |wait| [&wait.cause].into_iter().chain(&wait.also).map(|cause| cause.code).collect())
+    }
+}

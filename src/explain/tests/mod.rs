@@ -1,0 +1,186 @@
+pub mod kit;
+pub mod scenarios;
+
+use kit::*;
+use proptest::{
+    prelude::*,
+    test_runner::{Config, RngSeed},
+};
+use scenarios::scenarios;
+use strum::IntoEnumIterator;
+
+use super::*;
+use crate::engine::{Lens, View};
+
+/// Seeded and quick. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn a test into a long fuzzing run.
+pub fn seeded(cases: u32) -> Config {
+    let fuzzing = std::env::var_os("PROPTEST_CASES").is_some();
+    let usual = Config { failure_persistence: None, ..Config::default() };
+    if fuzzing { usual } else { Config { cases, rng_seed: RngSeed::Fixed(1), ..usual } }
+}
+
+const ASIDES: [Code; 4] = [Code::HostDraining, Code::HostOutsideProvider, Code::GpusFragmented, Code::SpotInterrupted];
+
+#[test]
+fn each_rule_fires_and_stays_silent_on_its_near_miss() {
+    let mut faults = Vec::new();
+    for (code, hit, miss) in scenarios() {
+        let (found, near) = (hit.codes(), miss.codes());
+        let fired = if ASIDES.contains(&code) { found[1..].contains(&code) } else { found.first() == Some(&code) };
+        faults.extend(
+            (!fired || near.contains(&code))
+                .then(|| format!("{code}: the scene gave {found:?}, the near miss {near:?}")),
+        );
+        assert!(
+            hit.report().waits.iter().all(|wait| wait.outlook == Outlook::Progressing || !wait.next_steps.is_empty()),
+            "{code}"
+        );
+    }
+    assert_eq!(faults, [""; 0]);
+}
+
+#[test]
+fn every_code_has_a_scene_and_an_entry_in_the_manual() {
+    let (manual, scenes) = (std::fs::read_to_string("docs/causes.md").unwrap(), scenarios());
+    assert_eq!(Code::iter().find(|code| scenes.iter().all(|(own, ..)| own != code)), None);
+    let codes = Code::iter().map(|code| code.to_string()).chain(WarningCode::iter().map(|code| code.to_string()));
+    assert_eq!(codes.filter(|code| !manual.contains(&format!("| `{code}` |"))).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn taking_a_source_away_gives_the_same_cause_or_unknown() {
+    let mut faults = Vec::new();
+    for world in scenarios().into_iter().flat_map(|(_, hit, miss)| [hit, miss]) {
+        let whole = world.report();
+        for kind in Kind::ALL {
+            let mut snapshot = world.observe();
+            snapshot.source_mut(*kind).forget();
+            snapshot.source_mut(*kind).status_mut().error =
+                Some(ReadError { call: kind.call().into(), fault: Fault::Denied, message: "no".into() });
+            let view = View::new(snapshot, &Lens::default());
+            let cause = |report: &Report| {
+                report.waits.iter().find(|wait| wait.workload == "service:llm").map(|wait| wait.cause.code)
+            };
+            let sound = match (cause(&whole), cause(&view.report)) {
+                (Some(_), None) => !view.sees_every_wait(),
+                (before, after) => before == after || after == Some(Code::Unknown),
+            };
+            faults.extend(
+                (!sound).then(|| format!("without {kind:?}, {:?} became {:?}", cause(&whole), cause(&view.report))),
+            );
+        }
+    }
+    assert_eq!(faults, [""; 0]);
+}
+
+#[test]
+fn tasks_that_wait_for_different_reasons_are_separate_waits_the_most_serious_first() {
+    let world = placed(minutes(1)).service_is(|service| service.desired = 4).waiting(3, minutes(5));
+    let waits: Vec<_> = world.report().waits.iter().map(|wait| (wait.cause.code, wait.count)).collect();
+    assert_eq!(waits, [(Code::GroupAtMax, 3), (Code::PullingImage, 1)]);
+}
+
+#[test]
+fn workloads_on_one_cause_are_one_incident_ranked_by_the_share_that_serves() {
+    let report = full(4, 4, 9).with(|world| world.service("embed", "gpu", 1, ONE_GPU, 1024)).report();
+    assert_eq!(report.waits.iter().map(|wait| wait.workload.name()).collect::<Vec<_>>(), ["embed", "llm"]);
+    assert_eq!(report.waits[0].incident, report.waits[1].incident);
+    assert!(report.waits[1].next_steps[0].command.as_ref().unwrap().contains("--max-size 13"));
+}
+
+#[test]
+fn the_time_of_a_wait_is_split_into_its_phases() {
+    let world = full(1, 5, 1).aged(Secs(400)).with(|world| {
+        let instance = world.launch("gpu", Secs(250));
+        let host = world.register("gpu", &instance, Secs(150));
+        world.place(&world.task(), &host, Secs(140));
+    });
+    let phases: Vec<_> = world.report().waits[0].phases.iter().map(|phase| (phase.name, phase.took_s.0)).collect();
+    assert_eq!(
+        phases,
+        [("scaling decision", 150), ("launch", 0), ("boot and registration", 100), ("placement", 10), ("pull", 140)]
+    );
+}
+
+#[test]
+fn a_step_that_overruns_is_no_longer_progressing() {
+    let outlook = |ago| placed(ago).aged(ago).report().waits[0].outlook;
+    assert_eq!([minutes(7), minutes(40)].map(outlook), [Outlook::Progressing, Outlook::Unknown]);
+}
+
+#[test]
+fn a_blocks_deadlines_are_reclaim_and_the_last_moment_to_extend() {
+    let deadlines = |ends_in, ultraserver| {
+        let mut world = full(0, 1, 0);
+        let block = world.block("gpu", 1, Secs::days(-1), ends_in);
+        world.snapshot.ultraservers.insert(block, ultraserver);
+        world.report().warnings.iter().map(|own| (own.code, (own.deadline.unwrap() - NOW).0 / 60)).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        deadlines(minutes(95), false),
+        [(WarningCode::BlockExtensionClosing, 35), (WarningCode::BlockEnding, 65)]
+    );
+    assert_eq!(deadlines(minutes(55), true), [(WarningCode::BlockEnding, -5)]);
+    assert_eq!(deadlines(Secs::days(8), false), []);
+}
+
+#[test]
+fn a_block_warning_says_what_is_lost_and_how_to_keep_it() {
+    let mut world = full(0, 2, 0);
+    world.block("gpu", 2, Secs::days(-1), Secs::hours(3));
+    world.block("", 2, Secs::hours(5), Secs::days(2));
+    world
+        .snapshot
+        .reservations
+        .clone()
+        .iter()
+        .for_each(|(id, _)| world.snapshot.reservations.edit(id, |own| own.type_name = "g5.xlarge".into()));
+    let host = world.host("gpu");
+    world.run("llm", &host);
+    let text = serde_json::to_string(&world.report().warnings).unwrap();
+    for words in [
+        "1 task of llm",
+        "instance store",
+        "1 of its 2 instances are paid for",
+        "a gap of 2h30m",
+        "modify-instance-attribute",
+        "checkpoint by 11:32",
+    ] {
+        assert!(text.contains(words), "{words}: {text}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    /// Rows are kept in the order of their ids, so new ids are a new order.
+    #[test]
+    fn the_order_of_hosts_and_tasks_never_changes_an_answer(seed: u64) {
+        for (code, world, _) in scenarios().into_iter().filter(|(code, ..)| *code != Code::ProvisioningLimit) {
+            let (mut random, mut shuffled) = (fastrand::Rng::with_seed(seed), world.observe());
+            let ids: std::collections::BTreeMap<_, HostId> = world.snapshot.hosts.iter().map(|(id, _)| (id, random.u64(..).to_string().into())).collect();
+            (shuffled.hosts, shuffled.tasks) = Default::default();
+            world.snapshot.hosts.values().for_each(|host| shuffled.hosts.insert(ids[&host.id].clone(), Host { id: ids[&host.id].clone(), ..host.clone() }));
+            for task in world.snapshot.tasks.values() {
+                let (id, host) = (TaskId::from(random.u64(..).to_string()), task.host.as_ref().map(|id| ids.get(id).unwrap_or(id).clone()));
+                shuffled.tasks.insert(id.clone(), Task { id, host, ..task.clone() });
+            }
+            (shuffled.hosts.status, shuffled.tasks.status) = (Status::read(NOW), Status::read(NOW));
+            let gist = |report: Report| report.waits.into_iter().map(|wait| (wait.id, wait.cause.code, wait.count, wait.short, wait.outlook)).collect::<Vec<_>>();
+            prop_assert_eq!(gist(View::new(shuffled, &Lens::default()).report), gist(world.report()), "{}", code);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn no_message_from_aws_causes_a_panic(text in r"(Availability Zone|vCPU limit of |At |changing the desired capacity from | to |cuda>=|CannotPull|: |\(|\)|i-|g5\.xlarge|[0-9]{1,12}|\PC{0,3}){0,12}") {
+        let mut world = refused(&text);
+        world.activity("gpu", Secs(5), text.clone(), |activity| activity.cause = text.as_str().into());
+        for world in [world, failing(2, "TaskFailedToStart", &text)] {
+            prop_assert_eq!(View::new(world.observe(), &Lens { survey: true, ..Lens::default() }).report.waits.len(), 1);
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! One cluster, `ml`. Its service `llm` waits on a vCPU quota, beside any number of healthy hosts.
+
+use serde_json::{Value, json};
+
+use super::wire::Request;
+
+const ARN: &str = "arn:aws:ecs:us-east-1:123456789012";
+
+#[derive(Default)]
+pub struct Account {
+    /// Healthy hosts, with four tasks each, in tens.
+    pub hosts: usize,
+    /// The tasks of `llm` that have no host.
+    pub waiting: usize,
+    /// Standalone tasks that have no host.
+    pub jobs: usize,
+    pub page_size: usize,
+    /// How far AWS's clock is ahead of ours.
+    pub skew: i64,
+    pub reservations: Vec<Value>,
+}
+
+impl Account {
+    pub fn new(hosts: usize, page_size: usize) -> Self {
+        Self { hosts, waiting: 2, page_size, ..Self::default() }
+    }
+
+    pub fn now(&self) -> i64 {
+        jiff::Timestamp::now().as_second() + self.skew
+    }
+
+    fn ago(&self, seconds: i64) -> String {
+        jiff::Timestamp::from_second(self.now() - seconds).unwrap().to_string()
+    }
+
+    fn page(&self, request: &Request, key: &str, ids: Vec<String>) -> Value {
+        let start = request.token().unwrap_or(0);
+        let next = Some(start + self.page_size).filter(|next| *next < ids.len()).map(|next| next.to_string());
+        json!({key: ids.iter().skip(start).take(self.page_size).map(|id| format!("{ARN}:thing/ml/{id}")).collect::<Vec<_>>(), "nextToken": next})
+    }
+
+    /// Anything named `gone` vanishes between its list and its describe.
+    fn describe(request: &Request, key: &str, one: impl Fn(&str) -> Value) -> Value {
+        let (gone, found): (Vec<_>, Vec<_>) = request
+            .list(key)
+            .into_iter()
+            .map(|arn| arn.rsplit('/').next().unwrap())
+            .partition(|id| id.contains("gone"));
+        json!({key: found.into_iter().map(one).collect::<Vec<_>>(), "failures": gone.iter().map(|id| json!({"arn": id, "reason": "MISSING"})).collect::<Vec<_>>()})
+    }
+
+    /// A task's id is its workload, its host or `none`, and a serial number.
+    fn task_ids(&self) -> Vec<String> {
+        let healthy = (0..self.hosts * 4).map(|at| format!("app{}_{}_{at}", at / 40 * 4 + at % 4, at / 4));
+        let waiting = (0..self.waiting)
+            .map(|at| format!("llm_none_{at}"))
+            .chain((0..self.jobs).map(|at| format!("job_none_{at}")));
+        ["llm_gpu_0", "llm_gone_0"].map(String::from).into_iter().chain(healthy).chain(waiting).collect()
+    }
+
+    fn task(&self, id: &str) -> Value {
+        let [name, host, serial] = id.split('_').collect::<Vec<_>>()[..] else { panic!("{id}") };
+        let mut task = json!({
+            "taskArn": format!("{ARN}:task/ml/{id}"), "group": format!("{}:{name}", if name == "job" { "family" } else { "service" }), "startedBy": "ecs-svc/1",
+            "taskDefinitionArn": format!("{ARN}:task-definition/{name}:1"), "capacityProviderName": if name.starts_with("app") { "web" } else { "gpu" },
+            "lastStatus": "PROVISIONING", "desiredStatus": "RUNNING", "launchType": "A_FUTURE_TYPE", "createdAt": self.now() - 540,
+            "overrides": {"containerOverrides": [{"name": name, "environment": [{"name": "TOKEN", "value": "hunter2"}]}]},
+        });
+        if host != "none" {
+            task["containerInstanceArn"] = format!("{ARN}:container-instance/ml/{host}").into();
+            (task["lastStatus"], task["createdAt"], task["containers"]) = (
+                "RUNNING".into(),
+                (self.now() - 9000).into(),
+                json!([{"gpuIds": if name == "llm" { vec!["GPU-1"] } else { vec![] }}]),
+            );
+        }
+        if name == "llm" && host == "none" && serial.parse::<usize>().unwrap() >= self.waiting {
+            (task["lastStatus"], task["desiredStatus"]) = ("STOPPED".into(), "STOPPED".into());
+        }
+        task
+    }
+
+    fn service(&self, name: &str) -> Value {
+        let (provider, running, desired) = if name == "llm" { ("gpu", 1, 1 + self.waiting) } else { ("web", 10, 10) };
+        json!({"serviceName": name, "status": "ACTIVE", "desiredCount": desired, "deployments": [{
+            "id": "ecs-svc/1", "status": "PRIMARY", "rolloutState": "A_FUTURE_STATE", "runningCount": running, "createdAt": 1_700_000_000,
+            "taskDefinition": format!("{ARN}:task-definition/{name}:1"), "capacityProviderStrategy": [{"capacityProvider": provider, "weight": 1}],
+        }], "events": [{"createdAt": 1_700_000_000, "message": "\u{1b}[2J\u{202e}has reached a steady state."}]})
+    }
+
+    fn host(&self, id: &str) -> Value {
+        let resources = |gpus: Value| json!([{"name": "CPU", "type": "INTEGER", "integerValue": 4096}, {"name": "MEMORY", "type": "INTEGER", "integerValue": 15731}, {"name": "GPU", "type": "STRINGSET", "stringSetValue": gpus}]);
+        json!({
+            "containerInstanceArn": format!("{ARN}:container-instance/ml/{id}"), "ec2InstanceId": format!("i-{id}"), "status": "ACTIVE", "agentConnected": true,
+            "capacityProviderName": if id == "gpu" { "gpu" } else { "web" }, "registeredAt": self.now() - 9905, "runningTasksCount": 1,
+            "registeredResources": resources(json!(["GPU-1"])), "remainingResources": resources(Value::Null), "attributes": [{"name": "ecs.instance-type", "value": "g5.xlarge"}],
+        })
+    }
+
+    fn group(&self, name: &str) -> Value {
+        let ids: Vec<_> = if name == "gpu-asg" {
+            vec!["gpu".to_owned()]
+        } else {
+            (0..self.hosts).map(|at| at.to_string()).chain(["gone", "stray"].map(String::from)).collect()
+        };
+        let members: Vec<_> = ids.iter().map(|id| json!({"InstanceId": format!("i-{id}"), "InstanceType": "g5.xlarge", "LifecycleState": "InService", "HealthStatus": "Healthy"})).collect();
+        let mut group = json!({
+            "AutoScalingGroupName": name, "MaxSize": ids.len() + 9, "DesiredCapacity": ids.len(), "Instances": members, "AvailabilityZones": ["us-east-1a"],
+            "VPCZoneIdentifier": "subnet-1", "Tags": [{"Key": "AmazonECSManaged"}], "LaunchConfigurationName": "old",
+        });
+        if name == "gpu-asg" {
+            (group["DesiredCapacity"], group["LaunchTemplate"]) =
+                ((1 + self.waiting).into(), json!({"LaunchTemplateId": "lt-1", "Version": "$Latest"}));
+        }
+        group
+    }
+
+    fn instance(&self, id: &str) -> Value {
+        let (market, reservation) = if id == "i-stray" { (None, Some("cr-block")) } else { (Some("spot"), None) };
+        json!({"instancesSet": [{"instanceId": id, "instanceType": "g5.xlarge", "imageId": "ami-1", "launchTime": self.ago(10_000), "instanceLifecycle": market, "capacityReservationId": reservation}]})
+    }
+
+    pub fn answer(&mut self, request: &Request) -> Result<Value, &'static str> {
+        let text = |name: &str| request.input[name].as_str().unwrap_or_default();
+        Ok(match request.call.split_once(':').unwrap().1 {
+            "ListClusters" => json!({"clusterArns": [format!("{ARN}:cluster/ml")]}),
+            "DescribeClusters" if request.list("clusters") != ["ml"] => {
+                json!({"clusters": [], "failures": [{"reason": "MISSING"}]})
+            }
+            "DescribeClusters" => {
+                json!({"clusters": [{"clusterArn": format!("{ARN}:cluster/ml"), "capacityProviders": ["gpu", "web", "FARGATE"], "runningTasksCount": self.hosts * 4}]})
+            }
+            _ if !["", "ml"].contains(&text("cluster")) => return Err("ClusterNotFoundException"),
+            "DescribeCapacityProviders" => Self::describe(
+                request,
+                "capacityProviders",
+                |name| json!({"name": name, "autoScalingGroupProvider": {"autoScalingGroupArn": format!("arn:autoScalingGroupName/{name}-asg"), "managedScaling": {"status": "ENABLED"}}}),
+            ),
+            "ListServices" => self.page(
+                request,
+                "serviceArns",
+                (0..self.hosts / 10 * 4)
+                    .map(|at| format!("app{at}"))
+                    .chain(["gone", "llm"].map(String::from))
+                    .collect(),
+            ),
+            "DescribeServices" => Self::describe(request, "services", |name| self.service(name)),
+            "ListTasks" => {
+                let (service, host) = (text("serviceName"), text("containerInstance"));
+                let wanted = |id: &String| {
+                    id.split('_').zip([service, host]).all(|(own, wanted)| wanted.is_empty() || own == wanted)
+                        && text("desiredStatus") == "RUNNING"
+                };
+                self.page(request, "taskArns", self.task_ids().into_iter().filter(wanted).collect())
+            }
+            "DescribeTasks" => Self::describe(request, "tasks", |id| self.task(id)),
+            "ListContainerInstances" => {
+                let ids = ["gpu", "gone"].map(String::from).into_iter().chain((0..self.hosts).map(|at| at.to_string()));
+                self.page(
+                    request,
+                    "containerInstanceArns",
+                    ids.filter(|id| text("filter").is_empty() || text("filter").contains(&format!("'i-{id}'")))
+                        .collect(),
+                )
+            }
+            "DescribeContainerInstances" => Self::describe(request, "containerInstances", |id| self.host(id)),
+            "DescribeTaskDefinition" => {
+                json!({"taskDefinition": {"taskDefinitionArn": text("taskDefinition"), "memory": "4096", "containerDefinitions": [{
+                    "resourceRequirements": [{"type": "GPU", "value": "1"}, {"type": "AFutureDevice", "value": "x"}], "environment": [{"name": "TOKEN", "value": "hunter2"}],
+                }]}})
+            }
+            "DescribeAutoScalingGroups" => {
+                json!({"AutoScalingGroups": request.list("AutoScalingGroupNames").into_iter().map(|name| self.group(name)).collect::<Vec<_>>()})
+            }
+            "DescribePolicies" => {
+                json!({"ScalingPolicies": [{"PolicyName": "ECSManagedAutoScalingPolicy-1", "TargetTrackingConfiguration": {"TargetValue": 100, "CustomizedMetricSpecification": {}}}]})
+            }
+            "DescribeScalingActivities" if text("AutoScalingGroupName") == "gpu-asg" => json!({"Activities": [{
+                "ActivityId": format!("a{:?}", request.token()), "AutoScalingGroupName": "gpu-asg", "StartTime": self.ago(200), "StatusCode": "Failed", "Description": "Launching a new EC2 instance.",
+                "StatusMessage": "VcpuLimitExceeded - You have requested more vCPU capacity than your current vCPU limit of 4 allows.",
+            }]}),
+            "DescribeScalingActivities" => json!({"Activities": []}),
+            "DescribeLaunchConfigurations" => {
+                json!({"LaunchConfigurations": [{"LaunchConfigurationName": "old", "InstanceType": "g5.xlarge"}]})
+            }
+            // The user data is "ECS_CLUSTER=ml\nTOKEN=hunter2".
+            "DescribeLaunchTemplateVersions" => {
+                json!({"launchTemplateVersionSet": [{"launchTemplateData": {"instanceType": "g5.xlarge", "imageId": "ami-1", "userData": "RUNTX0NMVVNURVI9bWwKVE9LRU49aHVudGVyMg=="}}]})
+            }
+            "DescribeInstances" if request.list("InstanceId").contains(&"i-gone") => {
+                return Err("InvalidInstanceID.NotFound");
+            }
+            "DescribeInstances" => {
+                json!({"reservationSet": request.list("Filter.1.Value").into_iter().filter(|id| *id != "i-gone").map(|id| self.instance(id)).collect::<Vec<_>>()})
+            }
+            "DescribeInstanceTypes" => {
+                json!({"instanceTypeSet": [{"instanceType": "g5.xlarge", "vCpuInfo": {"defaultVCpus": 4}, "memoryInfo": {"sizeInMiB": 16384}, "gpuInfo": {"gpus": [{"count": 1, "name": "A10G"}]}}]})
+            }
+            "DescribeCapacityReservations" => {
+                let block = json!({"capacityReservationId": "cr-block", "reservationType": "capacity-block", "state": "active", "endDate": self.ago(-3 * 86_400)});
+                json!({"capacityReservationSet": self.reservations.iter().chain([&block]).collect::<Vec<_>>()})
+            }
+            "DescribeCapacityBlockExtensionOfferings" => {
+                json!({"capacityBlockExtensionOfferingSet": [{"capacityBlockExtensionDurationHours": 24, "upfrontFee": "755.04", "currencyCode": "USD"}]})
+            }
+            "CreateCapacityReservation" if text("AvailabilityZone") == "us-east-1b" => {
+                return Err("InsufficientInstanceCapacity");
+            }
+            "CreateCapacityReservation" => {
+                json!({"capacityReservation": {"capacityReservationId": "cr-new", "state": "active"}})
+            }
+            "GetServiceQuota" => json!({"Quota": {"Value": 4.0}}),
+            "GetProducts" => {
+                json!({"PriceList": [json!({"terms": {"OnDemand": {"a": {"priceDimensions": {"b": {"pricePerUnit": {"USD": "1.2000"}}}}}}}).to_string()]})
+            }
+            "ListMetrics" if text("MetricName").starts_with("nvidia") => {
+                json!({"Metrics": [{"Namespace": "CWAgent", "MetricName": text("MetricName"), "Dimensions": [{"Name": "InstanceId", "Value": "i-gpu"}]}]})
+            }
+            "GetMetricData" => {
+                let result = |query: &Value| {
+                    let value = match query["MetricStat"]["Metric"]["MetricName"].as_str() {
+                        Some("CapacityProviderReservation") => 300.0,
+                        Some("ResourceCount") => 4.0,
+                        _ => 87.0,
+                    };
+                    json!({"Id": query["Id"], "StatusCode": "Complete", "Timestamps": [self.now() - 60], "Values": [value]})
+                };
+                json!({"MetricDataResults": request.input["MetricDataQueries"].as_array().unwrap().iter().map(result).collect::<Vec<_>>()})
+            }
+            _ => json!({}),
+        })
+    }
+}

@@ -1,0 +1,130 @@
+//! A stand-in for AWS on loopback. It speaks JSON, the two query protocols and CBOR, and fails on request.
+
+mod account;
+mod wire;
+
+use std::{
+    collections::HashMap,
+    io::{BufReader, Write},
+    net::{TcpListener, TcpStream},
+    process::Command,
+    sync::{Arc, Mutex, MutexGuard},
+    time::{Duration, Instant},
+};
+
+pub use account::Account;
+use serde_json::Value;
+use wire::Request;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    Refuse(u16, &'static str),
+    Delay(Duration),
+    Drop,
+    Malformed,
+    /// The first page is good, and promises another that fails.
+    LaterPage,
+    SameToken,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub account: Account,
+    /// By call, or `*`.
+    pub faults: HashMap<String, Fault>,
+    pub latency: Duration,
+    /// Requests signed with this key are refused as expired.
+    pub expired_key: Option<&'static str>,
+    pub calls: Vec<(Instant, String, Value)>,
+}
+
+pub struct Endpoint {
+    url: String,
+    state: Arc<Mutex<State>>,
+    pub home: tempfile::TempDir,
+}
+
+impl Endpoint {
+    pub fn start(account: Account) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (url, state) = (
+            format!("http://{}", listener.local_addr().unwrap()),
+            Arc::new(Mutex::new(State { account, ..State::default() })),
+        );
+        let shared = state.clone();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let state = shared.clone();
+                std::thread::spawn(move || serve(stream, &state));
+            }
+        });
+        Self { url, state, home: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn calls(&self) -> Vec<String> {
+        self.state().calls.iter().map(|(_, call, _)| call.clone()).collect()
+    }
+
+    /// All that the program's environment holds.
+    pub fn environment(&self) -> Vec<(&'static str, String)> {
+        let fixed = [
+            ("AWS_REGION", "us-east-1"),
+            ("AWS_ACCESS_KEY_ID", "dummy"),
+            ("AWS_SECRET_ACCESS_KEY", "dummy"),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+            ("TERM", "xterm-256color"),
+            ("PATH", "/usr/bin:/bin"),
+        ];
+        let own = [("AWS_ENDPOINT_URL", self.url.clone()), ("HOME", self.home.path().display().to_string())];
+        fixed.map(|(name, value)| (name, value.to_owned())).into_iter().chain(own).collect()
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ecswhy"));
+        command
+            .args(shlex::split(arguments).unwrap())
+            .env_clear()
+            .envs(self.environment())
+            .current_dir(self.home.path());
+        command
+    }
+}
+
+fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
+    stream.set_nodelay(true).ok()?;
+    let mut reader = BufReader::new(stream.try_clone().ok()?);
+    loop {
+        let (request, began) = (Request::read(&mut reader)?, Instant::now());
+        let mut state = state.lock().unwrap();
+        state.calls.push((began, request.call.clone(), request.input.clone()));
+        let expired = state.expired_key.filter(|key| request.key == *key).map(|_| Fault::Refuse(400, "ExpiredToken"));
+        let fault = expired.or(state.faults.get(&request.call).or(state.faults.get("*")).copied());
+        let (mut latency, now) = (state.latency, state.account.now());
+        let (status, body) = match fault {
+            Some(Fault::Refuse(status, code)) => (status, request.refusal(code)),
+            Some(Fault::Drop) => return None,
+            Some(Fault::Malformed) => (200, b"{\"half\": <of a repl".to_vec()),
+            Some(Fault::LaterPage) if request.token().is_some() => (500, request.refusal("InternalFailure")),
+            _ => match state.account.answer(&request) {
+                Ok(output) => (
+                    200,
+                    request.reply(output, matches!(fault, Some(Fault::LaterPage | Fault::SameToken)).then_some("0")),
+                ),
+                Err(code) => (400, request.refusal(code)),
+            },
+        };
+        drop(state);
+        if let Some(Fault::Delay(delay)) = fault {
+            latency = delay;
+        }
+        std::thread::sleep(latency.saturating_sub(began.elapsed()));
+        let date = jiff::Timestamp::from_second(now).unwrap().strftime("%a, %d %b %Y %H:%M:%S GMT");
+        let protocol = if request.call.starts_with("cloudwatch") { "smithy-protocol: rpc-v2-cbor\r\n" } else { "" };
+        let head = format!("HTTP/1.1 {status} -\r\nDate: {date}\r\n{protocol}Content-Length: {}\r\n\r\n", body.len());
+        stream.write_all(&[head.as_bytes(), &body].concat()).ok()?;
+    }
+}

@@ -1,0 +1,90 @@
+//! The real binary in a real pseudo-terminal.
+
+use std::{
+    io::{Read, Write},
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+use crate::endpoint::Endpoint;
+
+/// Only a test that has failed waits this long.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
+    let began = Instant::now();
+    while !holds() && began.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    began.elapsed() < PATIENCE
+}
+
+pub struct Console {
+    pub child: Box<dyn Child + Send + Sync>,
+    terminal: Box<dyn MasterPty + Send>,
+    keys: Box<dyn Write + Send>,
+    screen: Arc<Mutex<vt100::Parser>>,
+}
+
+impl Console {
+    /// `without` are the environment variables to leave out.
+    pub fn open(endpoint: &Endpoint, arguments: &str, without: &[&str]) -> Self {
+        let pair = native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
+        let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_ecswhy"));
+        command.args(shlex::split(arguments).unwrap());
+        command.env_clear();
+        command.cwd(endpoint.home.path());
+        endpoint
+            .environment()
+            .into_iter()
+            .filter(|(name, _)| !without.contains(name))
+            .for_each(|(name, value)| command.env(name, value));
+        let screen = Arc::new(Mutex::new(vt100::Parser::new(24.try_into().unwrap(), 80.try_into().unwrap(), 0)));
+        let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), screen.clone());
+        std::thread::spawn(move || {
+            let mut bytes = [0; 8192];
+            while let Ok(count @ 1..) = output.read(&mut bytes) {
+                shared.lock().unwrap().process(&bytes[..count]);
+            }
+        });
+        Self {
+            child: pair.slave.spawn_command(command).unwrap(),
+            keys: pair.master.take_writer().unwrap(),
+            terminal: pair.master,
+            screen,
+        }
+    }
+
+    pub fn text(&self) -> String {
+        self.screen.lock().unwrap().screen().contents()
+    }
+
+    pub fn shows(&mut self, words: &str) -> &mut Self {
+        assert!(eventually(|| self.text().contains(words)), "{words:?} never showed:\n{}", self.text());
+        self
+    }
+
+    pub fn press(&mut self, keys: &str) -> &mut Self {
+        self.keys.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    /// On the main screen, with the cursor showing, the mouse free and lines cooked.
+    pub fn is_restored(&self) -> bool {
+        let parser = self.screen.lock().unwrap();
+        let (screen, modes) =
+            (parser.screen(), format!("{:?}", self.terminal.get_termios().map(|own| own.local_flags)));
+        !screen.alternate_screen()
+            && !screen.hide_cursor()
+            && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
+            && modes.contains("ICANON")
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+    }
+}
