@@ -90,7 +90,7 @@ def film(command, columns, rows, keys="", frames=1, pause=0.7, env=None):
 
 
 STILLS = {
-    "why": (140, 36, ""),
+    "why": (150, 34, ""),
     "why-80x24": (80, 24, ""),
     "why-250x70": (250, 70, ""),
     "details": (140, 36, "j\r"),
@@ -100,7 +100,7 @@ STILLS = {
     "timeline": (140, 36, "5"),
     "checks": (140, 30, "6"),
     "wall": (160, 45, "w"),
-    "light": (140, 36, "t\x1b"),
+    "light": (150, 34, "tK"),
 }
 
 if __name__ == "__main__":

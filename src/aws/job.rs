@@ -35,6 +35,11 @@ impl Job {
         }
     }
 
+    /// AWS charges for it, or allows very few.
+    pub fn is_dear(&self) -> bool {
+        matches!(self.kind(), Kind::Demand | Kind::QuotaUse | Kind::Utilisation | Kind::Extensions)
+    }
+
     pub async fn run(&self, api: &Api, store: &Store, keys: &[Text]) -> Read<()> {
         match self {
             Self::Fill(Kind::Cluster) => cluster::cluster(api, store).await,

@@ -43,14 +43,14 @@ impl Progress {
     /// How long until all of the job's keys are to be read again.
     fn due_in(&self, want: &Want, polling: bool) -> Duration {
         let Some(began) = self.began else { return Duration::ZERO };
-        let billed = matches!(want.job.kind(), Kind::Demand | Kind::QuotaUse | Kind::Utilisation);
+        let dear = want.job.is_dear();
         let every = match self.error.as_ref().map(|error| error.fault) {
             _ if !polling => return Duration::MAX,
             Some(Fault::Denied | Fault::NotFound) => want.every.min(RETRY_DENIED),
-            Some(_) => want.every.min(if billed { RETRY_DENIED } else { RETRY }),
+            Some(_) => want.every.min(if dear { RETRY_DENIED } else { RETRY }),
             None => want.every,
         };
-        if self.hurried && !billed && (every <= Secs::minutes(5) || self.error.is_some()) {
+        if self.hurried && !dear && (every <= Secs::minutes(5) || self.error.is_some()) {
             return Duration::ZERO;
         }
         began
@@ -144,7 +144,8 @@ impl Reader {
         }
         let idle = wanted.iter().map(|want| self.start_if_due(want)).min().unwrap_or(Duration::MAX);
         let jobs: BTreeSet<_> = wanted.iter().map(|want| &want.job).collect();
-        self.jobs.retain(|job, progress| progress.running || jobs.contains(job));
+        // A dear read is remembered, so that leaving a view and coming back does not repeat it.
+        self.jobs.retain(|job, progress| progress.running || jobs.contains(job) || job.is_dear());
         let first_reads_done = self.jobs.values().all(|own| match self.plan.interval {
             None => !own.running,
             Some(_) => own.succeeded_at.is_some() || own.error.is_some(),

@@ -55,7 +55,7 @@ pub fn scope(snapshot: &Snapshot, plan: &Plan) -> Option<Option<ServiceName>> {
         return Some(None);
     };
     let answered = |status: &Status| status.read_at.is_some() || status.error.is_some();
-    if !answered(&snapshot.clusters.status) || !(answered(&snapshot.services.status) || !snapshot.services.is_empty()) {
+    if !answered(&snapshot.clusters.status) || (!answered(&snapshot.services.status) && snapshot.services.is_empty()) {
         return None;
     }
     let large = snapshot.cluster().is_some_and(|cluster| cluster.task_count.max(cluster.host_count) > LARGE);
@@ -203,7 +203,10 @@ impl<'a> Planner<'a> {
                 live.filter(|task| self.troubled.contains(&None) || self.troubled.contains(&task.provider.as_ref()));
             definitions.extend(near.map(|task| &task.definition).collect::<BTreeSet<_>>().into_iter().take(30));
         }
-        definitions.into_iter().filter(|id| !id.is_empty()).for_each(|id| self.want(Job::Definition(id.clone()), ONCE));
+        definitions
+            .into_iter()
+            .filter(|id| !id.is_empty() && snapshot.definitions.get(*id).is_none())
+            .for_each(|id| self.want(Job::Definition(id.clone()), ONCE));
         subnets.extend(
             snapshot.groups.values().filter(|group| checks || self.is_refused(group)).flat_map(|group| &group.subnets),
         );

@@ -115,7 +115,12 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
             notebook.add(Warning, Code::QuotaExceeded, summary, [rules::ask_quota(scene, class, wanted)]);
         }
     }
-    let addresses: Option<u32> = group.subnets.iter().map(|id| Some(snapshot.subnets.get(id)?.free_addresses)).sum();
+    let addresses = group
+        .subnets
+        .iter()
+        .map(|id| Some(snapshot.subnets.get(id)?.free_addresses))
+        .collect::<Option<Vec<_>>>()
+        .map(total);
     if let Some(free) = addresses.filter(|free| !group.subnets.is_empty() && *free < growth) {
         let step = Step::change("Add a subnet with free addresses.", "the group may rebalance its hosts");
         notebook.add(
@@ -126,7 +131,7 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
         );
     }
     let reserved: Vec<_> = snapshot.reservations_of(group).filter_map(|id| snapshot.reservations.get(id)).collect();
-    let places = reserved.iter().map(|own| own.count).sum::<u32>();
+    let places = total(reserved.iter().map(|own| own.count));
     if !reserved.is_empty() && places < group.max {
         let step = Step::change("Reserve more, or lower the maximum to match.", "reserving costs more");
         notebook.add(

@@ -39,7 +39,7 @@ pub fn check(notebook: &mut Notebook, pools: &[Pool]) {
         let strategy = scene.snapshot.strategy_of(deployment);
         let used = strategy
             .iter()
-            .filter(|share| share.weight + share.base > 0 || strategy.len() == 1)
+            .filter(|share| share.weight.max(share.base) > 0 || strategy.len() == 1)
             .map(|share| Some(&share.provider));
         let routes: Vec<_> = if strategy.is_empty() {
             vec![None]
@@ -156,9 +156,11 @@ fn headroom(notebook: &mut Notebook, case: &Case, service: &Service, sole_route:
     };
     if room.saturating_add(growth) < needed {
         let add = match case.group().filter(|(pool, _)| pool.scales()) {
-            Some((_, group)) => {
-                rules::raise_maximum(scene, group, group.size() + (needed - room).div_ceil(case.per_host()))
-            }
+            Some((_, group)) => rules::raise_maximum(
+                scene,
+                group,
+                group.size().saturating_add((needed - room).div_ceil(case.per_host())),
+            ),
             None => Step::change("Add a host for the rollout.", "costs more"),
         };
         let lower = if service.rollout == Rollout::Rolling {

@@ -44,7 +44,7 @@ pub fn run(context: &Context, args: &Launches) -> Outcome {
             .rejected
             .iter()
             .take(20)
-            .for_each(|(line, fault)| warn(&format!("{}:{line}: {fault}; the row is left out", path.display())));
+            .for_each(|(line, fault)| warn(&format!("{}:{line}: {fault}; left out", path.display())));
         if found.rejected.len() > 20 {
             warn(&format!("{}: {} more left out", path.display(), count(found.rejected.len() - 20, "row")));
         }

@@ -2,6 +2,7 @@
 
 mod drills;
 pub mod simulation;
+mod work;
 pub mod world;
 
 pub use drills::Drill;

@@ -99,10 +99,20 @@ impl<'a> Case<'a> {
         self.pool.map_or(0, |pool| pool.arriving(Arrival::Booting).count() + registering) as u32
     }
 
+    /// Those that are booting, and those that the group has yet to launch.
+    pub fn hosts_coming(&self) -> u32 {
+        self.hosts_booting().saturating_add(self.pool.map_or(0, Pool::unfilled))
+    }
+
     /// The hosts that its attributes and constraints allow.
     pub fn allowed(&self) -> impl Iterator<Item = &(&'a Site<'a>, Fit)> {
         const RULES: [Reason; 4] = [Reason::Architecture, Reason::Attribute, Reason::Zone, Reason::MemberOf];
         self.funnel.iter().filter(|(_, fit)| !RULES.iter().any(|rule| fit.fails(*rule)))
+    }
+
+    /// The hosts whose resources would hold it, were they empty.
+    pub fn large_enough(&self) -> impl Iterator<Item = &(&'a Site<'a>, Fit)> {
+        self.funnel.iter().filter(|(site, _)| site.emptied().fit(&self.request).is_possible())
     }
 
     pub fn closest(&self) -> Option<&(&'a Site<'a>, Fit)> {

@@ -11,8 +11,11 @@ fn differences<'a>(pairs: impl IntoIterator<Item = (&'a str, Option<String>, Opt
 }
 
 fn template_version(snapshot: &Snapshot, host: &Host) -> Option<String> {
-    let member =
-        snapshot.groups.values().flat_map(|group| &group.members).find(|member| member.instance == host.instance)?;
+    let member = snapshot
+        .group_of(snapshot.providers.get(host.provider.as_ref()?)?)?
+        .members
+        .iter()
+        .find(|member| member.instance == host.instance)?;
     member.template_version.as_ref().map(Text::to_string)
 }
 

@@ -110,10 +110,19 @@ pub fn crash_loop<'a>(scene: &Scene, batch: &Batch, tasks: &[&'a Task], missing:
         Some(_) => failures.len() >= 2 && (missing > 0 || !attempts.is_empty()),
         // Jobs fail for reasons of their own, so it takes more to call that a wait.
         None if never_ran => failures.len() >= 2 && (quiet <= FRESH || !attempts.is_empty()),
-        None => failures.len() >= 3 && quiet <= FRESH && longest <= Secs::minutes(5) && !attempts.is_empty(),
+        None => failures.len() + attempts.len().min(1) >= 4 && quiet <= FRESH && longest <= Secs::minutes(5),
     };
-    (looping && !recovered && !refused_since && !(now_unplaced && quiet > FRESH))
-        .then_some(CrashLoop { failures, attempts })
+    let over = recovered || refused_since || (now_unplaced && quiet > FRESH);
+    (looping && !over).then_some(CrashLoop { failures, attempts })
+}
+
+/// A failure too lonely to be the cause may still be the clue.
+pub fn last_failure(scene: &Scene, batch: &Batch) -> Option<String> {
+    let own = scene.tasks_of(&batch.workload).iter().filter(|task| task.definition == *batch.definition);
+    let last = own
+        .filter(|task| failure(task).is_some() && scene.now - stopped_at(task) <= FRESH)
+        .max_by_key(|task| stopped_at(task))?;
+    Some(format!("Task {} failed {} ago: {}", last.id.short(), scene.now - stopped_at(last), reasons(last).next()?))
 }
 
 /// The command that shows a task's log.

@@ -30,7 +30,10 @@ pub fn case<'a>(
     let pool = provider.and_then(|name| pools.iter().find(|pool| pool.provider.name == *name));
     match (provider, pool) {
         (Some(name), None) => Err(undecided(Kind::Providers, &format!("what the provider {name} can launch"))),
-        (_, Some(pool)) if pool.provider.group.is_some() && pool.group.is_none() => {
+        (_, Some(pool))
+            if pool.provider.group.is_some()
+                && (pool.group.is_none() || snapshot.groups.status.is_outdated(scene.now)) =>
+        {
             Err(undecided(Kind::Groups, &format!("what the group of {} is doing", pool.provider.name)))
         }
         (None, _) if batch.deployment.is_some_and(|d| d.launch_type.is_none()) && !snapshot.is_whole(Kind::Cluster) => {
@@ -139,6 +142,9 @@ pub fn diagnose(scene: &Scene, pools: &[Pool], batch: &Batch) -> Wait {
         headline = headline
             .inferred(Kind::Hosts, case.closest_text().unwrap_or_default())
             .reported(Kind::Services, event.unwrap_or_default());
+    }
+    if !matches!(batch.situation, Situation::Failing(_)) {
+        headline = headline.reported(Kind::Tasks, crash::last_failure(scene, batch).unwrap_or_default());
     }
     let mut next_steps = std::mem::take(&mut headline.steps);
     if headline.outlook != Outlook::Progressing {

@@ -79,7 +79,7 @@ fn waits_of(scene: &Scene, pools: &[Pool], workload: &WorkloadId) -> Vec<Wait> {
     waits.sort_by_key(|wait| (wait.outlook, !failing(wait), std::cmp::Reverse(wait.count)));
     let service = scene.service_of(workload);
     let running = match service.filter(|_| !scene.snapshot.knows_tasks_of(workload)) {
-        Some(service) => service.deployments.iter().map(|deployment| deployment.running).sum(),
+        Some(service) => service.running(),
         None => {
             let waiting = |task: &Task| {
                 waits.iter().filter(|w| failing(w)).flat_map(|w| &w.tasks).any(|arn| arn.ends_with(&*task.id))

@@ -10,12 +10,18 @@ fn facts(case: &Case, stage: Stage) -> Option<String> {
     let now = case.scene.now;
     match stage {
         Stage::Request => {
+            let only =
+                if case.prospects.iter().flatten().all(|prospect| prospect.fit().is_possible()) { "" } else { "only " };
             let fitting = case.closest_type().filter(|prospect| prospect.fit().is_possible());
-            Some(format!("{}{}", case.request, fitting.map_or(String::new(), |p| format!(" fits {}", p.kind.name))))
+            Some(format!(
+                "{}{}",
+                case.request,
+                fitting.map_or(String::new(), |p| format!(" fits {only}{}", p.kind.name))
+            ))
         }
         Stage::Deployment => {
             let (service, new) = (case.batch.service.filter(|s| s.deployments.len() > 1)?, case.batch.deployment?);
-            let old: u32 = service.deployments.iter().filter(|old| old.id != new.id).map(|old| old.running).sum();
+            let old = service.running().saturating_sub(new.running);
             Some(format!("{} runs {}, older revisions {old}", new.definition, new.running))
         }
         Stage::Placement => Some(case.funnel_text()),

@@ -58,6 +58,8 @@ fn scaling_marks(
 
 pub fn of_unplaced(scene: &Scene, batch: &Batch, pool: Option<&Pool>, code: Code) -> Vec<Phase> {
     match pool.filter(|pool| pool.group.is_some() && code.stage().is_none_or(|stage| stage >= super::Stage::Scaling)) {
+        // Only the activities date the decision.
+        Some(_) if !scene.snapshot.is_whole(Kind::Activities) => Vec::new(),
         Some(pool) => timed(batch.since, scene.now, scaling_marks(scene, pool, batch.since, None)),
         None => timed(batch.since, scene.now, [("placement", Usual::PLACEMENT, None)]),
     }

@@ -47,6 +47,9 @@ pub struct Pool<'a> {
     pub activities: &'a [&'a Activity],
     pub types: &'a [TypeName],
     pub boot: Usual,
+    /// When its newest host or member was launched.
+    pub newest_launch: Option<Time>,
+    size: u32,
     /// What daemons take on each host.
     pub overhead: (Cpu, MiB),
 }
@@ -68,10 +71,13 @@ impl<'a> Pool<'a> {
         let joined = members.iter().filter_map(|member| Some((member, scene.site(&member.instance)?)));
         let mut current: Vec<_> = joined.filter(is_current).map(|(_, site)| site).collect();
         current.sort_by_key(|site| std::cmp::Reverse(site.host.registered_at));
-        let boot_of =
-            |site: &&Site| Some(site.host.registered_at - snapshot.instance(&site.host.instance)?.launched_at);
+        let launch =
+            |site: &&Site| Some((site.host.registered_at, snapshot.instance(&site.host.instance)?.launched_at));
+        let launches: Vec<_> = sites.iter().filter_map(launch).collect();
         let remembered = group.and_then(|group| scene.remembered.boot.get(&group.name)).copied();
-        let boot = Usual::BOOT.or_median(remembered).or_median(sites.iter().filter_map(boot_of));
+        let boot = Usual::BOOT
+            .or_median(remembered)
+            .or_median(launches.iter().map(|(registered, launched)| *registered - *launched));
         let types = match (group, &provider.managed_instances) {
             (Some(group), _) => snapshot.launch_types(group),
             (None, requirements) => requirements.as_ref().map_or(&[][..], Requirements::named_types),
@@ -89,9 +95,13 @@ impl<'a> Pool<'a> {
             types,
             boot,
             overhead,
+            newest_launch: launches.iter().map(|(_, at)| *at).max(),
+            size: group.map_or(0, Group::size),
         };
         let absent = group.into_iter().flat_map(Group::counted).filter(|member| scene.site(&member.instance).is_none());
         pool.newcomers = absent.map(|member| pool.newcomer(scene, member)).collect();
+        pool.newest_launch =
+            pool.newcomers.iter().map(|newcomer| newcomer.launched_at).fold(pool.newest_launch, Option::max);
         pool.newcomers.sort_by_key(|newcomer| &newcomer.member.instance);
         pool
     }
@@ -134,7 +144,7 @@ impl<'a> Pool<'a> {
 
     /// Hosts that the group wants and does not have.
     pub fn unfilled(&self) -> u32 {
-        self.group.map_or(0, |group| group.desired.saturating_sub(group.size()))
+        self.group.map_or(0, |group| group.desired.saturating_sub(self.size))
     }
 
     pub fn at_max(&self) -> bool {

@@ -1,15 +1,15 @@
 //! A snapshot with the indexes that rules share.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    fmt::Display,
-};
+use std::{cell::OnceCell, collections::BTreeMap, fmt::Display};
 
 use super::{Remembered, Thresholds, Usual, words};
 use crate::{
     fit::{Candidate, Fit, Reason, Request, Room, eligibility},
     model::*,
 };
+
+/// Indexing hashes every task twice, so the hasher shows in the time of an answer.
+type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
 /// A host with what is known about it.
 pub struct Site<'a> {
@@ -19,6 +19,7 @@ pub struct Site<'a> {
     pub tasks: Vec<&'a Task>,
     pub tasks_known: bool,
     pub room: Room,
+    leaked: OnceCell<u32>,
 }
 
 impl<'a> Site<'a> {
@@ -50,6 +51,10 @@ impl<'a> Site<'a> {
 
     /// GPUs that are reserved though no task holds them.
     pub fn leaked_gpus(&self) -> u32 {
+        *self.leaked.get_or_init(|| self.count_leaks())
+    }
+
+    fn count_leaks(&self) -> u32 {
         let reserved = self.host.registered.gpus.len().saturating_sub(self.host.remaining.gpus.len());
         if reserved == 0 || !self.tasks_known || self.holders().count() < self.host.task_count as usize {
             return 0;
@@ -80,8 +85,9 @@ pub struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     pub fn new(snapshot: &'a Snapshot, remembered: &'a Remembered) -> Self {
-        let mut workloads: HashMap<_, Vec<_>> = HashMap::new();
-        let mut on_host: HashMap<_, Vec<_>> = HashMap::with_capacity(snapshot.hosts.len());
+        let mut workloads: HashMap<_, Vec<_>> = HashMap::default();
+        let mut on_host: HashMap<_, Vec<_>> =
+            HashMap::with_capacity_and_hasher(snapshot.hosts.len(), Default::default());
         for task in snapshot.tasks.values() {
             workloads.entry(&task.workload).or_default().push(task);
             if let Some(host) = task.host.as_ref().filter(|_| task.status != TaskStatus::Stopped) {
@@ -93,14 +99,14 @@ impl<'a> Scene<'a> {
             let tasks: Vec<&Task> = on_host.remove(&host.id).unwrap_or_default();
             let (kind, tasks_known) = (snapshot.types.get(host.type_name()), snapshot.knows_tasks_of(&host.id));
             let enis = tasks_known.then(|| tasks.iter().filter(|t| t.has_eni && t.stop.is_none()).count() as u32);
-            Site { host, kind, tasks, tasks_known, room: Room::left_on(host, kind, enis) }
+            Site { host, kind, tasks, tasks_known, room: Room::left_on(host, kind, enis), leaked: OnceCell::new() }
         };
         let mut hosts: Vec<_> = snapshot.hosts.values().collect();
         hosts.sort_by_key(|host| &host.instance);
         let sites: Vec<_> = hosts.into_iter().map(site).collect();
         let ids = |(index, site): (usize, &Site<'a>)| [(&*site.host.id, index), (&*site.host.instance, index)];
         let by_host = sites.iter().enumerate().flat_map(ids).collect();
-        let mut activities: HashMap<_, Vec<_>> = HashMap::new();
+        let mut activities: HashMap<_, Vec<_>> = HashMap::default();
         snapshot
             .activities
             .values()

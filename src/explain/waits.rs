@@ -163,7 +163,7 @@ fn sort<'a>(
     for (provider, missing) in split(scene.snapshot.strategy_of(deployment), &live, missing) {
         let situation = Situation::Unplaced(provider);
         match out[first..].iter_mut().find(|batch| batch.situation == situation) {
-            Some(batch) => batch.missing += missing,
+            Some(batch) => batch.missing = batch.missing.saturating_add(missing),
             None => out.push(Batch { situation, missing, since: short_since(scene, &blank, tasks), ..blank.clone() }),
         }
     }

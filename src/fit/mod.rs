@@ -119,7 +119,9 @@ impl Fit {
     }
 
     pub fn reasons(self) -> impl Iterator<Item = Reason> {
-        Reason::iter().filter(move |reason| self.fails(*reason))
+        Reason::iter()
+            .take((u16::BITS - self.failed.leading_zeros()) as usize)
+            .filter(move |reason| self.fails(*reason))
     }
 
     pub fn doubts(self) -> impl Iterator<Item = Reason> {

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use flate2::{Compression, read::ZlibDecoder, write::ZlibEncoder};
+use flate2::{Compression, bufread::ZlibDecoder, write::ZlibEncoder};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, params};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -84,9 +84,9 @@ fn pack(value: &impl Serialize) -> Outcome<Vec<u8>> {
 }
 
 fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Outcome<T> {
-    let mut json = Vec::new();
-    ZlibDecoder::new(bytes).take(1 << 30).read_to_end(&mut json)?;
-    Ok(serde_json::from_slice(&json)?)
+    let mut json = String::with_capacity(bytes.len() * 12);
+    ZlibDecoder::new(bytes).take(1 << 30).read_to_string(&mut json)?;
+    Ok(serde_json::from_str(&json)?)
 }
 
 impl Database {

@@ -236,6 +236,25 @@ fn version_1_of_both_formats_opens_whole() {
     assert_eq!(database.all::<crate::plan::Trial>("").unwrap()[0].took, Secs(45));
 }
 
+#[test]
+fn the_largest_counts_overflow_nothing() {
+    let counts =
+        regex_lite::Regex::new(r#""(running|desired|count|free_addresses|max|task_count|vcpus|base)":\d+"#).unwrap();
+    for (code, world, _) in scenarios() {
+        let json = serde_json::to_string(&world.observe()).unwrap();
+        for only in ["running", "desired", "free_addresses", ""] {
+            let largest = |found: &regex_lite::Captures| {
+                if found[1].contains(only) { format!("\"{}\":{}", &found[1], u32::MAX) } else { found[0].to_owned() }
+            };
+            let view = View::new(
+                serde_json::from_str(&counts.replace_all(&json, largest)).unwrap(),
+                &Lens { checks: true, survey: true, ..Lens::default() },
+            );
+            assert!(view.report.waits.iter().all(|wait| wait.count > 0), "{code}");
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(60))]
 

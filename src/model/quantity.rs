@@ -36,6 +36,11 @@ amounts! {
     MiB
 }
 
+/// Adds counts that came from outside, and so may be of any size.
+pub fn total(counts: impl IntoIterator<Item = u32>) -> u32 {
+    counts.into_iter().fold(0, u32::saturating_add)
+}
+
 /// Reads `1024`, or a number followed by `unit`, of which one is 1024.
 fn parse_scaled(text: &str, unit: &str) -> Option<u32> {
     let text = text.trim().to_ascii_lowercase();

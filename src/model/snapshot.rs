@@ -155,6 +155,11 @@ impl Snapshot {
         self.instances.get(id)?.as_ref()
     }
 
+    /// EC2 was asked, and no longer runs it.
+    pub fn is_gone(&self, id: &str) -> bool {
+        self.instances.get(id).is_some_and(|known| known.as_ref().is_none_or(|instance| instance.gone))
+    }
+
     pub fn group_of(&self, provider: &Provider) -> Option<&Group> {
         self.groups.get(provider.group.as_ref()?)
     }

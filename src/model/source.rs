@@ -46,7 +46,12 @@ impl Status {
 
     /// Whether a rule may argue from absence.
     pub fn is_whole(&self, now: Time) -> bool {
-        self.complete && (self.error.is_none() || self.read_at.is_some_and(|at| now - at <= Self::GRACE))
+        self.complete && !self.is_outdated(now)
+    }
+
+    /// Reads have failed for so long that the rows may no longer be true.
+    pub fn is_outdated(&self, now: Time) -> bool {
+        self.error.is_some() && self.read_at.is_none_or(|at| now - at > Self::GRACE)
     }
 }
 

@@ -85,6 +85,11 @@ impl Service {
         })
     }
 
+    /// Over all of its deployments.
+    pub fn running(&self) -> u32 {
+        super::total(self.deployments.iter().map(|deployment| deployment.running))
+    }
+
     pub fn is_short(&self) -> bool {
         self.wanted().any(|(deployment, desired)| deployment.running < desired)
     }

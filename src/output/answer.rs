@@ -23,11 +23,10 @@ pub fn place(target: &Target) -> String {
 fn status(wait: &Wait, now: Time) -> String {
     let outlook = match (wait.outlook, wait.estimate_s) {
         (Outlook::Progressing, Some(left)) => format!(" Nobody need act: about {left} to go."),
-        (Outlook::Retrying, _) => " AWS retries.".to_owned(),
         (Outlook::Blocked, _) => " It needs a person.".to_owned(),
         _ => String::new(),
     };
-    let which = if wait.count == 1 { "it" } else { "that one" };
+    let which = if wait.count == 1 { "it" } else { "the oldest" };
     let deadline =
         match wait.gives_up.filter(|_| wait.outlook != Outlook::Progressing).map(|(from, to)| (from - now, to - now)) {
             Some((from, to)) if from > Secs::ZERO => format!(" ECS may give up on {which} in {from} to {to}."),
@@ -38,7 +37,7 @@ fn status(wait: &Wait, now: Time) -> String {
     let waiting = if wait.count == 1 {
         "1 task has waited".to_owned()
     } else {
-        format!("{} tasks wait, the oldest for", wait.count)
+        format!("{} tasks have waited up to", wait.count)
     };
     format!("{waiting} {}.{deadline}{outlook}", now - wait.since)
 }

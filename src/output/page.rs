@@ -119,6 +119,7 @@ impl Page {
                 Role::Title(_) => format!("\n### {escaped}\n\n"),
                 Role::Headline => format!("**{escaped}**\n\n"),
                 Role::Blank => "\n".to_owned(),
+                Role::Path(Passage::NotReached) => format!("- {escaped}\n"),
                 Role::Path(passage) => format!("- {heading} ({}): {escaped}\n", passage_word(*passage)),
                 Role::Step => format!("{} {escaped}\n", heading.replace("Next ", "Next:\n\n")),
                 Role::Risk => format!("   {escaped}\n"),

@@ -130,7 +130,7 @@ fn row<'a>(cell: &dyn Fn(usize) -> &'a str) -> Result<Trial, String> {
     if cell(0).is_empty() {
         return Err("the region is empty".to_owned());
     }
-    let (result, failures) = match cell(7).to_lowercase().as_str() {
+    let (result, failures) = match cell(7).to_lowercase().trim_end_matches('.') {
         "" | "na" | "n/a" | "null" | "none" | "-" | "unknown" => (Fate::Unlabelled, Vec::new()),
         "ok" | "success" | "succeeded" | "filled" | "true" | "yes" | "1" => (Fate::Filled, Vec::new()),
         other => (Fate::NeverFilled, vec![cause(other)]),
@@ -152,6 +152,10 @@ fn row<'a>(cell: &dyn Fn(usize) -> &'a str) -> Result<Trial, String> {
 }
 
 fn timings(text: &str) -> Imported {
+    // Input methods for Chinese and Japanese type ASCII in full width.
+    let narrow =
+        |c: char| if ('\u{ff01}'..='\u{ff5e}').contains(&c) { char::from((u32::from(c) - 0xfee0) as u8) } else { c };
+    let text = &text.chars().map(narrow).collect::<String>();
     let tried = [b',', b';', b'\t', b'|'].map(|delimiter| delimited(text, delimiter));
     tried.into_iter().rev().max_by_key(|imported| imported.trials.len()).unwrap_or_default()
 }
@@ -180,15 +184,23 @@ fn delimited(text: &str, delimiter: u8) -> Imported {
                 .to_lowercase()
         };
         let named = COLUMNS.map(|names| cells.iter().position(|cell| names.contains(&plain(cell).as_str())));
-        if named[..3].iter().all(Option::is_some) {
+        if named.iter().flatten().count() >= 3 {
+            let lacking = ["region", "ts_start", "ts_end"].into_iter().zip(named).find(|(_, at)| at.is_none());
+            if let Some((name, _)) = lacking {
+                return Imported {
+                    trials: Vec::new(),
+                    rejected: vec![(line, format!("the header has no {name} column"))],
+                };
+            }
             layout = Some(named);
             continue;
         }
-        // With no header, a blank first column is a spreadsheet's margin.
-        let margin = cells.iter().position(|cell| !cell.is_empty()).filter(|at| cells.len() >= at + 4).unwrap_or(0);
+        // With no header, empty columns among the first four are a spreadsheet's padding.
+        let filled: Vec<_> = (0..cells.len()).filter(|at| !cells[*at].is_empty()).collect();
+        let by_position = |column: usize| if filled.len() == 4 { filled.get(column).copied() } else { Some(column) };
         let cell = |column: usize| {
             layout
-                .map_or(Some(column + margin), |layout| layout[column])
+                .map_or(by_position(column), |layout| layout[column])
                 .and_then(|at| cells.get(at))
                 .copied()
                 .unwrap_or_default()
@@ -196,6 +208,7 @@ fn delimited(text: &str, delimiter: u8) -> Imported {
         let is_title =
             imported.trials.is_empty() && layout.is_none() && cells.iter().all(|cell| moment(cell).is_none());
         match row(&cell) {
+            Ok(trial) if ["total", "grand total", "sum", "average"].contains(&trial.region.trim_end_matches(':')) => {}
             Ok(trial) => imported.trials.push(trial),
             Err(_) if is_title || cells.iter().all(|cell| cell.is_empty()) => {}
             Err(fault) => imported.rejected.push((line, clean(&fault).into_owned())),

@@ -80,6 +80,8 @@ fn a_log_as_a_spreadsheet_saves_it_reads_like_a_clean_one_and_a_bad_row_is_named
         LOG.replace(',', " ; ").replace("; 60\n", ";\"60,0\"\n")
     );
     assert_eq!(import(&saved, NOW).trials, import(LOG, NOW).trials);
+    let padded = LOG.replace("g,", "g,,").replace('3', "３") + "Total,,6800021600,6800022353,753";
+    assert_eq!(import(&padded, NOW).trials, import(LOG, NOW).trials);
     let found = import(&LOG.replace("1700003660", "soon"), NOW);
     assert_eq!(
         (found.trials.len(), found.rejected),

@@ -167,7 +167,8 @@ pub fn stops(scene: &Scene) -> Vec<StopRow> {
         stopped().for_each(|(task, stop)| *tally.entry(stop_reason(task, stop)).or_insert(0usize) += 1);
         let mut reasons: Vec<_> = tally.into_iter().collect();
         reasons.sort_by_key(|(_, times)| std::cmp::Reverse(*times));
-        let reasons = reasons.iter().map(|(reason, times)| format!("{times} {reason}")).collect::<Vec<_>>().join("; ");
+        let reasons =
+            reasons.iter().map(|(reason, times)| format!("{reason} ({times})")).collect::<Vec<_>>().join("; ");
         let failed = stopped().filter(|(task, stop)| is_bad(task, stop)).count();
         Some(StopRow { workload: (*workload).clone(), stops: stopped().count(), failed, reasons })
             .filter(|row| row.stops > 0)

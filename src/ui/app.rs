@@ -219,11 +219,10 @@ impl App {
         let wanted = |own: &str| id.is_none_or(|id| id == own);
         let shown = self.followed.values().filter(|own| self.views.iter().any(|view| Arc::ptr_eq(view, &own.view)));
         let change = |own: &Followed| {
-            let then: u32 = own.counts.front()?.1.iter().filter(|(own, _)| wanted(own)).map(|(_, count)| count).sum();
+            let then = total(own.counts.front()?.1.iter().filter(|(own, _)| wanted(own)).map(|(_, count)| *count));
             Some(
-                i64::from(
-                    own.view.report.waits.iter().filter(|wait| wanted(&wait.id)).map(|wait| wait.count).sum::<u32>(),
-                ) - i64::from(then),
+                i64::from(total(own.view.report.waits.iter().filter(|wait| wanted(&wait.id)).map(|wait| wait.count)))
+                    - i64::from(then),
             )
         };
         shown.filter_map(change).sum::<i64>().cmp(&0)

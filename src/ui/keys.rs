@@ -33,8 +33,8 @@ actions! {
     Blocks "4" "Blocks";
     Timeline "5" "Timeline";
     Checks "6" "Checks";
-    Open "enter" "details, or that moment";
-    Back "esc" "back, or clear the filter";
+    Open "enter" "details, or go there";
+    Back "esc" "back, or unfilter";
     Filter "/" "filter";
     Sort "s" "sort another way";
     Target "c" "next cluster, or all";

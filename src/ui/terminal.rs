@@ -74,3 +74,35 @@ impl Drop for Screen {
         restore();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+
+    #[test]
+    #[ignore = "`a_panic_on_any_thread_gives_the_terminal_back` runs it in a terminal"]
+    fn panics_with_the_screen_open() {
+        if std::env::var_os("PANIC_ON_SCREEN").is_some() {
+            restore_on_panic();
+            let _screen = Screen::open().unwrap();
+            let _ = std::thread::spawn(|| panic!("on purpose")).join();
+        }
+    }
+
+    #[test]
+    fn a_panic_on_any_thread_gives_the_terminal_back() {
+        let pair = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["panics_with_the_screen_open", "--ignored", "--nocapture"]);
+        command.env("PANIC_ON_SCREEN", "1");
+        let mut child = pair.slave.spawn_command(command).unwrap();
+        drop(pair.slave);
+        let mut output = String::new();
+        let _ = io::Read::read_to_string(&mut pair.master.try_clone_reader().unwrap(), &mut output);
+        assert_eq!(child.wait().unwrap().exit_code(), 101);
+        let order = ["\x1b[?1049h", "\x1b[?1049l", "on purpose\r\n"].map(|mark| output.find(mark).unwrap());
+        assert!(order.is_sorted(), "{output:?}");
+    }
+}

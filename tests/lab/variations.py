@@ -326,3 +326,35 @@ def nothing_explains_it(a):
 @variation
 def scale_out_that_never_begins(a):
     return Wait(full(a, gpu_pool(a), 1, 1, age=25 * MINUTE), "unknown")
+
+
+@variation
+def constraint_excludes_the_only_gpu_host(a):
+    a.host(type="g5.xlarge", zone="us-east-1a")
+    llm = a.service("llm", None, gpu="1", constraint="attribute:ecs.availability-zone == us-east-1b", created=10 * MINUTE)
+    return Wait(llm, "constraint-unmatched")
+
+
+@variation
+def jobs_die_one_after_another(a):
+    pool = gpu_pool(a)
+    jobs = a.jobs("batch", pool, gpu="1")
+    a.crash_loop(jobs, a.host(pool), *EXITED, exit_code=2)
+    return Wait(jobs, "app-crashing")
+
+
+@variation
+def fractional_host_without_its_gpu(a):
+    pool = a.pool("slices", ["g6f.2xlarge"], max=1)
+    host, thumbs = a.host(pool, gpus=0), a.service("thumbs", pool, gpu="0.25")
+    a.waiting(thumbs, 9 * MINUTE)
+    return Wait(thumbs, "host-has-no-gpu", mentions=[host.id])
+
+
+@variation
+def managed_instances_error_then_steady(a):
+    llm = a.service("llm", a.managed_instances_pool("managed", ["g5.xlarge"]), gpu="1")
+    a.event(llm, "was unable to place a task. Reason: Unable to launch instance(s) for capacity provider managed. " + STOCK_OUT, 3 * HOUR)
+    a.event(llm, "has reached a steady state.", 2 * HOUR)
+    a.waiting(llm, 40)
+    return Wait(llm, "scaling-out")

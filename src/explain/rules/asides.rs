@@ -2,7 +2,7 @@
 
 use crate::{
     explain::{
-        Case, Code, Finding, Rank, Step,
+        Case, Code, Finding, Rank, Site, Step,
         words::{and, count},
     },
     fit::{Reason, Verdict},
@@ -32,7 +32,7 @@ pub fn spot_interrupted(case: &Case) -> Option<Finding> {
 }
 
 pub fn host_draining(case: &Case) -> Option<Finding> {
-    let would_hold = |site: &&crate::explain::Site| site.emptied().fit(&case.request).is_possible();
+    let would_hold = |site: &&Site| site.emptied().fit(&case.request).is_possible();
     let draining: Vec<_> = case
         .allowed()
         .filter(|(_, fit)| fit.fails(Reason::Draining))
@@ -59,8 +59,22 @@ pub fn host_outside_provider(case: &Case) -> Option<Finding> {
             && site.host.provider.as_ref() != Some(provider)
             && site.fit(&case.request).verdict() == Verdict::Yes
     });
-    let hosts = and(outside.take(50).map(|site| &site.host.instance));
-    let summary = format!("{hosts} would hold it, but only hosts of the provider {provider} count.");
+    // ECS does not know how much GPU memory the model needs.
+    let usual = case
+        .prospects
+        .iter()
+        .flatten()
+        .map(|prospect| prospect.kind.gpu_memory)
+        .min()
+        .filter(|_| case.request.gpu.is_some());
+    let name = |site: &Site| match site.kind.filter(|kind| Some(kind.gpu_memory) < usual) {
+        Some(kind) => {
+            format!("{} (a smaller GPU: {}, {:.0} GiB)", site.host.instance, kind.gpu_model, kind.gpu_memory.gib())
+        }
+        None => site.host.instance.to_string(),
+    };
+    let hosts = and(outside.take(50).map(name));
+    let summary = format!("{hosts} has room, but only hosts of the provider {provider} count.");
     (!hosts.is_empty()).then(|| Finding::new(Code::HostOutsideProvider, Rank::Aside, summary))
 }
 

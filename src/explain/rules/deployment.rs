@@ -14,13 +14,9 @@ fn is_old(case: &Case, task: &Task) -> bool {
     task.workload == case.batch.workload && owner.zip(case.batch.deployment).is_some_and(|(own, new)| own.id != new.id)
 }
 
-fn running(service: &Service) -> u32 {
-    service.deployments.iter().map(|deployment| deployment.running).fold(0, u32::saturating_add)
-}
-
 /// Whether ECS may stop an old task before a new one runs.
 pub(super) fn may_stop_first(service: &Service) -> bool {
-    service.rollout == Rollout::Rolling && running(service) > service.floor()
+    service.rollout == Rollout::Rolling && service.running() > service.floor()
 }
 
 /// How to give a rolling deployment room: a higher ceiling if `start_first`, and a lower floor.
@@ -59,7 +55,7 @@ pub fn deployment_steps(scene: &Scene, service: &Service, start_first: bool) -> 
 pub fn deployment_limits(scene: &Scene, batch: &Batch) -> Option<Finding> {
     let service = batch.service.filter(|service| service.rollout == Rollout::Rolling && !service.daemon)?;
     let has_old = service.deployments.iter().any(|deployment| !deployment.primary && deployment.running > 0);
-    if !batch.tasks.is_empty() || !has_old || running(service) < service.ceiling() || may_stop_first(service) {
+    if !batch.tasks.is_empty() || !has_old || service.running() < service.ceiling() || may_stop_first(service) {
         return None;
     }
     let summary = format!(
@@ -76,7 +72,7 @@ pub fn deployment_limits(scene: &Scene, batch: &Batch) -> Option<Finding> {
                 format!(
                     "Desired {}, running {}. The maximum rounds down and the minimum up.",
                     service.desired,
-                    running(service)
+                    service.running()
                 ),
             )
             .steps(deployment_steps(scene, service, true)),
@@ -110,7 +106,7 @@ pub fn deadlock(case: &Case) -> Option<Finding> {
     let stuck = match case.pool {
         None => "no provider adds hosts".to_owned(),
         Some(pool) if !pool.scales() => format!("{} does not scale", pool.provider.name),
-        Some(pool) if pool.at_max() && pool.unfilled() + case.hosts_booting() == 0 => {
+        Some(pool) if pool.at_max() && case.hosts_coming() == 0 => {
             format!("{} is at its maximum", pool.name())
         }
         Some(_) => return None,

@@ -87,9 +87,7 @@ pub fn host_has_no_gpu(case: &Case) -> Option<Finding> {
 pub fn agent_disconnected(case: &Case) -> Option<Finding> {
     let only_fault =
         |fit: crate::fit::Fit| fit.fails(Reason::Disconnected) && fit.without(Reason::Disconnected).is_possible();
-    let alive = |site: &Site| {
-        !case.scene.snapshot.instances.get(&site.host.instance).is_some_and(|i| i.as_ref().is_none_or(|i| i.gone))
-    };
+    let alive = |site: &Site| !case.scene.snapshot.is_gone(&site.host.instance);
     let deaf: Vec<_> =
         case.funnel.iter().filter(|(site, fit)| only_fault(*fit) && alive(site)).map(|(site, _)| *site).collect();
     let first = deaf.first()?;
@@ -159,9 +157,9 @@ pub fn undecided(case: &Case) -> Option<Finding> {
         return Some(Finding::undecided(Rank::EveryNewHost, Kind::Types, "whether a host with no GPU should have one"));
     }
     let unaccounted = |site: &Site| {
-        let held = site.holders().flat_map(Task::gpus).count() as u32;
+        let held = || site.holders().flat_map(Task::gpus).count() as u32;
         !site.tasks_known
-            && held + site.room.free_gpus < site.room.total_gpus
+            && held() + site.room.free_gpus < site.room.total_gpus
             && site.host.task_count as usize <= site.holders().count()
     };
     if wants_gpu && case.age() >= SECOND_LOOK && case.allowed().any(|(site, _)| unaccounted(site)) {

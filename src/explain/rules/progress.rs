@@ -140,9 +140,8 @@ pub fn under_way(case: &Case) -> Option<Finding> {
 
 /// When the warm-up of the newest member ends.
 fn warm_until(case: &Case, pool: &Pool) -> Option<Time> {
-    let instances = pool.group?.counted().filter_map(|member| case.scene.snapshot.instance(&member.instance));
     let delivered = pool.activities.iter().find(|activity| activity.is_delivered_launch());
-    let newest = instances.map(|instance| instance.launched_at).chain(delivered.map(|activity| activity.at)).max()?;
+    let newest = pool.newest_launch.max(delivered.map(|activity| activity.at))?;
     let still_warming = delivered.is_some_and(|activity| activity.status == ActivityStatus::WarmingUp);
     let until = newest + pool.provider.scaling.as_ref()?.warmup;
     Some(if still_warming && case.scene.now - until < DECISION_LIMIT {

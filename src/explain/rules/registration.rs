@@ -30,7 +30,10 @@ pub fn not_registered(case: &Case) -> Option<Finding> {
     let joined = overdue.iter().find_map(|newcomer| snapshot.strays.get(&newcomer.member.instance));
     let summary = match joined {
         Some(other) => format!("{hosts} joined the cluster {other}, not {}.", snapshot.target.cluster),
-        None => format!("{hosts} started {age} ago and never joined the cluster ({}).", pool.boot),
+        None => {
+            let usual = if pool.boot.measured { "usually takes" } else { "should take about" };
+            format!("{hosts} started {age} ago and never joined the cluster, which {usual} {}.", pool.boot.time)
+        }
     };
     let instance = snapshot.instance(id);
     let image = match (instance.map(|instance| &*instance.image), last_good.and_then(|site| site.host.image())) {
@@ -74,18 +77,12 @@ pub fn not_registered(case: &Case) -> Option<Finding> {
 
 pub fn vanished_member(case: &Case) -> Option<Finding> {
     let (pool, group) = case.group()?;
-    let is_gone = |member: &&Member| {
-        member.in_service()
-            && case.scene.snapshot.instances.get(&member.instance).is_some_and(|i| i.as_ref().is_none_or(|i| i.gone))
-    };
     // ECS may still list a host that EC2 has lost.
-    let listed = group
-        .members
-        .iter()
-        .filter(is_gone)
-        .filter(|m| case.scene.site(&m.instance).is_some_and(|site| !site.host.takes_tasks()));
+    let deaf = pool.sites.iter().filter(|site| !site.host.takes_tasks()).map(|site| &site.host.instance);
+    let counted = |id: &&InstanceId| group.members.iter().any(|member| member.instance == **id && member.in_service());
+    let listed = deaf.filter(|id| case.scene.snapshot.is_gone(id)).filter(counted);
     let gone: Vec<_> =
-        pool.arriving(Arrival::Vanished).map(|newcomer| newcomer.member).chain(listed).map(|m| &m.instance).collect();
+        pool.arriving(Arrival::Vanished).map(|newcomer| &newcomer.member.instance).chain(listed).collect();
     let first = gone.iter().min()?;
     let stuck: Vec<_> =
         ["HealthCheck", "ReplaceUnhealthy", "Terminate"].into_iter().filter(|p| group.suspends(p)).collect();

@@ -25,6 +25,8 @@ fn rules_out(case: &Case, reason: Reason) -> Option<Rank> {
     let every_host = case.funnel.iter().all(|(_, fit)| fit.fails(reason));
     let Some(pool) = case.pool else {
         let no_provider = matches!(case.suitable_pool(), Ok(None));
+        let every_host = every_host
+            || (case.large_enough().next().is_some() && case.large_enough().all(|(_, fit)| fit.fails(reason)));
         return (hosts_known && every_host && !case.funnel.is_empty() && no_provider).then_some(Rank::Request);
     };
     let new: Vec<Fit> = match &case.prospects {
@@ -37,7 +39,7 @@ fn rules_out(case: &Case, reason: Reason) -> Option<Rank> {
 /// "No host of gpu-asg", or "No new host of gpu-asg" where older ones differ.
 fn no_host(case: &Case, rank: Rank) -> String {
     let new = if rank == Rank::Request { "" } else { "new " };
-    format!("No {new}host {}", case.pool.map_or("in the cluster".to_owned(), |pool| format!("of {}", pool.name())))
+    format!("No {new}host {}", case.pool.map_or("large enough for it".to_owned(), |pool| format!("of {}", pool.name())))
 }
 
 fn new_revision(text: String) -> Step {
@@ -62,7 +64,7 @@ pub fn attribute_missing(case: &Case) -> Option<Finding> {
         );
     }
     let rank = rules_out(case, Reason::Attribute)?;
-    let site = case.models.first().or(case.funnel.first().map(|(site, _)| site))?;
+    let site = case.models.first().or(case.large_enough().chain(&case.funnel).next().map(|(site, _)| site))?;
     let (instance, missing) = (&site.host.instance, and(missing_attributes(request, site.host)));
     if missing.is_empty() {
         let summary =
@@ -118,8 +120,7 @@ pub fn constraint_unmatched(case: &Case) -> Option<Finding> {
         fit.fails(Reason::MemberOf)
             || (fit.doubts().any(|r| r == Reason::MemberOf) && event.is_some_and(|e| e.at > site.host.registered_at))
     };
-    let nothing_new =
-        case.pool.is_none_or(|pool| !pool.current.is_empty() && pool.unfilled() + case.hosts_booting() == 0);
+    let nothing_new = case.pool.is_none_or(|pool| !pool.current.is_empty() && case.hosts_coming() == 0);
     let settled = !case.funnel.is_empty() && nothing_new && case.funnel.iter().all(doubted);
     let unjudged = case.funnel.iter().any(|(_, fit)| !fit.fails(Reason::MemberOf));
     let rank = rules_out(case, Reason::MemberOf).or((settled && unjudged).then_some(Rank::Request))?;

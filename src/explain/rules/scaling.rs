@@ -108,7 +108,7 @@ pub fn suspended(case: &Case) -> Option<Finding> {
 
 pub fn at_max(case: &Case) -> Option<Finding> {
     let (pool, group) = case.group()?;
-    let coming = case.hosts_booting().saturating_add(pool.unfilled());
+    let coming = case.hosts_coming();
     let beyond = case.hosts_needed().saturating_sub(coming);
     let sufficient = group.desired.saturating_add(beyond);
     if beyond == 0 || sufficient <= group.max {
@@ -194,7 +194,7 @@ pub fn policy_broken(case: &Case) -> Option<Finding> {
         return unread
             .then(|| Finding::undecided(Rank::Policy, Kind::Policies, format!("whether {} will scale", group.name)));
     };
-    let stalled = case.age() > Secs::minutes(5) && pool.unfilled() + case.hosts_booting() == 0;
+    let stalled = case.age() > Secs::minutes(5) && case.hosts_coming() == 0;
     let rank = if fatal || stalled { Rank::Policy } else { Rank::Aside };
     let effect = if rank == Rank::Policy { ", so it does not grow when tasks wait" } else { "" };
     Some(

@@ -38,7 +38,11 @@ pub fn never_fits(case: &Case) -> Option<Finding> {
             // With its type unread, a host with no GPU may be a GPU host with a broken driver.
             let types_known = !request.gpu.is_some() || case.allowed().all(|(site, _)| site.kind.is_some());
             let sure = case.scene.snapshot.is_whole(Kind::Hosts) && types_known;
-            if !sure || host_could() || !matches!(case.suitable_pool(), Ok(None)) {
+            if !sure
+                || host_could()
+                || case.large_enough().next().is_some()
+                || !matches!(case.suitable_pool(), Ok(None))
+            {
                 return None;
             }
             let rooms = case.allowed().map(|(site, _)| (site.host.type_name(), at_its_best(case, site)));
@@ -120,7 +124,7 @@ pub fn smallest_type(case: &Case) -> Option<Finding> {
     let small: Vec<_> =
         small.into_iter().filter(|p| !request.gpu.is_some() || p.kind.slice.is_some() == fractional).collect();
     // Nor does it say which memory it compares, so a near miss counts only when the group is plainly not growing.
-    let growing = pool.unfilled() + case.hosts_booting() > 0;
+    let growing = case.hosts_coming() > 0;
     let plainly = |prospect: &&&Prospect| {
         !Room::of_type(prospect.kind, Some(prospect.kind.memory)).fit(request).is_possible()
             || (!growing && !pool.at_max() && case.age() > Secs::minutes(5))

@@ -103,6 +103,26 @@ fn the_time_of_a_wait_is_split_into_its_phases() {
 }
 
 #[test]
+fn a_group_that_has_long_been_unreadable_is_no_longer_blamed() {
+    let cause = |last_read| {
+        let mut snapshot = full(1, 1, 1).observe();
+        let error =
+            Some(ReadError { call: Kind::Groups.call().into(), fault: Fault::TimedOut, message: Text::default() });
+        snapshot.groups.status = Status { error, ..Status::read(NOW - last_read) };
+        View::new(snapshot, &Lens::default()).report.waits[0].cause.code
+    };
+    assert_eq!([Secs(30), minutes(5)].map(cause), [Code::GroupAtMax, Code::Unknown]);
+}
+
+#[test]
+fn a_host_with_a_smaller_gpu_is_said_to_have_one() {
+    let mut world = full(0, 0, 1).with(|world| world.template("gpu", |own| own.type_name = Some("g6e.xlarge".into())));
+    world.pool("other", &["g6.xlarge"], 1);
+    world.host("other");
+    assert!(world.report().waits[0].also[0].summary.contains("a smaller GPU: L4, 22 GiB"));
+}
+
+#[test]
 fn a_step_that_overruns_is_no_longer_progressing() {
     let outlook = |ago| placed(ago).aged(ago).report().waits[0].outlook;
     assert_eq!([minutes(7), minutes(40)].map(outlook), [Outlook::Progressing, Outlook::Unknown]);

@@ -226,8 +226,9 @@ impl Canvas<'_> {
         lines.iter().enumerate().map(line).collect()
     }
 
-    /// A page that does not scroll.
-    pub fn words(&mut self, area: Rect, page: &Page) {
+    /// A page that does not scroll, without its evidence and commands.
+    pub fn brief(&mut self, area: Rect, mut page: Page) {
+        page.0.retain(|row| !matches!(row.role, Role::Aside | Role::Command));
         let lines: Vec<_> =
             page.0.iter().take(area.height.into()).flat_map(|row| self.row_lines(row, area.width.into())).collect();
         self.lines(area, lines);

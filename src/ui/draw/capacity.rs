@@ -53,32 +53,24 @@ pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
     let inner = canvas.panel(area, &format!("CapacityProviderReservation of {}", pool.provider), &note);
     let [names, plot] = Layout::horizontal([Length(8), Fill(1)]).areas(inner);
     let [graph, waiting, axis] = Layout::vertical([Fill(1), Length(1), Length(1)]).areas(plot);
-    let (now, top) = (canvas.app.now(), top(pool));
-    let target = pool.target.map(|target| f64::from(target) / top * f64::from(graph.height));
+    // The scale puts the target on the edge of a row, so that what exceeds it can have its own colour.
+    let (now, height, target) =
+        (canvas.app.now(), f64::from(graph.height), f64::from(pool.target.unwrap_or(100).max(1)));
+    let target_row = (target / top(pool) * (height - 0.5)).floor().max(1.0);
+    let top = (target * height / target_row).round();
     for (column, area) in graph.columns().enumerate() {
         let moment = now - Secs(3600 * (i64::from(graph.width) - 1 - column as i64) / i64::from(graph.width));
         // The newest point stands until the next is due.
-        let value = pool
-            .demand
-            .iter()
-            .rfind(|(at, _)| *at <= moment)
-            .filter(|(at, _)| moment - *at <= Secs::minutes(4))
-            .map(|(_, value)| *value);
-        let ink = if value.zip(pool.target).is_some_and(|(value, target)| value > f64::from(target)) {
-            Ink::Warning
-        } else {
-            Ink::Border
-        };
+        let point =
+            pool.demand.iter().rfind(|(at, _)| *at <= moment).filter(|(at, _)| moment - *at <= Secs::minutes(4));
         for (floor, row) in (0..graph.height).map(f64::from).zip(area.rows().rev()) {
-            let eighths =
-                ((value.unwrap_or(0.0) / top * f64::from(graph.height) - floor) * 8.0).round().clamp(0.0, 8.0) as usize;
+            let eighths = ((point.map_or(0.0, |(_, value)| value / target * target_row) - floor) * 8.0)
+                .round()
+                .clamp(0.0, 8.0) as usize;
             let bar = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][eighths];
-            let on_target = column % 2 == 0 && target.is_some_and(|target| target.round() == floor);
-            canvas.line(
-                row,
-                0,
-                if on_target && eighths == 0 { canvas.span("▁", Ink::Good) } else { canvas.span(bar, ink) },
-            );
+            let dash = floor == target_row && eighths == 0 && column % 2 == 0 && pool.target.is_some();
+            let ink = if floor >= target_row { Ink::Warning } else { Ink::Border };
+            canvas.line(row, 0, if dash { canvas.span("▁", Ink::Good) } else { canvas.span(bar, ink) });
         }
     }
     let (most, width, rows) =

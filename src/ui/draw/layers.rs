@@ -23,7 +23,7 @@ pub fn help(canvas: &mut Canvas, area: Rect) {
     let keymap = &canvas.app.options.keymap;
     let [keys, legend] = Layout::vertical([Fill(1), Length(1)]).areas(Rect { width: inner.width.min(100), ..inner });
     for (column, actions) in
-        Layout::horizontal([Fill(1); 2]).split(keys).iter().zip(ACTIONS.chunks(ACTIONS.len().div_ceil(2)))
+        Layout::horizontal([Fill(1); 2]).spacing(2).split(keys).iter().zip(ACTIONS.chunks(ACTIONS.len().div_ceil(2)))
     {
         let row = |(action, _, help): &(Action, _, &str)| {
             vec![

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     engine::View,
     explain::Wait,
-    output::{Page, Role, answer},
+    output::{Page, answer},
     ui::look::Ink,
 };
 
@@ -179,11 +179,19 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         (None, Some(warning)) => ("Warning".to_owned(), answer::warning(warning)),
         (None, None) => ("Why".to_owned(), Page::default()),
     };
+    let [page, side] =
+        Layout::horizontal([Fill(1), Length(if area.width >= 150 { area.width * 2 / 5 } else { 0 })]).areas(page);
+    let pools = why::pools_for(app, worst.map(|(_, wait)| wait));
+    let [table, chart] = Layout::vertical([Length(canvas.fitted(pools.len(), side.height / 2)), Fill(1)]).areas(side);
+    let inner = canvas.panel(table, "Reservation", why::SIZES);
+    why::reservation(canvas, inner, &pools);
+    pools
+        .first()
+        .filter(|_| !chart.is_empty())
+        .into_iter()
+        .for_each(|pool| super::capacity::chart(canvas, chart, pool));
     let inner = canvas.panel(page, &name, "");
-    canvas.words(
-        inner,
-        &Page(words.0.into_iter().filter(|row| !matches!(row.role, Role::Aside | Role::Command)).collect()),
-    );
+    canvas.brief(inner, words);
     let inner = canvas.panel(done, "Resolved", "kept for ten minutes");
     let line = |(followed, (at, wait)): &(&crate::ui::app::Followed, &(crate::model::Time, Wait))| {
         canvas.cell(

@@ -16,14 +16,20 @@ use super::{
     capacity, timeline,
 };
 use crate::{
-    explain::{Outlook, WarningCode},
+    engine::View,
+    explain::{Outlook, Wait, WarningCode},
     output::{Page, Role, answer},
     survey::{Cell, HostRow, PoolRow},
     ui::{
+        App,
         items::{Item, Subject},
         look::Ink,
+        pages,
     },
 };
+
+const WAITING: &str = "Waiting: up/wanted, +lacking, age";
+pub const SIZES: &str = "desired/in service/healthy/max";
 
 fn cells(canvas: &Canvas, _: &Item, subject: Subject) -> Cells {
     let now = canvas.app.now();
@@ -91,8 +97,8 @@ fn gpu_hosts<'a>(canvas: &Canvas<'a>) -> impl Iterator<Item = &'a HostRow> + use
     canvas.app.views.iter().flat_map(|view| &view.survey.hosts).filter(|host| !host.cells.is_empty())
 }
 
-/// Each host's GPUs as a word, wrapped over the area.
-pub fn gpu_map(canvas: &mut Canvas, area: Rect) {
+/// Each host's GPUs as a word, wrapped over the area. Returns the rows that it took.
+pub fn gpu_map(canvas: &mut Canvas, area: Rect) -> u16 {
     let (mut lines, mut hosts) = (Vec::new(), gpu_hosts(canvas).peekable());
     while hosts.peek().is_some() && lines.len() < area.height.into() {
         let mut spans: Vec<Span> = Vec::new();
@@ -106,14 +112,17 @@ pub fn gpu_map(canvas: &mut Canvas, area: Rect) {
         );
         lines.push(Line::from(spans));
     }
+    let rows = lines.len() as u16;
     canvas.lines(area, lines);
+    rows
 }
 
 fn gpus(canvas: &mut Canvas, area: Rect) {
     let inner = canvas.panel(area, "GPUs by host", "■ held  □ free  ◌ booting");
-    if gpu_hosts(canvas).nth(inner.height.into()).is_some() {
-        return gpu_map(canvas, inner);
-    }
+    // When there are more hosts than rows, a map of them all comes first.
+    let crowded = gpu_hosts(canvas).nth(inner.height.into()).is_some();
+    let used = if crowded { gpu_map(canvas, inner) } else { 0 };
+    let [_, inner] = Layout::vertical([Length(used), Fill(1)]).areas(inner);
     let row = |host: &HostRow| {
         vec![
             canvas.cell(host.instance.get(..8).unwrap_or(&host.instance), Ink::Dim),
@@ -123,25 +132,56 @@ fn gpus(canvas: &mut Canvas, area: Rect) {
             super::hosts::use_or_state(canvas, host),
         ]
     };
-    canvas.table(inner, &[], gpu_hosts(canvas).map(row).collect());
+    canvas.table(inner, &[], gpu_hosts(canvas).take(inner.height.into()).map(row).collect());
 }
 
-fn reservation(canvas: &mut Canvas, area: Rect, pools: &[&PoolRow]) {
-    let width = (usize::from(area.width).saturating_sub(36)).clamp(6, 24);
+pub fn reservation(canvas: &mut Canvas, area: Rect, pools: &[&PoolRow]) {
+    let width = (usize::from(area.width).saturating_sub(36)).min(usize::from(area.width) / 3).clamp(6, 24);
     let row = |pool: &&PoolRow| {
         [canvas.cell(&pool.provider, Ink::Text)].into_iter().chain(capacity::summary(canvas, pool, width)).collect()
     };
     canvas.table(area, &[], pools.iter().take(area.height.into()).map(row).collect());
 }
 
+/// Every provider, with the wait's own first.
+pub fn pools_for<'a>(app: &'a App, wait: Option<&Wait>) -> Vec<&'a PoolRow> {
+    let own = |view: &View, pool: &PoolRow| {
+        wait.is_some_and(|wait| {
+            wait.place == (&view.snapshot.target).into() && wait.provider.as_ref() == Some(&pool.provider)
+        })
+    };
+    let mut pools: Vec<_> =
+        app.views.iter().flat_map(|view| view.survey.pools.iter().map(move |pool| (!own(view, pool), pool))).collect();
+    pools.sort_by_key(|(other, _)| *other);
+    pools.into_iter().map(|(_, pool)| pool).collect()
+}
+
+/// The answers for the rows that are not selected, and what happened lately.
+fn others(canvas: &mut Canvas, mut area: Rect) {
+    let app = canvas.app;
+    for (_, item) in app
+        .items
+        .iter()
+        .enumerate()
+        .filter(|(row, _)| *row != app.selected && !area.is_empty())
+        .take(usize::from(area.height / 18))
+        .collect::<Vec<_>>()
+    {
+        let (page, [own, rest]) = (
+            pages::page(item, app.now(), &app.options.zone, true),
+            Layout::vertical([Length(12), Fill(1)]).areas(area),
+        );
+        let inner = canvas.panel(own, &item.subject().map(pages::title).unwrap_or_default(), "");
+        canvas.brief(inner, page);
+        area = rest;
+    }
+    timeline::recent(canvas, area);
+}
+
 pub fn draw(canvas: &mut Canvas, area: Rect) {
     let app = canvas.app;
-    let mut pools: Vec<_> = app.views.iter().flat_map(|view| &view.survey.pools).collect();
-    if let Some(Subject::Wait(wait)) = app.subject() {
-        pools.sort_by_key(|pool| Some(&pool.provider) != wait.provider.as_ref());
-    }
+    let pools = pools_for(app, if let Some(Subject::Wait(wait)) = app.subject() { Some(wait) } else { None });
     let empty = if app.views.iter().all(|view| view.sees_every_wait()) { "Nothing." } else { "Not known yet." };
-    const SIZES: &str = "desired/in service/healthy/max";
     if area.width < 120 {
         let (rows, frame) = (if area.height >= 26 { 4 } else { 2 }, canvas.frame_height());
         let foot = if area.height >= 15 { pools.len().min(rows) as u16 + 1 + frame } else { 0 };
@@ -151,14 +191,15 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
             Length(foot),
         ])
         .areas(area);
-        canvas.list(list, "Waiting", &[], empty, cells);
+        canvas.list(list, WAITING, &[], empty, cells);
         answer(canvas, page);
         let [table, strip] =
             Layout::vertical([Fill(1), Length(1)]).areas(canvas.panel(foot, "Reservation / target", SIZES));
         reservation(canvas, table, &pools);
         let [name, strip] = Layout::horizontal([Length(6), Fill(1)]).areas(strip);
         canvas.line(name, 0, canvas.span("GPUs", Ink::Dim));
-        return gpu_map(canvas, strip);
+        gpu_map(canvas, strip);
+        return;
     }
     let [left, page, recent] = Layout::horizontal([
         Length((area.width * 2 / 5).clamp(54, 70)),
@@ -172,7 +213,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         Fill(1),
     ];
     let [list, providers, hosts] = Layout::vertical(heights).areas(left);
-    canvas.list(list, "Waiting", &[], empty, cells);
+    canvas.list(list, WAITING, &[], empty, cells);
     let inner = canvas.panel(providers, "Reservation", SIZES);
     reservation(canvas, inner, &pools);
     gpus(canvas, hosts);
@@ -180,5 +221,5 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         Layout::vertical([Fill(1), Length(if area.height >= 46 { area.height * 2 / 5 } else { 0 })]).areas(page);
     answer(canvas, page);
     pools.first().filter(|_| !chart.is_empty()).into_iter().for_each(|pool| capacity::chart(canvas, chart, pool));
-    timeline::recent(canvas, recent);
+    others(canvas, recent);
 }
