@@ -47,9 +47,11 @@ fn console(hosts: usize) {
         endpoint.state().calls.iter().filter(in_bucket).count() as f64 / STEADY.as_secs_f64()
     };
     let (tasks, services) = (rate(&["Tasks", "ContainerInstances"]) * 5.0, rate(&["Services"]) * 5.0);
-    println!("  polling uses {tasks:.0}% of the task bucket's refill, and {services:.0}% of the service bucket's");
     println!(
-        "  {:.1} GetMetricData calls a minute; {:.1}% of a core",
+        "{hosts} hosts: polling uses {tasks:.0}% of the task bucket's refill, and {services:.0}% of the service bucket's"
+    );
+    println!(
+        "{hosts} hosts: {:.1} GetMetricData calls a minute; {:.1}% of a core",
         rate(&["GetMetricData"]) * 60.0,
         (cpu_seconds(&console) - cpu) * 100.0 / STEADY.as_secs_f64()
     );
@@ -60,7 +62,7 @@ fn console(hosts: usize) {
     };
     let rounds = if hosts <= 500 { 6 } else { 1 };
     println!(
-        "  a new standalone wait shows within {:.1} s (worst of {rounds})",
+        "{hosts} hosts: a new standalone wait shows within {:.1} s (worst of {rounds})",
         (1..=rounds).map(notice).fold(0.0, f64::max)
     );
 }
@@ -71,5 +73,5 @@ fn main() {
         endpoint.state().faults.insert(call.to_owned(), Fault::Delay(Duration::from_secs(3600)));
         println!("why, while {call} hangs: {:.1} s", timed(|| endpoint.command("why -c ml").output()));
     }
-    [500, 5000].into_iter().for_each(console);
+    std::thread::scope(|scope| [10, 500, 5000].map(|hosts| scope.spawn(move || console(hosts))).map(drop));
 }

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
+use futures::{StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 
 use super::{
     Api,
@@ -59,6 +59,7 @@ impl Progress {
     }
 }
 
+const GATHER: Duration = Duration::from_millis(500);
 const RETRY: Secs = Secs(10);
 const RETRY_DENIED: Secs = Secs(60);
 
@@ -107,21 +108,20 @@ impl Reader {
             return;
         }
         let store = self.store.clone();
-        // Planning looks at every row, so a large or settled snapshot is planned less often.
-        let pause = Duration::from_micros(if was_loading { store.get().tasks.len() as u64 * 4 } else { 200_000 });
-        let changed = async {
-            store.edited.notified().await;
-            if !pause.is_zero() {
-                tokio::time::sleep(pause).await;
-            }
-        };
         tokio::select! {
             Some((job, outcome)) = self.running.next() => self.settle(&job, outcome),
-            () = changed => {}
+            () = store.edited.notified() => {}
             () = tokio::time::sleep(idle.min(Duration::from_secs(5))) => {}
         }
-        while let Some(Some((job, outcome))) = self.running.next().now_or_never() {
-            self.settle(&job, outcome);
+        // Planning looks at every row, so a large or settled snapshot gathers changes before it is planned again.
+        let pause = if was_loading { Duration::from_micros(store.get().tasks.len() as u64 * 2) } else { GATHER };
+        let mut gathered = std::pin::pin!(tokio::time::sleep(pause));
+        loop {
+            tokio::select! {
+                biased;
+                Some((job, outcome)) = self.running.next() => self.settle(&job, outcome),
+                () = &mut gathered => return,
+            }
         }
     }
 

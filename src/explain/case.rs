@@ -1,6 +1,6 @@
 //! A batch of tasks with no host, set against every host and type that it could get.
 
-use std::collections::BTreeMap;
+use std::{cell::OnceCell, collections::BTreeMap};
 
 use super::{
     Arrival, Batch, Pool, Prospect, Scene, Site,
@@ -25,6 +25,7 @@ pub struct Case<'a> {
     pub prospects: Option<Vec<Prospect<'a>>>,
     /// How many of its tasks the hosts surely have room for now.
     pub room_for: u32,
+    closest: OnceCell<Option<usize>>,
 }
 
 impl<'a> Case<'a> {
@@ -61,7 +62,7 @@ impl<'a> Case<'a> {
         };
         let models = pool.map_or(&[][..], |p| if p.current.is_empty() && stalled(p) { &p.sites } else { &p.current });
         let prospects = pool.and_then(|pool| pool.prospects(scene, &request, models));
-        Self { scene, batch, request, pool, pools, funnel, models, prospects, room_for }
+        Self { scene, batch, request, pool, pools, funnel, models, prospects, room_for, closest: OnceCell::new() }
     }
 
     pub fn age(&self) -> Secs {
@@ -116,6 +117,12 @@ impl<'a> Case<'a> {
     }
 
     pub fn closest(&self) -> Option<&(&'a Site<'a>, Fit)> {
+        let index =
+            || self.find_closest().and_then(|found| self.funnel.iter().position(|own| std::ptr::eq(own, found)));
+        self.funnel.get((*self.closest.get_or_init(index))?)
+    }
+
+    fn find_closest(&self) -> Option<&(&'a Site<'a>, Fit)> {
         self.allowed().min_by_key(|(site, fit)| {
             let hopeless = self.request.gpu.is_some() && site.room.total_gpus == 0;
             let roomiest = std::cmp::Reverse((site.room.free_gpus, site.room.memory.sure));

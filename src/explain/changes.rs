@@ -61,8 +61,7 @@ pub fn deployment(scene: &Scene, batch: &Batch) -> Option<String> {
 }
 
 pub fn template(scene: &Scene, pool: &Pool) -> Option<String> {
-    let (template, newest) =
-        (pool.template?, pool.sites.iter().map(|site| site.host).max_by_key(|host| host.registered_at)?);
+    let (template, newest) = (pool.template?, pool.newest_host?);
     let image = template.image.as_ref().filter(|id| id.starts_with("ami-"));
     let listed = pool.types.iter().any(|name| name == newest.type_name());
     let found = differences([

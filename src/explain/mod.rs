@@ -47,7 +47,7 @@ pub fn pools<'a>(scene: &'a Scene<'a>) -> Vec<Pool<'a>> {
 pub fn explain(scene: &Scene, pools: &[Pool]) -> Report {
     let snapshot = scene.snapshot;
     let short = snapshot.services.values().filter(|service| service.is_short()).map(Service::workload);
-    let mut workloads: BTreeSet<_> = scene.workloads.keys().map(|workload| (*workload).clone()).chain(short).collect();
+    let mut workloads: BTreeSet<_> = scene.unsettled.iter().map(|workload| (*workload).clone()).chain(short).collect();
     workloads.retain(|workload| snapshot.scope.as_deref().is_none_or(|only| workload.service() == Some(only)));
     let mut by_workload: Vec<_> = workloads.iter().map(|workload| waits_of(scene, pools, workload)).collect();
     by_workload.sort_by_cached_key(|waits| waits.first().map(Wait::impact));

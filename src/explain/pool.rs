@@ -49,6 +49,8 @@ pub struct Pool<'a> {
     pub boot: Usual,
     /// When its newest host or member was launched.
     pub newest_launch: Option<Time>,
+    /// The last to register.
+    pub newest_host: Option<&'a Host>,
     size: u32,
     /// What daemons take on each host.
     pub overhead: (Cpu, MiB),
@@ -71,8 +73,7 @@ impl<'a> Pool<'a> {
         let joined = members.iter().filter_map(|member| Some((member, scene.site(&member.instance)?)));
         let mut current: Vec<_> = joined.filter(is_current).map(|(_, site)| site).collect();
         current.sort_by_key(|site| std::cmp::Reverse(site.host.registered_at));
-        let launch =
-            |site: &&Site| Some((site.host.registered_at, snapshot.instance(&site.host.instance)?.launched_at));
+        let launch = |site: &&Site| Some((site.host.registered_at, site.instance?.launched_at));
         let launches: Vec<_> = sites.iter().filter_map(launch).collect();
         let remembered = group.and_then(|group| scene.remembered.boot.get(&group.name)).copied();
         let boot = Usual::BOOT
@@ -83,6 +84,7 @@ impl<'a> Pool<'a> {
             (None, requirements) => requirements.as_ref().map_or(&[][..], Requirements::named_types),
         };
         let activities = group.map_or(&[][..], |group| scene.activities_of(group));
+        let newest_host = sites.iter().map(|site| site.host).max_by_key(|host| host.registered_at);
         let overhead = daemon_overhead(scene, &current);
         let mut pool = Self {
             provider,
@@ -96,6 +98,7 @@ impl<'a> Pool<'a> {
             boot,
             overhead,
             newest_launch: launches.iter().map(|(_, at)| *at).max(),
+            newest_host,
             size: group.map_or(0, Group::size),
         };
         let absent = group.into_iter().flat_map(Group::counted).filter(|member| scene.site(&member.instance).is_none());

@@ -1,6 +1,10 @@
 //! A snapshot with the indexes that rules share.
 
-use std::{cell::OnceCell, collections::BTreeMap, fmt::Display};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
 
 use super::{Remembered, Thresholds, Usual, words};
 use crate::{
@@ -14,6 +18,7 @@ type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState
 /// A host with what is known about it.
 pub struct Site<'a> {
     pub host: &'a Host,
+    pub instance: Option<&'a Instance>,
     pub kind: Option<&'a InstanceType>,
     /// Those that hold resources or are still stopping.
     pub tasks: Vec<&'a Task>,
@@ -79,40 +84,55 @@ pub struct Scene<'a> {
     pub sites: Vec<Site<'a>>,
     /// Oldest first, stopped ones too.
     pub workloads: BTreeMap<&'a WorkloadId, Vec<&'a Task>>,
+    /// The workloads with a task that is not simply running.
+    pub unsettled: BTreeSet<&'a WorkloadId>,
     by_host: HashMap<&'a str, usize>,
     activities: HashMap<&'a str, Vec<&'a Activity>>,
 }
 
 impl<'a> Scene<'a> {
     pub fn new(snapshot: &'a Snapshot, remembered: &'a Remembered) -> Self {
+        // At 20,000 tasks the cost is in cache misses, so each host and task is visited as few times as may be.
+        let mut hosts: Vec<_> = snapshot.hosts.values().map(|host| (&*host.instance, host)).collect();
+        hosts.sort_by_key(|(instance, _)| *instance);
+        let ids = |(index, (instance, host)): (usize, &(&'a str, &'a Host))| [(&*host.id, index), (*instance, index)];
+        let mut by_host = HashMap::with_capacity_and_hasher(hosts.len() * 2, Default::default());
+        by_host.extend(hosts.iter().enumerate().flat_map(ids));
         let mut workloads: HashMap<_, Vec<_>> = HashMap::default();
-        let mut on_host: HashMap<_, Vec<_>> =
-            HashMap::with_capacity_and_hasher(snapshot.hosts.len(), Default::default());
+        let (mut on_host, mut unsettled) = (vec![(Vec::new(), 0); hosts.len()], BTreeSet::new());
         for task in snapshot.tasks.values() {
-            workloads.entry(&task.workload).or_default().push(task);
-            if let Some(host) = task.host.as_ref().filter(|_| task.status != TaskStatus::Stopped) {
-                on_host.entry(host).or_default().push(task);
+            workloads.entry(&task.workload).or_default().push((task.created_at, task));
+            if task.stop.is_some() || task.is_starting() || task.may_be_unready(snapshot.taken_at) {
+                unsettled.insert(&task.workload);
+            }
+            let index =
+                task.host.as_deref().filter(|_| task.status != TaskStatus::Stopped).and_then(|id| by_host.get(id));
+            if let Some((tasks, enis)) = index.and_then(|index| on_host.get_mut(*index)) {
+                tasks.push(task);
+                *enis += u32::from(task.has_eni && task.stop.is_none());
             }
         }
-        workloads.values_mut().for_each(|tasks| tasks.sort_by_key(|task| task.created_at));
-        let site = |host: &'a Host| {
-            let tasks: Vec<&Task> = on_host.remove(&host.id).unwrap_or_default();
+        let mut instances = snapshot.instances.iter().peekable();
+        let site = |((id, host), (tasks, enis)): ((&str, &'a Host), _)| {
+            // Both are in the order of their ids.
+            while instances.next_if(|(own, _)| ***own < *id).is_some() {}
+            let instance = instances.peek().filter(|(own, _)| *own == id).and_then(|(_, known)| known.as_ref());
             let (kind, tasks_known) = (snapshot.types.get(host.type_name()), snapshot.knows_tasks_of(&host.id));
-            let enis = tasks_known.then(|| tasks.iter().filter(|t| t.has_eni && t.stop.is_none()).count() as u32);
-            Site { host, kind, tasks, tasks_known, room: Room::left_on(host, kind, enis), leaked: OnceCell::new() }
+            let room = Room::left_on(host, kind, tasks_known.then_some(enis));
+            Site { host, instance, kind, tasks, tasks_known, room, leaked: OnceCell::new() }
         };
-        let mut hosts: Vec<_> = snapshot.hosts.values().collect();
-        hosts.sort_by_key(|host| &host.instance);
-        let sites: Vec<_> = hosts.into_iter().map(site).collect();
-        let ids = |(index, site): (usize, &Site<'a>)| [(&*site.host.id, index), (&*site.host.instance, index)];
-        let by_host = sites.iter().enumerate().flat_map(ids).collect();
+        let sites = hosts.into_iter().zip(on_host).map(site).collect();
         let mut activities: HashMap<_, Vec<_>> = HashMap::default();
         snapshot
             .activities
             .values()
             .for_each(|activity| activities.entry(&*activity.group).or_default().push(activity));
         activities.values_mut().for_each(|list| list.sort_by_key(|activity| std::cmp::Reverse(activity.at)));
-        let workloads = workloads.into_iter().collect();
+        let oldest_first = |(workload, mut tasks): (_, Vec<(Time, &'a Task)>)| {
+            tasks.sort_by_key(|(created_at, _)| *created_at);
+            (workload, tasks.into_iter().map(|(_, task)| task).collect())
+        };
+        let workloads = workloads.into_iter().map(oldest_first).collect();
         Self {
             snapshot,
             remembered,
@@ -120,6 +140,7 @@ impl<'a> Scene<'a> {
             now: snapshot.taken_at,
             sites,
             workloads,
+            unsettled,
             by_host,
             activities,
         }

@@ -72,10 +72,6 @@ fn is_waiting(scene: &Scene, task: &Task) -> bool {
 
 pub fn batches<'a>(scene: &'a Scene<'a>, workload: &WorkloadId) -> Vec<Batch<'a>> {
     let (all, service) = (scene.tasks_of(workload), scene.service_of(workload));
-    let troubled = |task: &&Task| task.stop.is_some() || is_waiting(scene, task);
-    if !all.iter().any(troubled) && !service.is_some_and(Service::is_short) {
-        return Vec::new();
-    }
     let mut batches = Vec::new();
     if let Some(service) = service {
         for deployment in &service.deployments {

@@ -63,37 +63,43 @@ fn slice_by_name(type_name: &str) -> Option<Slice> {
 }
 
 impl Room {
+    fn of_host(
+        host: &Host,
+        kind: Option<&InstanceType>,
+        resources: &Resources,
+        free_gpus: usize,
+        shareable: Vec<MiB>,
+    ) -> Self {
+        Self {
+            cpu: resources.cpu,
+            memory: Range::exactly(resources.memory),
+            free_gpus: free_gpus as u32,
+            total_gpus: host.registered.gpus.len() as u32,
+            slice: kind.map_or_else(|| slice_by_name(host.type_name()), |kind| kind.slice),
+            shareable,
+            enis: eni_limit(host, kind),
+            ports_taken: resources.ports_taken.clone(),
+        }
+    }
+
     /// The host with no task on it.
     pub fn emptied(host: &Host, kind: Option<&InstanceType>) -> Self {
-        let gpus = host.registered.gpus.len() as u32;
-        Self {
-            cpu: host.registered.cpu,
-            memory: Range::exactly(host.registered.memory),
-            free_gpus: gpus,
-            total_gpus: gpus,
-            slice: kind.map_or_else(|| slice_by_name(host.type_name()), |kind| kind.slice),
-            shareable: host.devices.iter().map(|device| device.total).collect(),
-            enis: eni_limit(host, kind),
-            ports_taken: host.registered.ports_taken.clone(),
-        }
+        Self::of_host(
+            host,
+            kind,
+            &host.registered,
+            host.registered.gpus.len(),
+            host.devices.iter().map(|device| device.total).collect(),
+        )
     }
 
     /// The host as it stands. `enis_used` is `None` when its tasks were not all read.
     pub fn left_on(host: &Host, kind: Option<&InstanceType>, enis_used: Option<u32>) -> Self {
-        let empty = Self::emptied(host, kind);
-        let shareable = host.devices.iter().filter(|device| device.mode != GpuMode::Dedicated);
-        Self {
-            cpu: host.remaining.cpu,
-            memory: Range::exactly(host.remaining.memory),
-            free_gpus: host.free_gpus().count() as u32,
-            shareable: shareable.map(|device| device.remaining).collect(),
-            enis: Range {
-                sure: empty.enis.sure.saturating_sub(enis_used.unwrap_or(host.task_count)),
-                most: empty.enis.most.saturating_sub(enis_used.unwrap_or(0)),
-            },
-            ports_taken: host.remaining.ports_taken.clone(),
-            ..empty
-        }
+        let shareable =
+            host.devices.iter().filter(|device| device.mode != GpuMode::Dedicated).map(|device| device.remaining);
+        let room = Self::of_host(host, kind, &host.remaining, host.free_gpus().count(), shareable.collect());
+        let sure = room.enis.sure.saturating_sub(enis_used.unwrap_or(host.task_count));
+        Self { enis: Range { sure, most: room.enis.most.saturating_sub(enis_used.unwrap_or(0)) }, ..room }
     }
 
     /// A new host of a type. `registered` is the memory that hosts of the type were seen to register.

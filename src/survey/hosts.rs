@@ -113,7 +113,7 @@ fn registered(scene: &Scene, site: &Site) -> HostRow {
         provider: host.provider.clone(),
         type_name: host.type_name().into(),
         zone: host.zone().unwrap_or_default().into(),
-        market: snapshot.instance(&host.instance).map(|instance| instance.market),
+        market: site.instance.map(|instance| instance.market),
         state: match host.status {
             _ if site.lacks_gpus() => HostState::NoGpu,
             _ if snapshot.spot_notices.get(&host.instance).is_some() => HostState::SpotNotice,

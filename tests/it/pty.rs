@@ -11,7 +11,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 use crate::endpoint::Endpoint;
 
 /// Only a test that has failed waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(150);
 
 pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
     let began = Instant::now();

@@ -32,7 +32,7 @@ pub fn live_failures<'a>(pool: &Pool<'a>, now: Time, since: Time) -> Vec<&'a Act
 pub fn errors(case: &Case) -> Vec<Finding> {
     let Some(pool) = case.pool else { return Vec::new() };
     let Some(group) = pool.group else {
-        let newest_host = pool.sites.iter().map(|site| site.host.registered_at).max();
+        let newest_host = pool.newest_host.map(|host| host.registered_at);
         return from_service_event(case.scene, case.batch, Some(case), newest_host).into_iter().collect();
     };
     let (snapshot, now) = (case.scene.snapshot, case.scene.now);

@@ -17,10 +17,10 @@ pub fn not_registered(case: &Case) -> Option<Finding> {
     let overdue: Vec<_> = pool.arriving(Arrival::Overdue).collect();
     let newest = overdue.iter().max_by_key(|newcomer| newcomer.launched_at)?;
     let (id, launched_at) = (&newest.member.instance, newest.launched_at?);
-    let last_good = pool.sites.iter().max_by_key(|site| site.host.registered_at);
+    let last_good = pool.newest_host;
     // Launched for this wait, with no good host since: more hosts would fare no better.
     let for_this_wait = launched_at >= case.batch.since - Secs::minutes(5) || pool.sites.is_empty();
-    let every_new = for_this_wait && last_good.is_none_or(|site| site.host.registered_at < launched_at);
+    let every_new = for_this_wait && last_good.is_none_or(|host| host.registered_at < launched_at);
     let rank = match case.covers_most((overdue.len() as u32).saturating_mul(case.per_host())) {
         _ if every_new => Rank::EveryNewHost,
         true if pool.at_max() || case.age() > Secs::minutes(5) => Rank::Mend,
@@ -36,7 +36,7 @@ pub fn not_registered(case: &Case) -> Option<Finding> {
         }
     };
     let instance = snapshot.instance(id);
-    let image = match (instance.map(|instance| &*instance.image), last_good.and_then(|site| site.host.image())) {
+    let image = match (instance.map(|instance| &*instance.image), last_good.and_then(Host::image)) {
         (Some(own), Some(good)) if own != good => {
             format!("Its AMI is {}; the last good host has {}.", scene.image(own), scene.image(good))
         }
