@@ -106,6 +106,6 @@ STILLS = {
 if __name__ == "__main__":
     binary, folder = str(Path(sys.argv[1]).resolve()), Path(__file__).parent
     for name, (columns, rows, keys) in STILLS.items():
-        film([binary, "demo"], columns, rows, keys)[0].quantize(128, dither=0).save(folder / f"{name}.png", optimize=True)
+        film([binary, "demo"], columns, rows, keys)[0].quantize(256, Image.Quantize.FASTOCTREE, dither=0).save(folder / f"{name}.png", optimize=True)
     first, *rest = film([binary, "demo", "stock-out"], 100, 26, "+", frames=34, pause=0.6)
     first.save(folder / "drill.gif", save_all=True, append_images=rest, duration=600, loop=0, optimize=True)

@@ -182,9 +182,9 @@ impl Reader {
         };
         progress.running = true;
         progress.asked.extend(keys.iter().cloned());
-        let urgent = self.store.get().loading
-            || (first && !self.plan.interest.checks)
-            || first && matches!(want.job, Job::Extensions(_));
+        // Only what nobody has seen yet is worth more than the polling share.
+        let unseen = first || !due_in.is_zero();
+        let urgent = unseen && (self.store.get().loading || (first && !self.plan.interest.checks));
         let api = self.api.at(if urgent { Pace::Prompt } else { Pace::Steady });
         let (job, store) = (want.job.clone(), self.store.clone());
         self.running.push(Box::pin(async move {

@@ -135,7 +135,7 @@ fn of_wait_in_full(page: &mut Page, view: &View, wait: &Wait) {
         ]
     };
     if !funnel.is_empty() {
-        let heading = ["HOST", "TYPE", "GPU", "CPU", "MiB", "(FREE) VERDICT"].map(String::from).into();
+        let heading = ["HOST", "TYPE", "FREE GPUS", "CPU", "MiB", "VERDICT"].map(String::from).into();
         page.gap().table(&[heading].into_iter().chain(funnel.iter().map(row)).collect::<Vec<_>>());
     }
 }

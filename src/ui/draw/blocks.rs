@@ -30,7 +30,7 @@ fn window(canvas: &Canvas, block: &BlockRow, width: i64) -> Line<'static> {
 pub fn draw(canvas: &mut Canvas, area: Rect) {
     let [list, page] =
         Layout::vertical([Length(canvas.fitted(canvas.app.items.len() + 1, area.height * 2 / 5)), Fill(1)]).areas(area);
-    let (now, width) = (canvas.app.now(), i64::from(area.width.saturating_sub(66) * 2 / 3 + 4).min(60));
+    let (now, width) = (canvas.app.now(), i64::from((area.width.saturating_sub(66) + 4).min(area.width / 4)));
     let read = canvas.app.views.iter().all(|view| view.snapshot.is_whole(Kind::Reservations));
     let empty =
         if read { "There is no Capacity Block or dated reservation." } else { "The reservations have not been read." };
