@@ -67,7 +67,7 @@ fn definition(context: &Context, name: &str, online: bool) -> anyhow::Result<Def
     let mut access = context.selections.first().map(|own| own.access.clone()).unwrap_or_default();
     access.region = name.split(':').nth(3).map(str::to_owned).or(access.region);
     engine::block_on(async {
-        let api = Api::connect(access, context.shared()?).await.map_err(TargetError::from)?;
+        let api = Api::connect(access, context.shared()?).await.map_err(TargetError::Setup)?;
         aws::fetch_definition(&api, name).await.map_err(|error| match error.message.contains("ClientException") {
             true => anyhow!("there is no task definition {name} in {}", api.region()),
             false => CannotTell(format!("{} failed: {}", error.call, error.message)).into(),

@@ -21,7 +21,7 @@ use crate::{
 pub fn run(context: &Context, args: &Probe) -> Outcome {
     let [selection] = &context.selections[..] else { bail!("probe works in one account and region at a time") };
     engine::block_on(async {
-        let api = Api::connect(selection.access.clone(), context.shared()?).await.map_err(TargetError::from)?;
+        let api = Api::connect(selection.access.clone(), context.shared()?).await.map_err(TargetError::Setup)?;
         let mut zones: Vec<_> = args.zone.iter().map(String::as_str).collect();
         zones.sort_unstable();
         zones.dedup();

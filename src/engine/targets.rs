@@ -21,7 +21,7 @@ pub struct Selection {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum TargetError {
     #[error("{0}\nTo look around with no AWS account, run `ecswhy demo`.")]
-    Setup(#[from] SetupError),
+    Setup(SetupError),
     /// No such cluster.
     #[error("{0}")]
     Unknown(String),
@@ -31,7 +31,7 @@ pub enum TargetError {
 
 impl Selection {
     pub async fn open(&self, shared: &Rc<Shared>) -> Result<(Api, Vec<ClusterName>), TargetError> {
-        let api = Api::connect(self.access.clone(), shared.clone()).await?;
+        let api = Api::connect(self.access.clone(), shared.clone()).await.map_err(TargetError::Setup)?;
         let clusters = if self.clusters.is_empty() {
             aws::cluster_names(&api).await.map_err(TargetError::Unlisted)?
         } else {

@@ -61,7 +61,7 @@ fn mistakes_get_their_cause_and_their_remedy() {
         let mut command = endpoint.command(arguments);
         let ran = Ran::of(without.iter().fold(&mut command, |command, name| command.env_remove(name)));
         assert!(
-            ran.status == status && words.iter().all(|word| ran.errors.contains(word)),
+            ran.status == status && words.iter().all(|word| ran.errors.matches(word).count() == 1),
             "{arguments}: {} {}",
             ran.status,
             ran.errors
