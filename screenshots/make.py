@@ -65,7 +65,7 @@ def picture(screen):
     return image
 
 
-def film(command, columns, rows, keys="", frames=1, pause=0.7, env=None):
+def film(command, columns, rows, keys="", frames=1, pause=0.7):
     """Runs the console, types the keys, and returns a picture after each pause."""
     screen = pyte.Screen(columns, rows)
     stream, (ours, theirs) = pyte.ByteStream(screen), pty.openpty()
@@ -78,7 +78,7 @@ def film(command, columns, rows, keys="", frames=1, pause=0.7, env=None):
 
     with tempfile.TemporaryDirectory() as home:
         terminal = {"HOME": home, "TERM": "xterm-256color", "COLORTERM": "truecolor", "LANG": "C.UTF-8", "TZ": "America/Los_Angeles"}
-        console = subprocess.Popen(command, stdin=theirs, stdout=theirs, env=terminal | (env or {}), start_new_session=True)
+        console = subprocess.Popen(command, stdin=theirs, stdout=theirs, env=terminal, start_new_session=True)
         try:
             while "ecswhy" not in screen.display[0] and console.poll() is None:
                 watch(0.2)
