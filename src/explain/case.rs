@@ -28,6 +28,12 @@ pub struct Case<'a> {
     closest: OnceCell<Option<usize>>,
 }
 
+/// Whether attributes and constraints leave a host in the running.
+fn is_allowed(fit: Fit) -> bool {
+    const RULES: [Reason; 4] = [Reason::Architecture, Reason::Attribute, Reason::Zone, Reason::MemberOf];
+    !RULES.iter().any(|rule| fit.fails(*rule))
+}
+
 impl<'a> Case<'a> {
     pub fn new(
         scene: &'a Scene,
@@ -52,7 +58,7 @@ impl<'a> Case<'a> {
             None => scene.sites.iter().filter(same_side).map(judge).collect(),
         };
         let sure = funnel.iter().filter(|(_, fit)| fit.verdict() == Verdict::Yes);
-        let room_for = sure.map(|(site, _)| site.room.slots(&request)).fold(0, u32::saturating_add);
+        let room_for = total(sure.map(|(site, _)| site.room.slots(&request)));
         // Hosts from an older template stand in only once it is plain that no new host is coming.
         let stalled = |pool: &Pool| {
             scene.now - batch.since > Secs::minutes(10)
@@ -107,8 +113,7 @@ impl<'a> Case<'a> {
 
     /// The hosts that its attributes and constraints allow.
     pub fn allowed(&self) -> impl Iterator<Item = &(&'a Site<'a>, Fit)> {
-        const RULES: [Reason; 4] = [Reason::Architecture, Reason::Attribute, Reason::Zone, Reason::MemberOf];
-        self.funnel.iter().filter(|(_, fit)| !RULES.iter().any(|rule| fit.fails(*rule)))
+        self.funnel.iter().filter(|(_, fit)| is_allowed(*fit))
     }
 
     /// The hosts whose resources would hold it, were they empty.
@@ -117,17 +122,17 @@ impl<'a> Case<'a> {
     }
 
     pub fn closest(&self) -> Option<&(&'a Site<'a>, Fit)> {
-        let index =
-            || self.find_closest().and_then(|found| self.funnel.iter().position(|own| std::ptr::eq(own, found)));
-        self.funnel.get((*self.closest.get_or_init(index))?)
+        self.funnel.get((*self.closest.get_or_init(|| self.find_closest()))?)
     }
 
-    fn find_closest(&self) -> Option<&(&'a Site<'a>, Fit)> {
-        self.allowed().min_by_key(|(site, fit)| {
+    fn find_closest(&self) -> Option<usize> {
+        let allowed = self.funnel.iter().enumerate().filter(|(_, (_, fit))| is_allowed(*fit));
+        let closest = allowed.min_by_key(|(_, (site, fit))| {
             let hopeless = self.request.gpu.is_some() && site.room.total_gpus == 0;
             let roomiest = std::cmp::Reverse((site.room.free_gpus, site.room.memory.sure));
             (hopeless, !site.host.takes_tasks(), fit.fails(Reason::DistinctInstance), fit.short().count(), roomiest)
-        })
+        });
+        closest.map(|(index, _)| index)
     }
 
     pub fn closest_type(&self) -> Option<&Prospect<'a>> {

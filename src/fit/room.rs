@@ -172,9 +172,7 @@ impl Room {
         let by_gpu = match request.gpu {
             GpuRequest::None => u32::MAX,
             GpuRequest::Whole(count) => times(self.free_gpus, count),
-            GpuRequest::Shared(memory) => {
-                self.shareable.iter().map(|left| times(left.0, memory.0)).fold(0, u32::saturating_add)
-            }
+            GpuRequest::Shared(memory) => total(self.shareable.iter().map(|left| times(left.0, memory.0))),
             GpuRequest::All | GpuRequest::Fraction(_) | GpuRequest::Unknown => 1,
         };
         let alone = request.one_per_host || !request.ports.is_empty();

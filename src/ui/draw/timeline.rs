@@ -36,9 +36,6 @@ fn cells(canvas: &Canvas, moment: &Moment) -> Cells {
 }
 
 pub fn recent(canvas: &mut Canvas, area: Rect) {
-    if area.is_empty() {
-        return;
-    }
     let inner = canvas.panel(area, "Recent", "UTC");
     let mut moments: Vec<_> =
         canvas.app.views.iter().flat_map(|view| view.survey.timeline.iter().take(inner.height.into())).collect();

@@ -159,14 +159,11 @@ pub fn pools_for<'a>(app: &'a App, wait: Option<&Wait>) -> Vec<&'a PoolRow> {
 /// The answers for the rows that are not selected, and what happened lately.
 fn others(canvas: &mut Canvas, mut area: Rect) {
     let app = canvas.app;
-    for (_, item) in app
-        .items
-        .iter()
-        .enumerate()
-        .filter(|(row, _)| *row != app.selected && !area.is_empty())
-        .take(usize::from(area.height / 18))
-        .collect::<Vec<_>>()
-    {
+    if area.is_empty() {
+        return;
+    }
+    let unselected = app.items.iter().enumerate().filter(|(row, _)| *row != app.selected);
+    for (_, item) in unselected.take(usize::from(area.height / 18)) {
         let (page, [own, rest]) = (
             pages::page(item, app.now(), &app.options.zone, true),
             Layout::vertical([Length(12), Fill(1)]).areas(area),
