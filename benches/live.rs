@@ -27,8 +27,17 @@ fn timed<T>(work: impl FnOnce() -> T) -> f64 {
 }
 
 fn cpu_seconds(console: &Console) -> f64 {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", console.child.process_id().unwrap())).unwrap();
-    stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+    let stat = std::fs::read_to_string(format!(
+        "/proc/{}/stat",
+        console.child.process_id().unwrap()
+    ))
+    .unwrap();
+    stat.split(' ')
+        .skip(13)
+        .take(2)
+        .map(|ticks| ticks.parse::<f64>().unwrap())
+        .sum::<f64>()
+        / 100.0
 }
 
 fn console(hosts: usize) {
@@ -36,17 +45,24 @@ fn console(hosts: usize) {
     let began = Instant::now();
     let mut console = Console::open(&endpoint, "-c ml", &[]);
     console.shows("vCPU quota reached");
-    println!("{hosts} hosts: first cause on screen after {:.2} s", began.elapsed().as_secs_f64());
+    println!(
+        "{hosts} hosts: first cause on screen after {:.2} s",
+        began.elapsed().as_secs_f64()
+    );
     console.shows("● live");
     std::thread::sleep(Duration::from_secs(10));
     let (cpu, from) = (cpu_seconds(&console), Instant::now());
     std::thread::sleep(STEADY);
     let rate = |names: &[&str]| {
-        let in_bucket =
-            |(at, call, _): &&(Instant, String, _)| *at >= from && names.iter().any(|name| call.ends_with(name));
+        let in_bucket = |(at, call, _): &&(Instant, String, _)| {
+            *at >= from && names.iter().any(|name| call.ends_with(name))
+        };
         endpoint.state().calls.iter().filter(in_bucket).count() as f64 / STEADY.as_secs_f64()
     };
-    let (tasks, services) = (rate(&["Tasks", "ContainerInstances"]) * 5.0, rate(&["Services"]) * 5.0);
+    let (tasks, services) = (
+        rate(&["Tasks", "ContainerInstances"]) * 5.0,
+        rate(&["Services"]) * 5.0,
+    );
     println!(
         "{hosts} hosts: polling uses {tasks:.0}% of the task bucket's refill, and {services:.0}% of the service bucket's"
     );
@@ -70,8 +86,18 @@ fn console(hosts: usize) {
 fn main() {
     for call in ["*", "ecs:DescribeTasks", "ec2:DescribeInstanceTypes"] {
         let endpoint = endpoint(500);
-        endpoint.state().faults.insert(call.to_owned(), Fault::Delay(Duration::from_secs(3600)));
-        println!("why, while {call} hangs: {:.1} s", timed(|| endpoint.command("why -c ml").output()));
+        endpoint
+            .state()
+            .faults
+            .insert(call.to_owned(), Fault::Delay(Duration::from_secs(3600)));
+        println!(
+            "why, while {call} hangs: {:.1} s",
+            timed(|| endpoint.command("why -c ml").output())
+        );
     }
-    std::thread::scope(|scope| [10, 500, 5000].map(|hosts| scope.spawn(move || console(hosts))).map(drop));
+    std::thread::scope(|scope| {
+        [10, 500, 5000]
+            .map(|hosts| scope.spawn(move || console(hosts)))
+            .map(drop)
+    });
 }

@@ -19,16 +19,32 @@ fn fleet(hosts: u32) -> World {
     let mut world = World::new(START);
     (0..8).for_each(|pool| world.pool(&format!("gpu-{pool}"), &["g5.2xlarge"], hosts / 8));
     for set in 0..hosts / 10 {
-        let (pool, names) =
-            (format!("gpu-{}", set % 8), ["model", "api", "cache", "queue"].map(|role| format!("{role}-{set}")));
+        let (pool, names) = (
+            format!("gpu-{}", set % 8),
+            ["model", "api", "cache", "queue"].map(|role| format!("{role}-{set}")),
+        );
         names.iter().enumerate().for_each(|(at, name)| {
-            world.service(name, &pool, 10, if at == 0 { GpuRequest::Whole(1) } else { GpuRequest::None }, 4096)
+            world.service(
+                name,
+                &pool,
+                10,
+                if at == 0 {
+                    GpuRequest::Whole(1)
+                } else {
+                    GpuRequest::None
+                },
+                4096,
+            )
         });
         for _ in 0..10 {
             let host = world.host(&pool);
             world.snapshot.hosts.edit(&host, |host| {
-                host.attributes
-                    .extend((0..36).map(|at| (format!("com.amazonaws.ecs.capability.number-{at}").into(), None)))
+                host.attributes.extend((0..36).map(|at| {
+                    (
+                        format!("com.amazonaws.ecs.capability.number-{at}").into(),
+                        None,
+                    )
+                }))
             });
             names.iter().for_each(|name| drop(world.run(name, &host)));
         }
@@ -49,14 +65,22 @@ fn troubled(hosts: u32) -> Snapshot {
 
 pub fn explaining(hosts: u32) -> impl Fn() -> usize {
     let snapshot = troubled(hosts);
-    move || View::new(snapshot.clone(), &Lens::default()).report.waits.len()
+    move || {
+        View::new(snapshot.clone(), &Lens::default())
+            .report
+            .waits
+            .len()
+    }
 }
 
 fn console() -> anyhow::Result<App> {
     let (look, keymap, lens) = (
         Look::new(None, None, Depth::True, false)?,
         Keymap::new(&Default::default())?,
-        Lens { survey: true, ..Lens::default() },
+        Lens {
+            survey: true,
+            ..Lens::default()
+        },
     );
     Ok(App::new(Options {
         mode: Mode::Demo,
@@ -73,32 +97,60 @@ fn console() -> anyhow::Result<App> {
 /// Draws the view that `key` opens, at 250×70.
 pub fn drawing(hosts: u32, key: char) -> anyhow::Result<impl FnMut() -> bool> {
     let (mut app, mut terminal) = (console()?, Terminal::new(TestBackend::new(250, 70))?);
-    app.receive((0, 0), Arc::new(View::new(troubled(hosts), &app.options.lens)));
-    app.handle(&crossterm::event::Event::Key(crossterm::event::KeyCode::Char(key).into()));
+    app.receive(
+        (0, 0),
+        Arc::new(View::new(troubled(hosts), &app.options.lens)),
+    );
+    app.handle(&crossterm::event::Event::Key(
+        crossterm::event::KeyCode::Char(key).into(),
+    ));
     Ok(move || terminal.draw(|frame| ui::draw(frame, &mut app)).is_ok())
 }
 
 /// Records a day of 500 hosts: a task replaced every 10 seconds, and a failed launch every 20.
 /// Returns the file's size, and a seek to the end of a chain, which is the slowest.
 pub fn recording(path: &Path) -> anyhow::Result<(i64, impl Fn() -> usize + use<>)> {
-    let (mut world, mut writer) = (fleet(500), Writer::new(path.to_owned(), Retention::default()));
+    let (mut world, mut writer) = (
+        fleet(500),
+        Writer::new(path.to_owned(), Retention::default()),
+    );
     for step in 1..=8640 {
         world.now = world.now + Secs(10);
-        let (now, live) =
-            (world.now, world.snapshot.tasks.values().filter(|task| task.stop.is_none()).nth(step % 2000).cloned());
+        let (now, live) = (
+            world.now,
+            world
+                .snapshot
+                .tasks
+                .values()
+                .filter(|task| task.stop.is_none())
+                .nth(step % 2000)
+                .cloned(),
+        );
         if let Some((old, host)) = live.and_then(|task| Some((task.clone(), task.host?))) {
-            world.stop(&old.id, Secs::ZERO, "ServiceSchedulerInitiated", "Scaling activity initiated by deployment");
+            world.stop(
+                &old.id,
+                Secs::ZERO,
+                "ServiceSchedulerInitiated",
+                "Scaling activity initiated by deployment",
+            );
             world.run(old.workload.name(), &host);
-            world.snapshot.services.edit(&old.workload.name().into(), |service| {
-                service.events.insert(
-                    0,
-                    ServiceEvent {
-                        at: now,
-                        message: format!("(service) has stopped 1 running tasks: (task {}).", old.id).into(),
-                    },
-                );
-                service.events.truncate(20);
-            });
+            world
+                .snapshot
+                .services
+                .edit(&old.workload.name().into(), |service| {
+                    service.events.insert(
+                        0,
+                        ServiceEvent {
+                            at: now,
+                            message: format!(
+                                "(service) has stopped 1 running tasks: (task {}).",
+                                old.id
+                            )
+                            .into(),
+                        },
+                    );
+                    service.events.truncate(20);
+                });
         }
         if step % 2 == 0 {
             world.refuse_launch(
@@ -108,31 +160,59 @@ pub fn recording(path: &Path) -> anyhow::Result<(i64, impl Fn() -> usize + use<>
                 "We currently do not have sufficient g5.2xlarge capacity in the Availability Zone you requested.",
             );
         }
-        for provider in world.snapshot.providers.clone().values().filter(|_| step % 6 == 0) {
-            world
-                .snapshot
-                .demand
-                .insert(provider.name.clone(), (0..60).map(|ago| (now - Secs::minutes(ago), 100.0)).collect());
+        for provider in world
+            .snapshot
+            .providers
+            .clone()
+            .values()
+            .filter(|_| step % 6 == 0)
+        {
+            world.snapshot.demand.insert(
+                provider.name.clone(),
+                (0..60)
+                    .map(|ago| (now - Secs::minutes(ago), 100.0))
+                    .collect(),
+            );
         }
-        world.snapshot.tasks.retain(|_, task| task.stop.as_ref().is_none_or(|stop| now - stop.at < Secs::hours(1)));
-        world.snapshot.activities.retain(|_, activity| now - activity.at < Secs::hours(6));
-        anyhow::ensure!(writer.record(&world.observe(), &[]).is_none(), "history could not be written");
+        world.snapshot.tasks.retain(|_, task| {
+            task.stop
+                .as_ref()
+                .is_none_or(|stop| now - stop.at < Secs::hours(1))
+        });
+        world
+            .snapshot
+            .activities
+            .retain(|_, activity| now - activity.at < Secs::hours(6));
+        anyhow::ensure!(
+            writer.record(&world.observe(), &[]).is_none(),
+            "history could not be written"
+        );
     }
     let (database, key) = (Database::write(path)?, world.snapshot.target.key());
     Ok((database.bytes()?, move || {
-        database.seek(&key, Seek::AtOrBefore(START + Secs::days(1))).ok().flatten().map_or(0, |own| own.tasks.len())
+        database
+            .seek(&key, Seek::AtOrBefore(START + Secs::days(1)))
+            .ok()
+            .flatten()
+            .map_or(0, |own| own.tasks.len())
     }))
 }
 
 /// Runs the demo's incident through the view, the console and history, and calls `each_day` after each simulated day.
 pub fn soak(path: &Path, days: u32, each_day: impl Fn(u32)) -> anyhow::Result<()> {
-    let (mut app, mut simulation, mut writer) =
-        (console()?, Drill::Incident.start(START), Writer::new(path.to_owned(), Retention::default()));
+    let (mut app, mut simulation, mut writer) = (
+        console()?,
+        Drill::Incident.start(START),
+        Writer::new(path.to_owned(), Retention::default()),
+    );
     for day in 1..=days {
         for _ in 0..2880 {
             simulation.advance(Secs(30));
             writer.record(&simulation.world.observe(), &[]);
-            app.receive((0, 0), Arc::new(View::new(simulation.world.observe(), &app.options.lens)));
+            app.receive(
+                (0, 0),
+                Arc::new(View::new(simulation.world.observe(), &app.options.lens)),
+            );
         }
         each_day(day);
     }

@@ -91,7 +91,10 @@ impl TryFrom<f64> for Price {
 impl std::str::FromStr for Price {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
-        text.trim_start_matches('$').parse().unwrap_or(f64::NAN).try_into()
+        text.trim_start_matches('$')
+            .parse()
+            .unwrap_or(f64::NAN)
+            .try_into()
     }
 }
 
@@ -104,7 +107,10 @@ impl TryFrom<String> for CheckCode {
     fn try_from(code: String) -> Result<Self, String> {
         match crate::check::codes().any(|known| known == code) {
             true => Ok(Self(code)),
-            false => Err(format!("there is no code `{code}`{}", suggestion(&code, crate::check::codes()))),
+            false => Err(format!(
+                "there is no code `{code}`{}",
+                suggestion(&code, crate::check::codes())
+            )),
         }
     }
 }
@@ -112,11 +118,21 @@ impl TryFrom<String> for CheckCode {
 impl Config {
     /// A file that was named must exist; the usual one need not.
     pub fn load(named: Option<&Path>) -> anyhow::Result<Self> {
-        let usual = files::config_dir().map(|folder| folder.join("config.toml")).filter(|path| path.exists());
-        let Some(path) = named.or(usual.as_deref()) else { return Ok(Self::default()) };
+        let usual = files::config_dir()
+            .map(|folder| folder.join("config.toml"))
+            .filter(|path| path.exists());
+        let Some(path) = named.or(usual.as_deref()) else {
+            return Ok(Self::default());
+        };
         let config: Self = load_toml(path)?;
-        let often_enough = config.interval.is_none_or(|interval| (Secs(1)..=Secs::hours(1)).contains(&interval.0));
-        ensure!(often_enough, "{}: interval must be between 1s and 1h", path.display());
+        let often_enough = config
+            .interval
+            .is_none_or(|interval| (Secs(1)..=Secs::hours(1)).contains(&interval.0));
+        ensure!(
+            often_enough,
+            "{}: interval must be between 1s and 1h",
+            path.display()
+        );
         Ok(config)
     }
 
@@ -125,9 +141,11 @@ impl Config {
     }
 
     pub fn thresholds(&self) -> Thresholds {
-        let (own, usual, or) = (&self.thresholds, Thresholds::default(), |set: Option<Length>, usual| {
-            set.map_or(usual, |length| length.0)
-        });
+        let (own, usual, or) = (
+            &self.thresholds,
+            Thresholds::default(),
+            |set: Option<Length>, usual| set.map_or(usual, |length| length.0),
+        );
         Thresholds {
             checkpoint_margin: or(own.checkpoint_margin, usual.checkpoint_margin),
             stale_after: or(own.stale_after, usual.stale_after),
@@ -140,7 +158,9 @@ impl Config {
         Retention {
             frames: own.keep.map_or(usual.frames, |length| length.0),
             records: own.keep_records.map_or(usual.records, |length| length.0),
-            max_bytes: own.max_mb.map_or(usual.max_bytes, |megabytes| i64::from(megabytes.get()) * 1_000_000),
+            max_bytes: own.max_mb.map_or(usual.max_bytes, |megabytes| {
+                i64::from(megabytes.get()) * 1_000_000
+            }),
         }
     }
 }
@@ -158,17 +178,31 @@ pub fn load_toml<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
 /// A mistake names its line, and for a wrong key the nearest valid one.
 pub fn parse_toml<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
     toml::from_str(text).map_err(|error: toml::de::Error| {
-        let number =
-            error.span().map_or(1, |span| text.get(..span.start).unwrap_or_default().matches('\n').count() + 1);
+        let number = error.span().map_or(1, |span| {
+            text.get(..span.start)
+                .unwrap_or_default()
+                .matches('\n')
+                .count()
+                + 1
+        });
         let line = text.lines().nth(number - 1).unwrap_or_default().trim();
         let mut quoted = error.message().split('`').skip(1).step_by(2);
-        let message = match quoted.next().filter(|_| error.message().starts_with("unknown ")) {
+        let message = match quoted
+            .next()
+            .filter(|_| error.message().starts_with("unknown "))
+        {
             Some(key) => format!("there is no key `{key}`{}", suggestion(key, quoted)),
             None if line.contains(['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) => {
                 "curly quotes are not TOML; use straight ones (\")".to_owned()
             }
-            None if line.contains('\u{a0}') => "it has a no-break space; type a plain one".to_owned(),
-            None => format!("{}, in `{}`", error.message().trim_end(), line.chars().take(60).collect::<String>()),
+            None if line.contains('\u{a0}') => {
+                "it has a no-break space; type a plain one".to_owned()
+            }
+            None => format!(
+                "{}, in `{}`",
+                error.message().trim_end(),
+                line.chars().take(60).collect::<String>()
+            ),
         };
         anyhow!("line {number}: {}", clean(&message))
     })
@@ -185,15 +219,29 @@ mod tests {
             fault("bell = true\n\n[thresholds]\nstale_afer = 9"),
             "line 4: there is no key `stale_afer`; did you mean `stale_after`?"
         );
-        assert_eq!(fault("[keys]\nqiut = \"x\""), "line 2: there is no key `qiut`; did you mean `quit`?");
+        assert_eq!(
+            fault("[keys]\nqiut = \"x\""),
+            "line 2: there is no key `qiut`; did you mean `quit`?"
+        );
         assert!(fault("[check]\nignore = [\"spot-onyl\"]").contains("did you mean `spot-only`?"));
-        assert!(fault("interval = \"soon\"").starts_with("line 1: \"soon\" is not a length of time"));
+        assert!(
+            fault("interval = \"soon\"").starts_with("line 1: \"soon\" is not a length of time")
+        );
     }
 
     #[test]
     fn the_manual_shows_the_defaults() {
         let manual = std::fs::read_to_string("docs/configuration.md").unwrap();
-        let sample: Config = parse_toml(manual.split("```toml").nth(1).unwrap().split("```").next().unwrap()).unwrap();
+        let sample: Config = parse_toml(
+            manual
+                .split("```toml")
+                .nth(1)
+                .unwrap()
+                .split("```")
+                .next()
+                .unwrap(),
+        )
+        .unwrap();
         let usual = Config::default();
         assert_eq!(
             (sample.interval(), sample.thresholds(), sample.retention()),
@@ -203,9 +251,23 @@ mod tests {
 
     #[test]
     fn a_file_from_windows_reads_like_a_clean_one() {
-        let utf16: Vec<u8> = "\u{feff}theme = \"nord\"\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for bytes in [&utf16[..], &utf16[2..], b"\xef\xbb\xbftheme = \"nord\"\r", b"# caf\xe9\r\ntheme = \"nord\""] {
-            assert_eq!(parse_toml::<Config>(&files::decode(bytes)).unwrap().theme.as_deref(), Some("nord"));
+        let utf16: Vec<u8> = "\u{feff}theme = \"nord\"\r\n"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
+        for bytes in [
+            &utf16[..],
+            &utf16[2..],
+            b"\xef\xbb\xbftheme = \"nord\"\r",
+            b"# caf\xe9\r\ntheme = \"nord\"",
+        ] {
+            assert_eq!(
+                parse_toml::<Config>(&files::decode(bytes))
+                    .unwrap()
+                    .theme
+                    .as_deref(),
+                Some("nord")
+            );
         }
     }
 }

@@ -36,7 +36,10 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path.metadata().is_ok_and(|found| !found.is_file()) {
         return std::fs::write(path, bytes);
     }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
@@ -48,10 +51,19 @@ pub fn read_limited(path: &Path, limit_mib: u64) -> anyhow::Result<Vec<u8>> {
     let (limit, mut bytes) = (limit_mib << 20, Vec::new());
     let read = File::open(path).and_then(|file| {
         let size = file.metadata()?.len();
-        if size > limit { Ok(size) } else { file.take(limit + 1).read_to_end(&mut bytes).map(|size| size as u64) }
+        if size > limit {
+            Ok(size)
+        } else {
+            file.take(limit + 1)
+                .read_to_end(&mut bytes)
+                .map(|size| size as u64)
+        }
     });
     if read.with_context(|| format!("cannot read {}", path.display()))? > limit {
-        bail!("{} is larger than the limit of {limit_mib} MiB; check that it is the right file", path.display());
+        bail!(
+            "{} is larger than the limit of {limit_mib} MiB; check that it is the right file",
+            path.display()
+        );
     }
     Ok(bytes)
 }
@@ -66,7 +78,11 @@ pub fn decode(bytes: &[u8]) -> String {
     };
     // A byte-order mark overrides the guess.
     let (text, ..) = guessed.decode(bytes);
-    text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n").trim_end_matches(['\u{1a}', '\0']).to_owned()
+    text.replace("\r\r\n", "\n")
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .trim_end_matches(['\u{1a}', '\0'])
+        .to_owned()
 }
 
 pub fn read_text(path: &Path, limit_mib: u64) -> anyhow::Result<String> {

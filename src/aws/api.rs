@@ -38,7 +38,10 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(log: Option<File>) -> Rc<Self> {
-        Rc::new(Self { log, ..Self::default() })
+        Rc::new(Self {
+            log,
+            ..Self::default()
+        })
     }
 }
 
@@ -60,7 +63,11 @@ pub struct Api {
 }
 
 pub fn failure(call: Call, fault: Fault, message: impl AsRef<str>) -> ReadError {
-    ReadError { call: call.action().into(), fault, message: message.as_ref().into() }
+    ReadError {
+        call: call.action().into(),
+        fault,
+        message: message.as_ref().into(),
+    }
 }
 
 /// A reply that lacks its list must not pass for an empty one.
@@ -72,13 +79,25 @@ impl Api {
     pub async fn connect(access: Access, shared: Rc<Shared>) -> Result<Self, SetupError> {
         let session = RefCell::new(Rc::new(access.open().await?));
         let opening = tokio::sync::Mutex::new(Instant::now());
-        let connection =
-            Connection { access, shared, session, opening, rejected: Cell::new(false), account: OnceCell::new() };
-        Ok(Self { connection: Rc::new(connection), pace: Pace::Prompt })
+        let connection = Connection {
+            access,
+            shared,
+            session,
+            opening,
+            rejected: Cell::new(false),
+            account: OnceCell::new(),
+        };
+        Ok(Self {
+            connection: Rc::new(connection),
+            pace: Pace::Prompt,
+        })
     }
 
     pub fn at(&self, pace: Pace) -> Self {
-        Self { pace, ..self.clone() }
+        Self {
+            pace,
+            ..self.clone()
+        }
     }
 
     pub fn access(&self) -> &Access {
@@ -95,7 +114,10 @@ impl Api {
 
     /// Any ARN in a reply names the account, which spares a call to STS.
     pub fn learn_account(&self, arn: Option<&str>) {
-        if let Some(account) = arn.and_then(|arn| arn.split(':').nth(4)).filter(|account| !account.is_empty()) {
+        if let Some(account) = arn
+            .and_then(|arn| arn.split(':').nth(4))
+            .filter(|account| !account.is_empty())
+        {
             self.connection.account.get_or_init(|| account.into());
         }
     }
@@ -122,8 +144,10 @@ impl Api {
         F: Future<Output = Result<T, SdkError<E, HttpResponse>>>,
     {
         let pacer = &self.connection.shared.pacer;
-        let owner =
-            self.account().map_or_else(|| self.access().profile.clone().unwrap_or_default(), ToString::to_string);
+        let owner = self.account().map_or_else(
+            || self.access().profile.clone().unwrap_or_default(),
+            ToString::to_string,
+        );
         let scope = format!("{owner}/{}", self.region());
         let mut attempt = 1;
         loop {
@@ -139,15 +163,26 @@ impl Api {
                     return Ok(reply);
                 }
                 Ok(Err(error)) => {
-                    let status = error.raw_response().map(|response| response.status().as_u16());
+                    let status = error
+                        .raw_response()
+                        .map(|response| response.status().as_u16());
                     self.classify(
                         call,
                         error.code(),
-                        error.message().map_or_else(|| root_cause(&error), str::to_owned),
+                        error
+                            .message()
+                            .map_or_else(|| root_cause(&error), str::to_owned),
                         status,
                     )
                 }
-                Err(_) => (failure(call, Fault::TimedOut, format!("no reply in {CALL_TIMEOUT:?}")), false),
+                Err(_) => (
+                    failure(
+                        call,
+                        Fault::TimedOut,
+                        format!("no reply in {CALL_TIMEOUT:?}"),
+                    ),
+                    false,
+                ),
             };
             self.log(call, started, &error.message);
             match error.fault {
@@ -164,9 +199,18 @@ impl Api {
     }
 
     /// The error, and whether another try may succeed.
-    fn classify(&self, call: Call, code: Option<&str>, message: String, status: Option<u16>) -> (ReadError, bool) {
-        let named = |names: &[&str]| code.is_some_and(|code| names.iter().any(|name| code.contains(name)));
-        let unsigned = ["Signature expired", "Signature not yet current"].iter().any(|phrase| message.contains(phrase));
+    fn classify(
+        &self,
+        call: Call,
+        code: Option<&str>,
+        message: String,
+        status: Option<u16>,
+    ) -> (ReadError, bool) {
+        let named =
+            |names: &[&str]| code.is_some_and(|code| names.iter().any(|name| code.contains(name)));
+        let unsigned = ["Signature expired", "Signature not yet current"]
+            .iter()
+            .any(|phrase| message.contains(phrase));
         let rejected = [
             "ExpiredToken",
             "RequestExpired",
@@ -180,7 +224,9 @@ impl Api {
             _ if unsigned => (Fault::Failed, true),
             _ if named(&rejected) => (Fault::Credentials, code == Some("RequestExpired")),
             _ if named(&["AccessDenied", "Unauthorized"]) => (Fault::Denied, false),
-            _ if named(&["Throttl", "RequestLimitExceeded", "TooManyRequests"]) => (Fault::Throttled, true),
+            _ if named(&["Throttl", "RequestLimitExceeded", "TooManyRequests"]) => {
+                (Fault::Throttled, true)
+            }
             _ if named(&["NotFound", "NoSuchResource"]) => (Fault::NotFound, false),
             _ if named(&["InsufficientInstanceCapacity"]) => (Fault::Failed, false),
             Some(400..500) => (Fault::Failed, false),
@@ -196,9 +242,18 @@ impl Api {
                 )
             }
             (_, Some(code)) => {
-                format!("{code}: {}", message.split(" Encoded authorization").next().unwrap_or_default())
+                format!(
+                    "{code}: {}",
+                    message
+                        .split(" Encoded authorization")
+                        .next()
+                        .unwrap_or_default()
+                )
             }
-            (_, None) => status.map_or_else(|| message.clone(), |status| format!("HTTP {status}: {message}")),
+            (_, None) => status.map_or_else(
+                || message.clone(),
+                |status| format!("HTTP {status}: {message}"),
+            ),
         };
         (failure(call, fault, text), transient)
     }
@@ -233,9 +288,16 @@ impl Api {
             move |(send, split, token, mut seen)| async move {
                 let Some(token) = token else { return Ok(None) };
                 if !seen.insert(token.clone()) {
-                    return Err(failure(call, Fault::Failed, "AWS repeated a page token, so the list is incomplete"));
+                    return Err(failure(
+                        call,
+                        Fault::Failed,
+                        "AWS repeated a page token, so the list is incomplete",
+                    ));
                 }
-                let (items, next) = split(self.call(call, |session| send(session, token.clone())).await?);
+                let (items, next) = split(
+                    self.call(call, |session| send(session, token.clone()))
+                        .await?,
+                );
                 let next = next.filter(|token| !token.is_empty()).map(Some);
                 Ok(Some((required(call, items)?, (send, split, next, seen))))
             },

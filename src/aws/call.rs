@@ -38,13 +38,18 @@ calls! {
 impl Call {
     /// Only `ecswhy probe` makes these.
     pub fn writes(self) -> bool {
-        matches!(self, Self::CreateCapacityReservation | Self::CancelCapacityReservation)
+        matches!(
+            self,
+            Self::CreateCapacityReservation | Self::CancelCapacityReservation
+        )
     }
 
     pub fn bucket(self) -> Bucket {
         use Call::*;
         let (name, burst, refill_per_second) = match self {
-            ListTasks | DescribeTasks | ListContainerInstances | DescribeContainerInstances => ("tasks", 100.0, 20.0),
+            ListTasks | DescribeTasks | ListContainerInstances | DescribeContainerInstances => {
+                ("tasks", 100.0, 20.0)
+            }
             ListServices | DescribeServices => ("services", 100.0, 20.0),
             ListClusters | DescribeClusters => ("clusters", 50.0, 20.0),
             DescribeCapacityBlockExtensionOfferings => (self.action(), 10.0, 0.15),
@@ -52,6 +57,10 @@ impl Call {
             // Auto Scaling publishes no rates, so it gets the smaller of the usual ones.
             _ => (self.action(), 50.0, 20.0),
         };
-        Bucket { name, burst, refill_per_second }
+        Bucket {
+            name,
+            burst,
+            refill_per_second,
+        }
     }
 }

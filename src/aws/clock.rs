@@ -40,9 +40,15 @@ impl Intercept for AwsClock {
         _: &RuntimeComponents,
         _: &mut ConfigBag,
     ) -> Result<(), BoxError> {
-        let date =
-            context.response().headers().get("date").and_then(|text| DateTime::from_str(text, Format::HttpDate).ok());
-        if let Some(error) = date.map(|date| date.secs() - now().0).filter(|error| error.abs() > TOLERANCE_SECONDS) {
+        let date = context
+            .response()
+            .headers()
+            .get("date")
+            .and_then(|text| DateTime::from_str(text, Format::HttpDate).ok());
+        if let Some(error) = date
+            .map(|date| date.secs() - now().0)
+            .filter(|error| error.abs() > TOLERANCE_SECONDS)
+        {
             OFFSET_SECONDS.fetch_add(error, Ordering::Relaxed);
         }
         Ok(())

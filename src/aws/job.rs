@@ -37,7 +37,10 @@ impl Job {
 
     /// AWS charges for it, or allows very few.
     pub fn is_dear(&self) -> bool {
-        matches!(self.kind(), Kind::Demand | Kind::QuotaUse | Kind::Utilisation | Kind::Extensions)
+        matches!(
+            self.kind(),
+            Kind::Demand | Kind::QuotaUse | Kind::Utilisation | Kind::Extensions
+        )
     }
 
     pub async fn run(&self, api: &Api, store: &Store, keys: &[Text]) -> Read<()> {
@@ -46,25 +49,47 @@ impl Job {
             Self::Fill(Kind::Providers) => cluster::providers(api, store, keys).await,
             Self::Fill(Kind::Services) => cluster::services(api, store).await,
             Self::Focus(Kind::Services) => {
-                in_batches(keys, 10, async |names| cluster::describe_services(api, store, names).await).await
+                in_batches(keys, 10, async |names| {
+                    cluster::describe_services(api, store, names).await
+                })
+                .await
             }
             Self::Fill(Kind::Tasks) => tasks::tasks(api, store, Among::All, false).await,
             Self::StoppedTasks => tasks::tasks(api, store, Among::All, true).await,
             Self::TasksOfService(name) => {
-                tasks::listing(api, store, Among::Service(name), &WorkloadId::of_service(name)).await
+                tasks::listing(
+                    api,
+                    store,
+                    Among::Service(name),
+                    &WorkloadId::of_service(name),
+                )
+                .await
             }
             Self::TasksOnHost(id) => tasks::listing(api, store, Among::Host(id), id).await,
             Self::Definition(id) => tasks::definition(api, store, id).await,
             Self::Fill(Kind::Hosts) => hosts::all(api, store).await,
-            Self::Focus(Kind::Hosts) => in_batches(keys, 100, async |ids| hosts::describe(api, store, ids).await).await,
+            Self::Focus(Kind::Hosts) => {
+                in_batches(keys, 100, async |ids| {
+                    hosts::describe(api, store, ids).await
+                })
+                .await
+            }
             Self::HostsOfInstances => hosts::of_instances(api, store, keys).await,
             Self::Fill(Kind::Strays) => hosts::strays(api, store, keys).await,
-            Self::Fill(Kind::Groups) | Self::Focus(Kind::Groups) => autoscaling::groups(api, store, keys).await,
+            Self::Fill(Kind::Groups) | Self::Focus(Kind::Groups) => {
+                autoscaling::groups(api, store, keys).await
+            }
             Self::OfGroup(Kind::Policies, group) => autoscaling::policies(api, store, group).await,
-            Self::OfGroup(Kind::Schedules, group) => autoscaling::schedules(api, store, group).await,
-            Self::OfGroup(Kind::Activities, group) => autoscaling::activities(api, store, group).await,
+            Self::OfGroup(Kind::Schedules, group) => {
+                autoscaling::schedules(api, store, group).await
+            }
+            Self::OfGroup(Kind::Activities, group) => {
+                autoscaling::activities(api, store, group).await
+            }
             Self::OfGroup(Kind::Templates, group) => ec2::template(api, store, group).await,
-            Self::Fill(Kind::Instances) | Self::Focus(Kind::Instances) => ec2::instances(api, store, keys).await,
+            Self::Fill(Kind::Instances) | Self::Focus(Kind::Instances) => {
+                ec2::instances(api, store, keys).await
+            }
             Self::Fill(Kind::Types) => ec2::types(api, store, keys).await,
             Self::Fill(Kind::Offerings) => ec2::offerings(api, store, keys).await,
             Self::Fill(Kind::Images) => ec2::images(api, store, keys).await,
@@ -92,7 +117,9 @@ pub fn prerequisite(kind: Kind) -> Option<Kind> {
     match kind {
         Kind::Providers => Some(Kind::Cluster),
         Kind::Groups | Kind::Demand => Some(Kind::Providers),
-        Kind::Policies | Kind::Schedules | Kind::Activities | Kind::Templates | Kind::Instances => Some(Kind::Groups),
+        Kind::Policies | Kind::Schedules | Kind::Activities | Kind::Templates | Kind::Instances => {
+            Some(Kind::Groups)
+        }
         _ => None,
     }
 }

@@ -19,7 +19,9 @@ mod wants;
 pub use api::{Api, Shared};
 pub use call::Call;
 pub use clock::now;
-pub use read::{autoscaling::activity_pages, cluster::cluster_names, prices::price, tasks::fetch_definition};
+pub use read::{
+    autoscaling::activity_pages, cluster::cluster_names, prices::price, tasks::fetch_definition,
+};
 pub use reader::Reader;
 use session::Session;
 pub use session::{Access, SetupError};

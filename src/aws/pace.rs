@@ -26,7 +26,12 @@ struct Allowance {
 impl Allowance {
     fn new(bucket: Bucket, burst_share: f64, rate_share: f64, now: Instant) -> Self {
         let burst = (bucket.burst * burst_share).max(1.0);
-        Self { tokens: burst, burst, rate: bucket.refill_per_second * rate_share, at: now }
+        Self {
+            tokens: burst,
+            burst,
+            rate: bucket.refill_per_second * rate_share,
+            at: now,
+        }
     }
 
     fn take(&mut self, now: Instant, slowdown: f64) -> Duration {
@@ -52,31 +57,52 @@ pub struct Pacer(RefCell<HashMap<(String, &'static str), Limiter>>);
 impl Pacer {
     const RECOVERY: Duration = Duration::from_secs(30);
 
-    fn with<T>(&self, scope: &str, bucket: Bucket, now: Instant, act: impl FnOnce(&mut Limiter) -> T) -> T {
-        act(self.0.borrow_mut().entry((scope.to_owned(), bucket.name)).or_insert_with(|| Limiter {
-            every_call: Allowance::new(bucket, 0.8, 0.5, now),
-            polling: Allowance::new(bucket, 0.1, 0.23, now),
-            slowdown: 1.0,
-            throttled_at: None,
-        }))
+    fn with<T>(
+        &self,
+        scope: &str,
+        bucket: Bucket,
+        now: Instant,
+        act: impl FnOnce(&mut Limiter) -> T,
+    ) -> T {
+        act(self
+            .0
+            .borrow_mut()
+            .entry((scope.to_owned(), bucket.name))
+            .or_insert_with(|| Limiter {
+                every_call: Allowance::new(bucket, 0.8, 0.5, now),
+                polling: Allowance::new(bucket, 0.1, 0.23, now),
+                slowdown: 1.0,
+                throttled_at: None,
+            }))
     }
 
     /// Books a call, and says how long it must wait.
     pub fn book(&self, scope: &str, bucket: Bucket, pace: Pace, now: Instant) -> Duration {
         self.with(scope, bucket, now, |limiter| {
-            if limiter.throttled_at.is_some_and(|at| now - at > Self::RECOVERY) {
+            if limiter
+                .throttled_at
+                .is_some_and(|at| now - at > Self::RECOVERY)
+            {
                 (limiter.slowdown, limiter.throttled_at) = (1.0, None);
             }
             let wait = limiter.every_call.take(now, limiter.slowdown);
-            if pace == Pace::Steady { wait.max(limiter.polling.take(now, limiter.slowdown)) } else { wait }
+            if pace == Pace::Steady {
+                wait.max(limiter.polling.take(now, limiter.slowdown))
+            } else {
+                wait
+            }
         })
     }
 
     pub fn throttled(&self, scope: &str, bucket: Bucket, now: Instant) {
         self.with(scope, bucket, now, |limiter| {
             // Calls that were in flight together count as one complaint.
-            if limiter.throttled_at.is_none_or(|at| now - at > Duration::from_secs(1)) {
-                (limiter.slowdown, limiter.throttled_at) = ((limiter.slowdown * 2.0).min(8.0), Some(now));
+            if limiter
+                .throttled_at
+                .is_none_or(|at| now - at > Duration::from_secs(1))
+            {
+                (limiter.slowdown, limiter.throttled_at) =
+                    ((limiter.slowdown * 2.0).min(8.0), Some(now));
             }
             limiter.every_call.tokens = limiter.every_call.tokens.min(0.0);
         });
@@ -101,14 +127,25 @@ mod tests {
     #[test]
     fn polling_takes_under_a_quarter_of_the_refill_and_a_first_read_half() {
         assert!((450..=500).contains(&calls_made(&Pacer::default(), Pace::Steady, Instant::now())));
-        assert!((1070..=1080).contains(&calls_made(&Pacer::default(), Pace::Prompt, Instant::now())));
+        assert!((1070..=1080).contains(&calls_made(
+            &Pacer::default(),
+            Pace::Prompt,
+            Instant::now()
+        )));
     }
 
     #[test]
     fn throttling_halves_the_rate_for_a_while_in_that_account_alone() {
-        let (pacer, now, bucket) = (Pacer::default(), Instant::now(), Call::DescribeTasks.bucket());
+        let (pacer, now, bucket) = (
+            Pacer::default(),
+            Instant::now(),
+            Call::DescribeTasks.bucket(),
+        );
         pacer.throttled("account", bucket, now);
-        assert_eq!(pacer.book("other", bucket, Pace::Prompt, now), Duration::ZERO);
+        assert_eq!(
+            pacer.book("other", bucket, Pace::Prompt, now),
+            Duration::ZERO
+        );
         assert!((840..=855).contains(&calls_made(&pacer, Pace::Prompt, now)));
     }
 }

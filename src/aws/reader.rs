@@ -42,7 +42,9 @@ impl Progress {
 
     /// How long until all of the job's keys are to be read again.
     fn due_in(&self, want: &Want, polling: bool) -> Duration {
-        let Some(began) = self.began else { return Duration::ZERO };
+        let Some(began) = self.began else {
+            return Duration::ZERO;
+        };
         let dear = want.job.is_dear();
         let every = match self.error.as_ref().map(|error| error.fault) {
             _ if !polling => return Duration::MAX,
@@ -53,9 +55,12 @@ impl Progress {
         if self.hurried && !dear && (every <= Secs::minutes(5) || self.error.is_some()) {
             return Duration::ZERO;
         }
-        began
-            .elapsed()
-            .map_or(Duration::ZERO, |elapsed| every.to_std().mul_f64(1.0 + self.jitter).saturating_sub(elapsed))
+        began.elapsed().map_or(Duration::ZERO, |elapsed| {
+            every
+                .to_std()
+                .mul_f64(1.0 + self.jitter)
+                .saturating_sub(elapsed)
+        })
     }
 }
 
@@ -74,10 +79,25 @@ pub struct Reader {
 impl Reader {
     pub fn new(api: Api, cluster: ClusterName, plan: Plan) -> Self {
         let profile = api.access().named_profile().map(Text::from);
-        let target =
-            Target { account: api.account().cloned().unwrap_or_default(), region: api.region(), cluster, profile };
-        let store = Rc::new(Store::new(Snapshot { target, taken_at: now(), loading: true, ..Snapshot::default() }));
-        Self { api, plan, store, jobs: BTreeMap::new(), running: FuturesUnordered::new() }
+        let target = Target {
+            account: api.account().cloned().unwrap_or_default(),
+            region: api.region(),
+            cluster,
+            profile,
+        };
+        let store = Rc::new(Store::new(Snapshot {
+            target,
+            taken_at: now(),
+            loading: true,
+            ..Snapshot::default()
+        }));
+        Self {
+            api,
+            plan,
+            store,
+            jobs: BTreeMap::new(),
+            running: FuturesUnordered::new(),
+        }
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -89,7 +109,9 @@ impl Reader {
     }
 
     pub fn refresh(&mut self) {
-        self.jobs.values_mut().for_each(|progress| progress.hurried = true);
+        self.jobs
+            .values_mut()
+            .for_each(|progress| progress.hurried = true);
     }
 
     /// Reads everything once.
@@ -114,7 +136,11 @@ impl Reader {
             () = tokio::time::sleep(idle.min(Duration::from_secs(5))) => {}
         }
         // Planning looks at every row, so a large or settled snapshot gathers changes before it is planned again.
-        let pause = if was_loading { Duration::from_micros(store.get().tasks.len() as u64 * 2) } else { GATHER };
+        let pause = if was_loading {
+            Duration::from_micros(store.get().tasks.len() as u64 * 2)
+        } else {
+            GATHER
+        };
         let mut gathered = std::pin::pin!(tokio::time::sleep(pause));
         loop {
             tokio::select! {
@@ -126,7 +152,9 @@ impl Reader {
     }
 
     fn settle(&mut self, job: &Job, outcome: Read<()>) {
-        let Some(progress) = self.jobs.get_mut(job) else { return };
+        let Some(progress) = self.jobs.get_mut(job) else {
+            return;
+        };
         progress.running = false;
         progress.error = outcome.err();
         if progress.error.is_none() {
@@ -142,10 +170,15 @@ impl Reader {
         while self.update_statuses(&wanted) {
             wanted = wants(&self.store.get(), &self.plan);
         }
-        let idle = wanted.iter().map(|want| self.start_if_due(want)).min().unwrap_or(Duration::MAX);
+        let idle = wanted
+            .iter()
+            .map(|want| self.start_if_due(want))
+            .min()
+            .unwrap_or(Duration::MAX);
         let jobs: BTreeSet<_> = wanted.iter().map(|want| &want.job).collect();
         // A dear read is remembered, so that leaving a view and coming back does not repeat it.
-        self.jobs.retain(|job, progress| progress.running || jobs.contains(job) || job.is_dear());
+        self.jobs
+            .retain(|job, progress| progress.running || jobs.contains(job) || job.is_dear());
         let first_reads_done = self.jobs.values().all(|own| match self.plan.interval {
             None => !own.running,
             Some(_) => own.succeeded_at.is_some() || own.error.is_some(),
@@ -174,7 +207,12 @@ impl Reader {
             progress.asked.clear();
             want.keys.clone()
         } else {
-            let new: Vec<_> = want.keys.iter().filter(|key| !progress.asked.contains(*key)).cloned().collect();
+            let new: Vec<_> = want
+                .keys
+                .iter()
+                .filter(|key| !progress.asked.contains(*key))
+                .cloned()
+                .collect();
             if new.is_empty() || progress.error.is_some() {
                 return due_in;
             }
@@ -185,7 +223,9 @@ impl Reader {
         // Only what nobody has seen yet is worth more than the polling share.
         let unseen = first || !due_in.is_zero();
         let urgent = unseen && (self.store.get().loading || (first && !self.plan.interest.checks));
-        let api = self.api.at(if urgent { Pace::Prompt } else { Pace::Steady });
+        let api = self
+            .api
+            .at(if urgent { Pace::Prompt } else { Pace::Steady });
         let (job, store) = (want.job.clone(), self.store.clone());
         self.running.push(Box::pin(async move {
             let outcome = job.run(&api, &store, &keys).await;
@@ -205,21 +245,37 @@ impl Reader {
                 // A focused read adds nothing to completeness, unless it is all that the question needs.
                 let own = || jobs().filter(|want| narrow || !matches!(want.job, Job::Focus(_)));
                 let before = snapshot.source(*kind).status().clone();
-                let needs = prerequisite(*kind).or((narrow && *kind == Kind::Hosts).then_some(Kind::Groups));
+                let needs = prerequisite(*kind)
+                    .or((narrow && *kind == Kind::Hosts).then_some(Kind::Groups));
                 let ready = needs.is_none_or(|needs| {
-                    snapshot.source(needs).status().complete || (needs == Kind::Cluster && own().next().is_some())
+                    snapshot.source(needs).status().complete
+                        || (needs == Kind::Cluster && own().next().is_some())
                 });
-                let read = |want: &Want| self.jobs.get(&want.job).is_some_and(|own| own.has_read(want));
+                let read = |want: &Want| {
+                    self.jobs
+                        .get(&want.job)
+                        .is_some_and(|own| own.has_read(want))
+                };
                 // With nothing to read, a source is complete only if another one says so.
-                let complete = ready && own().all(read) && (needs.is_some() || own().next().is_some());
+                let complete =
+                    ready && own().all(read) && (needs.is_some() || own().next().is_some());
                 let status = Status {
-                    read_at: progress().filter_map(|own| own?.succeeded_at).min().or(before.read_at),
+                    read_at: progress()
+                        .filter_map(|own| own?.succeeded_at)
+                        .min()
+                        .or(before.read_at),
                     complete: complete
                         || (before.complete && !snapshot.loading)
                         || (before.complete && needs.is_none()),
                     error: progress().find_map(|own| own?.error.clone()),
                 };
-                let answered = |status: &Status| (status.complete, status.read_at.is_some(), status.error.is_some());
+                let answered = |status: &Status| {
+                    (
+                        status.complete,
+                        status.read_at.is_some(),
+                        status.error.is_some(),
+                    )
+                };
                 changed |= answered(&status) > answered(&before);
                 *snapshot.source_mut(*kind).status_mut() = status;
             }
@@ -230,16 +286,35 @@ impl Reader {
 
 /// Forgets the rows that nothing refers to any longer, so that memory stays flat.
 fn prune(snapshot: &mut Snapshot, wanted: &[Want]) {
-    let keys = |kind: Kind| wanted.iter().filter(move |want| want.job.kind() == kind).flat_map(|want| &want.keys);
+    let keys = |kind: Kind| {
+        wanted
+            .iter()
+            .filter(move |want| want.job.kind() == kind)
+            .flat_map(|want| &want.keys)
+    };
     let set = |kind: Kind| keys(kind).map(|key| &**key).collect::<HashSet<&str>>();
-    let (providers, groups, instances) = (set(Kind::Providers), set(Kind::Groups), set(Kind::Instances));
-    snapshot.providers.retain(|name, _| providers.contains(&**name));
-    snapshot.demand.retain(|name, _| providers.contains(&**name));
+    let (providers, groups, instances) = (
+        set(Kind::Providers),
+        set(Kind::Groups),
+        set(Kind::Instances),
+    );
+    snapshot
+        .providers
+        .retain(|name, _| providers.contains(&**name));
+    snapshot
+        .demand
+        .retain(|name, _| providers.contains(&**name));
     snapshot.groups.retain(|name, _| groups.contains(&**name));
     snapshot.policies.retain(|name, _| groups.contains(&**name));
-    snapshot.schedules.retain(|name, _| groups.contains(&**name));
-    snapshot.templates.retain(|name, _| groups.contains(&**name));
-    snapshot.activities.retain(|_, activity| groups.contains(&*activity.group));
+    snapshot
+        .schedules
+        .retain(|name, _| groups.contains(&**name));
+    snapshot
+        .templates
+        .retain(|name, _| groups.contains(&**name));
+    snapshot
+        .activities
+        .retain(|_, activity| groups.contains(&*activity.group));
     snapshot.instances.retain(|id, _| instances.contains(&**id));
     snapshot.strays.retain(|id, _| instances.contains(&**id));
     let listed = |key: &Text| {
@@ -251,8 +326,14 @@ fn prune(snapshot: &mut Snapshot, wanted: &[Want]) {
     };
     snapshot.listings.retain(|key, _| listed(key));
     let (tasks, services) = (snapshot.tasks.clone(), snapshot.services.clone());
-    let of_services =
-        services.values().flat_map(|service| &service.deployments).map(|deployment| &deployment.definition);
-    let used: HashSet<_> = tasks.values().map(|task| &task.definition).chain(of_services).collect();
+    let of_services = services
+        .values()
+        .flat_map(|service| &service.deployments)
+        .map(|deployment| &deployment.definition);
+    let used: HashSet<_> = tasks
+        .values()
+        .map(|task| &task.definition)
+        .chain(of_services)
+        .collect();
     snapshot.definitions.retain(|id, _| used.contains(id));
 }

@@ -3,10 +3,12 @@
 use std::time::{Duration, SystemTime};
 
 use aws_config::{
-    BehaviorVersion, SdkConfig, profile::ProfileFileCredentialsProvider, provider_config::ProviderConfig,
-    retry::RetryConfig,
+    BehaviorVersion, SdkConfig, profile::ProfileFileCredentialsProvider,
+    provider_config::ProviderConfig, retry::RetryConfig,
 };
-use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider, error::CredentialsError};
+use aws_credential_types::provider::{
+    ProvideCredentials, SharedCredentialsProvider, error::CredentialsError,
+};
 
 use super::clock::AwsClock;
 use crate::{explain::words::quote, model::clean};
@@ -56,7 +58,9 @@ impl Access {
     /// The profile that the credentials come from, if a flag or the environment names it.
     pub fn named_profile(&self) -> Option<String> {
         let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        self.profile.clone().or_else(|| set("AWS_PROFILE").filter(|_| set("AWS_ACCESS_KEY_ID").is_none()))
+        self.profile
+            .clone()
+            .or_else(|| set("AWS_PROFILE").filter(|_| set("AWS_ACCESS_KEY_ID").is_none()))
     }
 
     pub fn renewal_advice(&self) -> String {
@@ -86,15 +90,21 @@ impl Access {
         let of_profile = self.profile.as_ref().map(|name| {
             let settings = ProviderConfig::without_region().with_region(config.region().cloned());
             SharedCredentialsProvider::new(
-                ProfileFileCredentialsProvider::builder().configure(&settings).profile_name(name).build(),
+                ProfileFileCredentialsProvider::builder()
+                    .configure(&settings)
+                    .profile_name(name)
+                    .build(),
             )
         });
-        let provider = of_profile.or(config.credentials_provider()).ok_or(SetupError::NoCredentials)?;
-        let credentials = tokio::time::timeout(CREDENTIALS_TIMEOUT, provider.provide_credentials()).await;
+        let provider = of_profile
+            .or(config.credentials_provider())
+            .ok_or(SetupError::NoCredentials)?;
         let credentials =
-            credentials.unwrap_or_else(|_| Err(CredentialsError::provider_timed_out(CREDENTIALS_TIMEOUT)));
-        let absent =
-            matches!(credentials, Err(CredentialsError::CredentialsNotLoaded(_))) && self.named_profile().is_none();
+            tokio::time::timeout(CREDENTIALS_TIMEOUT, provider.provide_credentials()).await;
+        let credentials = credentials
+            .unwrap_or_else(|_| Err(CredentialsError::provider_timed_out(CREDENTIALS_TIMEOUT)));
+        let absent = matches!(credentials, Err(CredentialsError::CredentialsNotLoaded(_)))
+            && self.named_profile().is_none();
         match (config.region().map(ToString::to_string), credentials) {
             (None, _) if absent => Err(SetupError::Nothing),
             (_, Err(_)) if absent => Err(SetupError::NoCredentials),
@@ -103,9 +113,14 @@ impl Access {
             (Some(region), Ok(credentials)) => {
                 let expires = credentials.expiry();
                 // Retries are ours, so that each one passes the rate limiter.
-                let config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(credentials));
+                let config = config
+                    .into_builder()
+                    .credentials_provider(SharedCredentialsProvider::new(credentials));
                 Ok(Session::new(
-                    &config.retry_config(RetryConfig::disabled()).time_source(AwsClock).build(),
+                    &config
+                        .retry_config(RetryConfig::disabled())
+                        .time_source(AwsClock)
+                        .build(),
                     region,
                     expires,
                 ))
@@ -115,10 +130,20 @@ impl Access {
 
     async fn explain(&self, error: &CredentialsError) -> SetupError {
         let name = self.named_profile().unwrap_or_else(|| "default".to_owned());
-        let (files, environment) = (aws_types::os_shim_internal::Fs::real(), aws_types::os_shim_internal::Env::real());
-        let profiles = aws_config::profile::load(&files, &environment, &Default::default(), None).await.ok();
-        match profiles.as_ref().map(|profiles| (profiles, profiles.get_profile(&name))) {
-            Some((_, Some(profile))) if profile.get("mfa_serial").is_some() => SetupError::NeedsMfa(quote(&name)),
+        let (files, environment) = (
+            aws_types::os_shim_internal::Fs::real(),
+            aws_types::os_shim_internal::Env::real(),
+        );
+        let profiles = aws_config::profile::load(&files, &environment, &Default::default(), None)
+            .await
+            .ok();
+        match profiles
+            .as_ref()
+            .map(|profiles| (profiles, profiles.get_profile(&name)))
+        {
+            Some((_, Some(profile))) if profile.get("mfa_serial").is_some() => {
+                SetupError::NeedsMfa(quote(&name))
+            }
             Some((profiles, None)) if self.named_profile().is_some() => {
                 let mut known: Vec<_> = profiles.profiles().collect();
                 known.sort_unstable();
@@ -126,21 +151,34 @@ impl Access {
                     true => "Create it with `aws configure`.".to_owned(),
                     false => format!("The profiles are: {}.", known.join(", ")),
                 };
-                SetupError::Unusable { cause: format!("there is no profile named {}", clean(&name)), remedy }
+                SetupError::Unusable {
+                    cause: format!("there is no profile named {}", clean(&name)),
+                    remedy,
+                }
             }
             // A credential process may print anything, so its output is never repeated.
-            Some((_, Some(profile))) if profile.get("credential_process").is_some() => SetupError::Unusable {
-                cause: format!("the credential_process of the profile {} failed", clean(&name)),
-                remedy: "Run it by hand to see why.".to_owned(),
+            Some((_, Some(profile))) if profile.get("credential_process").is_some() => {
+                SetupError::Unusable {
+                    cause: format!(
+                        "the credential_process of the profile {} failed",
+                        clean(&name)
+                    ),
+                    remedy: "Run it by hand to see why.".to_owned(),
+                }
+            }
+            _ => SetupError::Unusable {
+                cause: root_cause(error),
+                remedy: self.renewal_advice(),
             },
-            _ => SetupError::Unusable { cause: root_cause(error), remedy: self.renewal_advice() },
         }
     }
 }
 
 /// The innermost error, which is the one that says something.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
-    let innermost = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+    let innermost = std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error);
     clean(&innermost.to_string()).chars().take(300).collect()
 }
 
@@ -152,8 +190,11 @@ impl Session {
             };
         }
         // The Price List has endpoints in only a few regions.
-        let price_list =
-            aws_config::Region::new(if region.starts_with("cn-") { "cn-northwest-1" } else { "us-east-1" });
+        let price_list = aws_config::Region::new(if region.starts_with("cn-") {
+            "cn-northwest-1"
+        } else {
+            "us-east-1"
+        });
         Self {
             ecs: client!(aws_sdk_ecs),
             autoscaling: client!(aws_sdk_autoscaling),
@@ -167,6 +208,8 @@ impl Session {
     }
 
     pub fn is_expiring(&self) -> bool {
-        self.expires.is_some_and(|at| at < aws_smithy_async::time::TimeSource::now(&AwsClock) + Duration::from_secs(60))
+        self.expires.is_some_and(|at| {
+            at < aws_smithy_async::time::TimeSource::now(&AwsClock) + Duration::from_secs(60)
+        })
     }
 }

@@ -16,7 +16,10 @@ pub struct Store {
 
 impl Store {
     pub fn new(snapshot: Snapshot) -> Self {
-        Self { snapshot: RefCell::new(snapshot), edited: Notify::new() }
+        Self {
+            snapshot: RefCell::new(snapshot),
+            edited: Notify::new(),
+        }
     }
 
     pub fn get(&self) -> Ref<'_, Snapshot> {
@@ -42,7 +45,17 @@ impl Store {
 pub const AT_ONCE: usize = 6;
 
 /// Reads `keys` in batches of at most `size`.
-pub async fn in_batches(keys: &[Text], size: usize, read: impl AsyncFn(Vec<String>) -> Read<()>) -> Read<()> {
-    let batches = keys.chunks(size).map(|batch| batch.iter().map(Text::to_string).collect());
-    stream::iter(batches).map(|batch| read(batch)).buffer_unordered(AT_ONCE).try_collect().await
+pub async fn in_batches(
+    keys: &[Text],
+    size: usize,
+    read: impl AsyncFn(Vec<String>) -> Read<()>,
+) -> Read<()> {
+    let batches = keys
+        .chunks(size)
+        .map(|batch| batch.iter().map(Text::to_string).collect());
+    stream::iter(batches)
+        .map(|batch| read(batch))
+        .buffer_unordered(AT_ONCE)
+        .try_collect()
+        .await
 }

@@ -20,12 +20,22 @@ pub fn check(notebook: &mut Notebook, pools: &[Pool]) {
                 site.room.total_gpus,
                 site.kind.map_or(0, |kind| kind.gpus)
             );
-            notebook.add(Error, Code::HostHasNoGpu, summary, rules::no_gpu_steps(scene, site));
+            notebook.add(
+                Error,
+                Code::HostHasNoGpu,
+                summary,
+                rules::no_gpu_steps(scene, site),
+            );
         }
         if host.disconnected_since.is_some() && host.status == HostStatus::Active {
             let summary =
                 "Its agent is disconnected, so it takes no task. Agents also drop for seconds: look again.".to_owned();
-            notebook.add(Warning, Code::AgentDisconnected, summary, rules::agent_steps(scene, site));
+            notebook.add(
+                Warning,
+                Code::AgentDisconnected,
+                summary,
+                rules::agent_steps(scene, site),
+            );
         }
         if let Some(checks) = &host.impaired {
             notebook.add(
@@ -37,16 +47,28 @@ pub fn check(notebook: &mut Notebook, pools: &[Pool]) {
         }
     }
     for pool in pools {
-        for newcomer in pool.arriving(Arrival::Overdue).filter(|_| scene.snapshot.is_whole(Kind::Hosts)) {
+        for newcomer in pool
+            .arriving(Arrival::Overdue)
+            .filter(|_| scene.snapshot.is_whole(Kind::Hosts))
+        {
             let id = &newcomer.member.instance;
             notebook.subject = id.to_string();
-            let elsewhere = scene.snapshot.strays.get(id).map_or(String::new(), |other| format!(": it joined {other}"));
-            let step = Step::look("Read its boot log.")
-                .run(scene.aws("ec2 get-console-output --instance-id {} --latest --output text", &[id]));
+            let elsewhere = scene
+                .snapshot
+                .strays
+                .get(id)
+                .map_or(String::new(), |other| format!(": it joined {other}"));
+            let step = Step::look("Read its boot log.").run(scene.aws(
+                "ec2 get-console-output --instance-id {} --latest --output text",
+                &[id],
+            ));
             notebook.add(
                 Warning,
                 Code::HostNotRegistered,
-                format!("It runs in {} and never joined the cluster{elsewhere}.", pool.name()),
+                format!(
+                    "It runs in {} and never joined the cluster{elsewhere}.",
+                    pool.name()
+                ),
                 [step],
             );
         }
@@ -57,18 +79,27 @@ pub fn check(notebook: &mut Notebook, pools: &[Pool]) {
                 .iter()
                 .filter_map(|site| read(site.host))
                 .for_each(|value| *tally.entry(value).or_insert(0) += 1);
-            let values: Vec<_> = tally.iter().map(|(value, hosts)| format!("{value} on {hosts}")).collect();
+            let values: Vec<_> = tally
+                .iter()
+                .map(|(value, hosts)| format!("{value} on {hosts}"))
+                .collect();
             (values.len() > 1).then(|| format!("{what} {}", values.join(", ")))
         };
-        let drift =
-            [mixed("AMI", Host::image), mixed("agent", |host| Some(&host.agent)), mixed("driver", Host::driver)];
+        let drift = [
+            mixed("AMI", Host::image),
+            mixed("agent", |host| Some(&host.agent)),
+            mixed("driver", Host::driver),
+        ];
         let drift: Vec<_> = drift.into_iter().flatten().collect();
         if !drift.is_empty() {
             let step = Step::change("Replace the older hosts.", "restarts their tasks");
             notebook.add(
                 Note,
                 Latent::HostDrift,
-                format!("Its hosts differ, so a task may work on only some: {}.", drift.join("; ")),
+                format!(
+                    "Its hosts differ, so a task may work on only some: {}.",
+                    drift.join("; ")
+                ),
                 [step],
             );
         }

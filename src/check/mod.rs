@@ -55,7 +55,9 @@ impl From<Code> for &'static str {
 
 /// Every code that may be ignored.
 pub fn codes() -> impl Iterator<Item = &'static str> {
-    Latent::iter().map(Into::into).chain(Code::iter().map(Into::into))
+    Latent::iter()
+        .map(Into::into)
+        .chain(Code::iter().map(Into::into))
 }
 
 /// A finding of `check`.
@@ -85,7 +87,11 @@ impl Notebook<'_> {
         summary: String,
         steps: impl IntoIterator<Item = Step>,
     ) {
-        let (code, place, subject) = (code.into(), (&self.scene.snapshot.target).into(), self.subject.clone());
+        let (code, place, subject) = (
+            code.into(),
+            (&self.scene.snapshot.target).into(),
+            self.subject.clone(),
+        );
         if !self
             .issues
             .iter()
@@ -107,9 +113,15 @@ impl Notebook<'_> {
 
 /// The most severe first.
 pub fn check(scene: &Scene, pools: &[Pool]) -> Vec<Issue> {
-    let mut notebook = Notebook { scene, subject: String::new(), issues: Vec::new() };
+    let mut notebook = Notebook {
+        scene,
+        subject: String::new(),
+        issues: Vec::new(),
+    };
     workloads::check(&mut notebook, pools);
-    pools.iter().for_each(|pool| pools::check(&mut notebook, pool));
+    pools
+        .iter()
+        .for_each(|pool| pools::check(&mut notebook, pool));
     hosts::check(&mut notebook, pools);
     notebook.issues.sort_by_key(|issue| issue.severity);
     notebook.issues

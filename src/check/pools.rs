@@ -19,10 +19,23 @@ pub fn check(notebook: &mut Notebook, pool: &Pool) {
 
 fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
     let (scene, name) = (notebook.scene, &group.name);
-    let harmful = ["AlarmNotification", "HealthCheck", "Launch", "ReplaceUnhealthy", "Terminate"];
-    let suspended: Vec<_> = harmful.into_iter().filter(|process| group.suspends(process)).collect();
+    let harmful = [
+        "AlarmNotification",
+        "HealthCheck",
+        "Launch",
+        "ReplaceUnhealthy",
+        "Terminate",
+    ];
+    let suspended: Vec<_> = harmful
+        .into_iter()
+        .filter(|process| group.suspends(process))
+        .collect();
     if !suspended.is_empty() {
-        let severity = if group.suspends("Launch") { Error } else { Warning };
+        let severity = if group.suspends("Launch") {
+            Error
+        } else {
+            Warning
+        };
         notebook.add(
             severity,
             Code::GroupSuspended,
@@ -35,7 +48,9 @@ fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
             "ecs update-capacity-provider --name {} --auto-scaling-group-provider managedDraining=ENABLED",
             &[&pool.provider.name],
         );
-        let summary = "Managed draining is off, so a host that leaves kills its tasks before others start.".to_owned();
+        let summary =
+            "Managed draining is off, so a host that leaves kills its tasks before others start."
+                .to_owned();
         notebook.add(
             Warning,
             Latent::ManagedDrainingOff,
@@ -70,8 +85,10 @@ fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
         .map(|own| &own.name);
     let rivals = and(policies.chain(scene.snapshot.schedules.get(name).into_iter().flatten()));
     if !rivals.is_empty() {
-        let step =
-            Step::change("Remove it, or have a schedule set the minimum size alone.", "it may be there for a reason");
+        let step = Step::change(
+            "Remove it, or have a schedule set the minimum size alone.",
+            "it may be there for a reason",
+        );
         notebook.add(
             Warning,
             Latent::ScalingContested,
@@ -90,9 +107,19 @@ fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
     }
     let (boot, warmup) = (pool.boot.time, scaling.warmup);
     if pool.boot.measured && (warmup < boot || warmup > (boot * 4).max(Secs::minutes(10))) {
-        let effect = if warmup < boot { "ECS may launch twice for one task" } else { "a second burst waits that long" };
-        let summary = format!("instanceWarmupPeriod is {warmup}, but hosts register in {boot}: {effect}.");
-        notebook.add(Note, Latent::WarmupMismatch, summary, [rules::set_warmup(scene, pool, scaling)]);
+        let effect = if warmup < boot {
+            "ECS may launch twice for one task"
+        } else {
+            "a second burst waits that long"
+        };
+        let summary =
+            format!("instanceWarmupPeriod is {warmup}, but hosts register in {boot}: {effect}.");
+        notebook.add(
+            Note,
+            Latent::WarmupMismatch,
+            summary,
+            [rules::set_warmup(scene, pool, scaling)],
+        );
     }
 }
 
@@ -100,10 +127,26 @@ fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
 fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
     let (scene, snapshot) = (notebook.scene, notebook.scene.snapshot);
     let growth = group.max.saturating_sub(group.size());
-    let cannot = |limit: String| format!("{} cannot reach its maximum of {}: {limit}.", group.name, group.max);
-    let vcpus = pool.types.iter().filter_map(|name| snapshot.types.get(name)).map(|kind| kind.vcpus.max(1)).min();
-    for (class, vcpus) in snapshot.quotas_of(group).into_iter().zip(std::iter::repeat(vcpus)) {
-        let (Some(limit), Some(vcpus)) = (snapshot.quotas.get(class.code), vcpus) else { continue };
+    let cannot = |limit: String| {
+        format!(
+            "{} cannot reach its maximum of {}: {limit}.",
+            group.name, group.max
+        )
+    };
+    let vcpus = pool
+        .types
+        .iter()
+        .filter_map(|name| snapshot.types.get(name))
+        .map(|kind| kind.vcpus.max(1))
+        .min();
+    for (class, vcpus) in snapshot
+        .quotas_of(group)
+        .into_iter()
+        .zip(std::iter::repeat(vcpus))
+    {
+        let (Some(limit), Some(vcpus)) = (snapshot.quotas.get(class.code), vcpus) else {
+            continue;
+        };
         let used = snapshot.quota_use.get(class.code).copied().unwrap_or(0);
         let wanted = used.saturating_add(growth.saturating_mul(vcpus));
         if wanted > *limit && growth > 0 {
@@ -112,7 +155,12 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
                 "the {} quota {} ({used} of {limit} vCPUs used) allows {room}",
                 class.usage_class, class.code
             ));
-            notebook.add(Warning, Code::QuotaExceeded, summary, [rules::ask_quota(scene, class, wanted)]);
+            notebook.add(
+                Warning,
+                Code::QuotaExceeded,
+                summary,
+                [rules::ask_quota(scene, class, wanted)],
+            );
         }
     }
     let addresses = group
@@ -122,7 +170,10 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
         .collect::<Option<Vec<_>>>()
         .map(total);
     if let Some(free) = addresses.filter(|free| !group.subnets.is_empty() && *free < growth) {
-        let step = Step::change("Add a subnet with free addresses.", "the group may rebalance its hosts");
+        let step = Step::change(
+            "Add a subnet with free addresses.",
+            "the group may rebalance its hosts",
+        );
         notebook.add(
             Warning,
             Code::SubnetFull,
@@ -130,39 +181,65 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
             [step],
         );
     }
-    let reserved: Vec<_> = snapshot.reservations_of(group).filter_map(|id| snapshot.reservations.get(id)).collect();
+    let reserved: Vec<_> = snapshot
+        .reservations_of(group)
+        .filter_map(|id| snapshot.reservations.get(id))
+        .collect();
     let places = total(reserved.iter().map(|own| own.count));
     if !reserved.is_empty() && places < group.max {
-        let step = Step::change("Reserve more, or lower the maximum to match.", "reserving costs more");
+        let step = Step::change(
+            "Reserve more, or lower the maximum to match.",
+            "reserving costs more",
+        );
         notebook.add(
             Warning,
             Code::ReservationFull,
-            cannot(format!("{} holds {}", and(reserved.iter().map(|own| &own.id)), count(places, "host"))),
+            cannot(format!(
+                "{} holds {}",
+                and(reserved.iter().map(|own| &own.id)),
+                count(places, "host")
+            )),
             [step],
         );
     }
     let unsold = |name: &TypeName| {
-        snapshot
-            .offerings
-            .get(name)
-            .map(|sold| group.zones.iter().filter(|zone| !sold.contains(zone)).collect::<Vec<_>>())
+        snapshot.offerings.get(name).map(|sold| {
+            group
+                .zones
+                .iter()
+                .filter(|zone| !sold.contains(zone))
+                .collect::<Vec<_>>()
+        })
     };
-    let nowhere = pool.types.iter().all(|name| unsold(name).is_some_and(|zones| zones.len() == group.zones.len()));
-    for (name, zones) in
-        pool.types.iter().filter_map(|name| Some((name, unsold(name).filter(|zones| !zones.is_empty())?)))
+    let nowhere = pool
+        .types
+        .iter()
+        .all(|name| unsold(name).is_some_and(|zones| zones.len() == group.zones.len()));
+    for (name, zones) in pool
+        .types
+        .iter()
+        .filter_map(|name| Some((name, unsold(name).filter(|zones| !zones.is_empty())?)))
     {
         let sold = and(snapshot.offerings.get(name).into_iter().flatten());
         let step = Step::change(
             format!(
                 "Use subnets where it is sold: {}.",
-                if sold.is_empty() { "nowhere in this region" } else { &sold }
+                if sold.is_empty() {
+                    "nowhere in this region"
+                } else {
+                    &sold
+                }
             ),
             "the group may rebalance its hosts",
         );
         notebook.add(
             if nowhere { Error } else { Warning },
             Code::TypeNotOffered,
-            format!("EC2 does not sell {name} in {}, which {} uses.", and(zones), group.name),
+            format!(
+                "EC2 does not sell {name} in {}, which {} uses.",
+                and(zones),
+                group.name
+            ),
             [step],
         );
     }
@@ -170,26 +247,51 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
 
 fn image(notebook: &mut Notebook, pool: &Pool) {
     let snapshot = notebook.scene.snapshot;
-    let has_gpus = pool.types.iter().any(|name| snapshot.types.get(name).is_some_and(|kind| kind.gpus > 0));
-    let Some(image) = pool.template.and_then(|template| template.image.as_ref()).filter(|_| has_gpus) else { return };
-    let name = snapshot.images.get(image).map_or(&**image, |name| name).to_lowercase();
+    let has_gpus = pool
+        .types
+        .iter()
+        .any(|name| snapshot.types.get(name).is_some_and(|kind| kind.gpus > 0));
+    let Some(image) = pool
+        .template
+        .and_then(|template| template.image.as_ref())
+        .filter(|_| has_gpus)
+    else {
+        return;
+    };
+    let name = snapshot
+        .images
+        .get(image)
+        .map_or(&**image, |name| name)
+        .to_lowercase();
     // Only the names of AWS's own images say what is in them.
-    let of_aws = ["-ami-ecs-", "ecs/optimized-ami", "bottlerocket"].iter().any(|mark| name.contains(mark));
+    let of_aws = ["-ami-ecs-", "ecs/optimized-ami", "bottlerocket"]
+        .iter()
+        .any(|mark| name.contains(mark));
     if of_aws
         && !name.contains("gpu")
         && !name.contains("nvidia")
         && !pool.current.iter().any(|site| site.room.total_gpus > 0)
     {
-        let step = Step::change("Launch from the ECS GPU-optimized AMI.", "affects new hosts only");
+        let step = Step::change(
+            "Launch from the ECS GPU-optimized AMI.",
+            "affects new hosts only",
+        );
         notebook.add(
             Error,
             Latent::AmiNotGpu,
-            format!("It launches GPU types from {}, which has no NVIDIA driver.", notebook.scene.image(image)),
+            format!(
+                "It launches GPU types from {}, which has no NVIDIA driver.",
+                notebook.scene.image(image)
+            ),
             [step],
         );
     }
-    if image.starts_with("resolve:ssm") && (name.contains("recommended") || name.contains("latest")) {
-        let step = Step::change("Pin an AMI id, and move it on purpose.", "updates become your job");
+    if image.starts_with("resolve:ssm") && (name.contains("recommended") || name.contains("latest"))
+    {
+        let step = Step::change(
+            "Pin an AMI id, and move it on purpose.",
+            "updates become your job",
+        );
         notebook.add(
             Note,
             Latent::AmiUnpinned,

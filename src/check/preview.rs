@@ -32,18 +32,29 @@ pub struct Preview {
 fn judge(case: &Case) -> (Outcome, String, Option<explain::Finding>) {
     let asked = format!("{} of {}", count(case.batch.count(), "task"), case.request);
     if case.shortfall() == 0 {
-        return (Outcome::Now, format!("There is room now for {asked}."), None);
+        return (
+            Outcome::Now,
+            format!("There is room now for {asked}."),
+            None,
+        );
     }
     let mut findings = rules::findings(case);
     explain::rank(&mut findings);
-    let too_big = rules::request_faults(case).into_iter().find(|finding| finding.code != Code::Unknown);
-    let Some(first) = too_big.or(findings.into_iter().find(|finding| finding.rank != explain::Rank::Aside)) else {
+    let too_big = rules::request_faults(case)
+        .into_iter()
+        .find(|finding| finding.code != Code::Unknown);
+    let Some(first) = too_big.or(findings
+        .into_iter()
+        .find(|finding| finding.rank != explain::Rank::Aside))
+    else {
         return (Outcome::Unknown, format!("{}.", case.funnel_text()), None);
     };
     let ceiling = rules::at_max(case).filter(|_| first.outlook == Outlook::Progressing);
     match (ceiling.unwrap_or(first), case.hosts_needed()) {
         (first, hosts) if first.outlook == Outlook::Progressing => {
-            let takes = first.estimate.map_or(String::new(), |time| format!(", in about {time}"));
+            let takes = first
+                .estimate
+                .map_or(String::new(), |time| format!(", in about {time}"));
             let summary = format!(
                 "{asked}: room for {} now, and for the rest after {}{takes}, if EC2 has them.",
                 case.room_for,
@@ -80,17 +91,42 @@ pub fn preview(
     let try_on = |route| {
         let batch = workloads::imagined(scene, workload.clone(), &definition.id, route, tasks);
         let judged = explain::case(scene, pools, &batch, route).map(|case| judge(&case));
-        let (fits, summary, finding) =
-            judged.unwrap_or_else(|undecided| (Outcome::Unknown, format!("{}.", undecided.summary), None));
-        (Preview { cluster: scene.snapshot.target.cluster.clone(), provider: route.cloned(), fits, summary }, finding)
+        let (fits, summary, finding) = judged.unwrap_or_else(|undecided| {
+            (Outcome::Unknown, format!("{}.", undecided.summary), None)
+        });
+        (
+            Preview {
+                cluster: scene.snapshot.target.cluster.clone(),
+                provider: route.cloned(),
+                fits,
+                summary,
+            },
+            finding,
+        )
     };
     let mut tried: Vec<_> = routes.into_iter().map(try_on).collect();
     tried.sort_by_key(|(preview, _)| preview.fits);
-    let mut notebook = Notebook { scene, subject: workload.to_string(), issues: Vec::new() };
+    let mut notebook = Notebook {
+        scene,
+        subject: workload.to_string(),
+        issues: Vec::new(),
+    };
     workloads::declared(&mut notebook, definition);
     if let Some((_, Some(finding))) = tried.first() {
-        let severity = if finding.outlook == Outlook::Blocked { Severity::Error } else { Severity::Warning };
-        notebook.add(severity, finding.code, finding.summary.clone(), finding.steps.clone());
+        let severity = if finding.outlook == Outlook::Blocked {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        notebook.add(
+            severity,
+            finding.code,
+            finding.summary.clone(),
+            finding.steps.clone(),
+        );
     }
-    (tried.into_iter().map(|(preview, _)| preview).collect(), notebook.issues)
+    (
+        tried.into_iter().map(|(preview, _)| preview).collect(),
+        notebook.issues,
+    )
 }

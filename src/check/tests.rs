@@ -8,55 +8,104 @@ use crate::{
 
 /// Two hosts that run `llm` and one spare, with room to grow and a health check.
 fn sound() -> World {
-    let check = HealthCheck { start_period: Secs(120), interval: Secs(30), retries: 3 };
-    full(2, 5, 0).definition_is(|own| own.containers[0].health = Some(check)).with(|world| drop(world.host("gpu")))
+    let check = HealthCheck {
+        start_period: Secs(120),
+        interval: Secs(30),
+        retries: 3,
+    };
+    full(2, 5, 0)
+        .definition_is(|own| own.containers[0].health = Some(check))
+        .with(|world| drop(world.host("gpu")))
 }
 
 fn found(world: &World) -> Vec<(&'static str, Severity)> {
-    View::new(world.observe(), &Lens { checks: true, ..Lens::default() })
-        .issues
-        .iter()
-        .map(|issue| (issue.code, issue.severity))
-        .collect()
+    View::new(
+        world.observe(),
+        &Lens {
+            checks: true,
+            ..Lens::default()
+        },
+    )
+    .issues
+    .iter()
+    .map(|issue| (issue.code, issue.severity))
+    .collect()
 }
 
 fn faults() -> Vec<(&'static str, Severity, World)> {
     let group = crate::demo::world::group_name("gpu");
     let no_spare = || sound().host_is(|host| host.remaining.gpus.clear());
     let on_spot = || sound().group_is(|group| group.buys_spot = true);
-    let image = |id: &str| sound().with(|world| world.template("gpu", |template| template.image = Some(id.into())));
+    let image = |id: &str| {
+        sound().with(|world| world.template("gpu", |template| template.image = Some(id.into())))
+    };
     let second = |gpu| ContainerDefinition {
-        size: ContainerSize { gpu: Some(gpu), ..ContainerSize::default() },
+        size: ContainerSize {
+            gpu: Some(gpu),
+            ..ContainerSize::default()
+        },
         ..ContainerDefinition::default()
     };
     vec![
-        ("deploy-deadlock", Error, no_spare().group_is(|group| group.max = 3)),
-        ("deploy-limits", Error, sound().service_is(|service| service.max_percent = 120)),
-        ("smallest-type", Error, sound().group_is(|group| group.types = vec!["g5.xlarge".into(), "m5.xlarge".into()])),
+        (
+            "deploy-deadlock",
+            Error,
+            no_spare().group_is(|group| group.max = 3),
+        ),
+        (
+            "deploy-limits",
+            Error,
+            sound().service_is(|service| service.max_percent = 120),
+        ),
+        (
+            "smallest-type",
+            Error,
+            sound().group_is(|group| group.types = vec!["g5.xlarge".into(), "m5.xlarge".into()]),
+        ),
         (
             "never-fits",
             Error,
-            sound().with(|world| world.pool("cpu", &["m5.xlarge"], 1)).service_is(|own| {
-                own.deployments[0].strategy.push(Share { provider: "cpu".into(), base: 0, weight: 1 })
-            }),
+            sound()
+                .with(|world| world.pool("cpu", &["m5.xlarge"], 1))
+                .service_is(|own| {
+                    own.deployments[0].strategy.push(Share {
+                        provider: "cpu".into(),
+                        base: 0,
+                        weight: 1,
+                    })
+                }),
         ),
         ("provider-bypassed", Warning, sound().by_launch_type()),
         (
             "provider-not-associated",
             Error,
-            sound().with(|world| world.snapshot.clusters.edit(&"ml".into(), |cluster| cluster.providers.clear())),
+            sound().with(|world| {
+                world
+                    .snapshot
+                    .clusters
+                    .edit(&"ml".into(), |cluster| cluster.providers.clear())
+            }),
         ),
         (
             "gpu-undeclared",
             Warning,
-            sound().asks(GpuRequest::None).definition_is(|own| own.containers[0].image = "vllm/vllm-openai".into()),
+            sound()
+                .asks(GpuRequest::None)
+                .definition_is(|own| own.containers[0].image = "vllm/vllm-openai".into()),
         ),
         (
             "gpu-requests-mixed",
             Error,
-            sound().definition_is(|own| own.containers.push(second(GpuRequest::Fraction(Slice(250))))),
+            sound().definition_is(|own| {
+                own.containers
+                    .push(second(GpuRequest::Fraction(Slice(250))))
+            }),
         ),
-        ("scaling-disabled", Warning, sound().provider_is(|provider| provider.scaling = None)),
+        (
+            "scaling-disabled",
+            Warning,
+            sound().provider_is(|provider| provider.scaling = None),
+        ),
         (
             "scaling-policy-broken",
             Error,
@@ -65,23 +114,49 @@ fn faults() -> Vec<(&'static str, Severity, World)> {
         (
             "scaling-contested",
             Warning,
-            sound().with(|world| world.snapshot.schedules.insert(group.clone(), vec!["nightly".into()])),
+            sound().with(|world| {
+                world
+                    .snapshot
+                    .schedules
+                    .insert(group.clone(), vec!["nightly".into()])
+            }),
         ),
-        ("managed-draining-off", Warning, sound().provider_is(|provider| provider.managed_draining = false)),
+        (
+            "managed-draining-off",
+            Warning,
+            sound().provider_is(|provider| provider.managed_draining = false),
+        ),
         (
             "group-suspended",
             Error,
             sound().group_is(|group| group.suspended = vec![("Launch".into(), Text::default())]),
         ),
-        ("instance-weights", Warning, sound().group_is(|group| group.weighted = true)),
+        (
+            "instance-weights",
+            Warning,
+            sound().group_is(|group| group.weighted = true),
+        ),
         (
             "warmup-mismatch",
             Note,
-            sound().provider_is(|provider| provider.scaling = Some(ManagedScaling { target: 100, warmup: Secs(1800) })),
+            sound().provider_is(|provider| {
+                provider.scaling = Some(ManagedScaling {
+                    target: 100,
+                    warmup: Secs(1800),
+                })
+            }),
         ),
         ("no-spare-gpu", Note, no_spare()),
-        ("quota-exceeded", Warning, sound().with(|world| world.snapshot.quota_use.insert("L-DB2E81BA".into(), 764))),
-        ("subnet-full", Warning, sound().group_is(|group| group.max = 9000)),
+        (
+            "quota-exceeded",
+            Warning,
+            sound().with(|world| world.snapshot.quota_use.insert("L-DB2E81BA".into(), 764)),
+        ),
+        (
+            "subnet-full",
+            Warning,
+            sound().group_is(|group| group.max = 9000),
+        ),
         (
             "reservation-full",
             Warning,
@@ -90,26 +165,66 @@ fn faults() -> Vec<(&'static str, Severity, World)> {
         (
             "type-not-offered",
             Warning,
-            sound().with(|world| world.snapshot.offerings.insert("g5.xlarge".into(), vec!["us-east-1a".into()])),
+            sound().with(|world| {
+                world
+                    .snapshot
+                    .offerings
+                    .insert("g5.xlarge".into(), vec!["us-east-1a".into()])
+            }),
         ),
-        ("host-has-no-gpu", Error, sound().host_is(|host| host.registered.gpus.clear())),
-        ("host-not-registered", Warning, sound().with(|world| drop(world.launch("gpu", minutes(30))))),
-        ("agent-disconnected", Warning, sound().host_is(|host| host.disconnected_since = Some(NOW))),
-        ("host-impaired", Warning, sound().host_is(|host| host.impaired = Some("CONTAINER_RUNTIME".into()))),
+        (
+            "host-has-no-gpu",
+            Error,
+            sound().host_is(|host| host.registered.gpus.clear()),
+        ),
+        (
+            "host-not-registered",
+            Warning,
+            sound().with(|world| drop(world.launch("gpu", minutes(30)))),
+        ),
+        (
+            "agent-disconnected",
+            Warning,
+            sound().host_is(|host| host.disconnected_since = Some(NOW)),
+        ),
+        (
+            "host-impaired",
+            Warning,
+            sound().host_is(|host| host.impaired = Some("CONTAINER_RUNTIME".into())),
+        ),
         (
             "ami-not-gpu",
             Error,
-            image("ami-1").with(|world| world.snapshot.images.insert("ami-1".into(), "al2023-ami-ecs-hvm-2023".into())),
+            image("ami-1").with(|world| {
+                world
+                    .snapshot
+                    .images
+                    .insert("ami-1".into(), "al2023-ami-ecs-hvm-2023".into())
+            }),
         ),
         (
             "ami-unpinned",
             Note,
-            image("resolve:ssm:/aws/service/ecs/optimized-ami/amazon-linux-2023/gpu/recommended/image_id"),
+            image(
+                "resolve:ssm:/aws/service/ecs/optimized-ami/amazon-linux-2023/gpu/recommended/image_id",
+            ),
         ),
-        ("host-drift", Note, sound().host_is(|host| host.agent = "1.90.0".into())),
+        (
+            "host-drift",
+            Note,
+            sound().host_is(|host| host.agent = "1.90.0".into()),
+        ),
         ("spot-only", Warning, on_spot()),
-        ("stop-timeout-long", Warning, on_spot().definition_is(|own| own.containers[0].stop_timeout = Some(Secs(300)))),
-        ("no-health-check", Note, sound().definition_is(|own| own.containers[0].health = None)),
+        (
+            "stop-timeout-long",
+            Warning,
+            on_spot().definition_is(|own| own.containers[0].stop_timeout = Some(Secs(300))),
+        ),
+        (
+            "no-health-check",
+            Note,
+            sound().definition_is(|own| own.containers[0].health = None),
+        ),
         (
             "start-period-short",
             Warning,
@@ -131,10 +246,14 @@ fn each_fault_is_found_and_a_sound_cluster_has_none() {
 
 #[test]
 fn every_code_has_a_test_and_an_entry_in_the_manual() {
-    let (manual, tested): (_, Vec<_>) =
-        (std::fs::read_to_string("docs/checks.md").unwrap(), faults().iter().map(|(code, ..)| *code).collect());
+    let (manual, tested): (_, Vec<_>) = (
+        std::fs::read_to_string("docs/checks.md").unwrap(),
+        faults().iter().map(|(code, ..)| *code).collect(),
+    );
     Latent::iter().for_each(|code| assert!(tested.contains(&code.into()), "{code:?}"));
-    tested.iter().for_each(|code| assert!(manual.contains(&format!("`{code}`")), "{code}"));
+    tested
+        .iter()
+        .for_each(|code| assert!(manual.contains(&format!("`{code}`")), "{code}"));
 }
 
 #[test]
@@ -143,15 +262,25 @@ fn a_definition_fits_now_after_a_scale_out_or_never() {
         let json = format!(
             r#"{{"family": "new", "containerDefinitions": [{{"memory": 512, "resourceRequirements": [{{"type": "GPU", "value": "{gpus}"}}]}}]}}"#
         );
-        let (definition, mut snapshot, remembered) =
-            (parse_definition(&json).unwrap(), sound().observe(), Remembered::default());
-        snapshot.definitions.insert(definition.id.clone(), definition.clone());
+        let (definition, mut snapshot, remembered) = (
+            parse_definition(&json).unwrap(),
+            sound().observe(),
+            Remembered::default(),
+        );
+        snapshot
+            .definitions
+            .insert(definition.id.clone(), definition.clone());
         let scene = Scene::new(&snapshot, &remembered);
         preview(&scene, &explain::pools(&scene), &definition, None, tasks).0[0].fits
     };
     assert_eq!(
         [outcome(1, 1), outcome(1, 3), outcome(1, 4), outcome(2, 1)],
-        [Outcome::Now, Outcome::AfterScaleOut, Outcome::Blocked, Outcome::Never]
+        [
+            Outcome::Now,
+            Outcome::AfterScaleOut,
+            Outcome::Blocked,
+            Outcome::Never
+        ]
     );
 }
 
@@ -160,7 +289,14 @@ fn both_forms_of_a_definition_read_alike_and_a_bad_number_is_named() {
     let plain = r#"{"cpu": "1 vCPU", "memory": "2GB", "containerDefinitions": [{"portMappings": [{"hostPort": 53, "protocol": "udp"}]}]}"#;
     let described = r#"{"taskDefinition": {"Cpu": 1024, "Memory": "2048", "ContainerDefinitions": [{"memory": null, "PortMappings": [{"HostPort": "53", "Protocol": "udp"}]}]}}"#;
     let definition = parse_definition(plain).unwrap();
-    assert_eq!((definition.memory, &definition.containers[0].ports[..]), (Some(MiB(2048)), &[Port::Udp(53)][..]));
+    assert_eq!(
+        (definition.memory, &definition.containers[0].ports[..]),
+        (Some(MiB(2048)), &[Port::Udp(53)][..])
+    );
     assert_eq!(parse_definition(described), Ok(definition));
-    assert!(parse_definition(&plain.replace("2GB", "lots")).unwrap_err().contains("memory is \"lots\""));
+    assert!(
+        parse_definition(&plain.replace("2GB", "lots"))
+            .unwrap_err()
+            .contains("memory is \"lots\"")
+    );
 }

@@ -10,7 +10,8 @@ use crate::{
     model::Secs,
 };
 
-const STATUSES: &str = "Exit status: 0 nothing needs a person; 1 something does; 2 bad usage; 3 could not tell.";
+const STATUSES: &str =
+    "Exit status: 0 nothing needs a person; 1 something does; 2 bad usage; 3 could not tell.";
 
 /// Says why an Amazon ECS task is waiting, and what to do about it.
 ///
@@ -115,7 +116,9 @@ pub enum Command {
         on_alert: Option<String>,
     },
     /// Save one moment to a file that is safe to attach to a ticket
-    #[command(after_help = "Example:\n  ecswhy snapshot --cluster ml --redact --output incident.json.gz")]
+    #[command(
+        after_help = "Example:\n  ecswhy snapshot --cluster ml --redact --output incident.json.gz"
+    )]
     Snapshot {
         /// The file to write
         #[arg(long, short, value_name = "FILE")]
@@ -147,7 +150,9 @@ pub enum Command {
         probe: bool,
     },
     /// Print a shell's completions
-    #[command(after_help = "Example:\n  ecswhy completions bash > ~/.local/share/bash-completion/completions/ecswhy")]
+    #[command(
+        after_help = "Example:\n  ecswhy completions bash > ~/.local/share/bash-completion/completions/ecswhy"
+    )]
     Completions {
         /// The shell
         shell: clap_complete::Shell,

@@ -17,14 +17,29 @@ use crate::{
 };
 
 pub fn run(context: &Context, args: Check) -> Outcome {
-    let definition =
-        args.task_definition.as_deref().map(|name| definition(context, name, args.from.is_none())).transpose()?;
-    let mut lens = Lens { checks: definition.is_none(), ..context.lens() };
-    lens.ignored_checks.extend(args.ignore.iter().map(|code| code.0.clone()));
-    let snapshots =
-        context.read(args.from.as_deref(), None, Interest { checks: definition.is_none(), ..Interest::default() })?;
+    let definition = args
+        .task_definition
+        .as_deref()
+        .map(|name| definition(context, name, args.from.is_none()))
+        .transpose()?;
+    let mut lens = Lens {
+        checks: definition.is_none(),
+        ..context.lens()
+    };
+    lens.ignored_checks
+        .extend(args.ignore.iter().map(|code| code.0.clone()));
+    let snapshots = context.read(
+        args.from.as_deref(),
+        None,
+        Interest {
+            checks: definition.is_none(),
+            ..Interest::default()
+        },
+    )?;
     let mut views = context.views(snapshots, &lens, args.from.is_none());
-    let previews = definition.map(|definition| preview(&mut views, &definition, &args, &lens)).transpose()?;
+    let previews = definition
+        .map(|definition| preview(&mut views, &definition, &args, &lens))
+        .transpose()?;
     if args.format.json {
         let mut json = serde_json::to_value(json::check(&views))?;
         if let Some(previews) = &previews {
@@ -36,19 +51,30 @@ pub fn run(context: &Context, args: Check) -> Outcome {
         for own in previews.iter().flatten() {
             let on = own.provider.as_deref().unwrap_or("the EC2 launch type");
             page.gap()
-                .add(Role::Title(None), format!("On {on} in {}: {}", own.cluster, own.fits))
+                .add(
+                    Role::Title(None),
+                    format!("On {on} in {}: {}", own.cluster, own.fits),
+                )
                 .add(Role::Plain, &own.summary);
         }
         page.gap().0.extend(answer::check(&views).0);
         print_page(&page, args.format)?;
     }
-    let unsure = previews.iter().flatten().map(|own| own.fits).min() == Some(check::Outcome::Unknown);
+    let unsure =
+        previews.iter().flatten().map(|own| own.fits).min() == Some(check::Outcome::Unknown);
     Ok(match () {
-        () if views.iter().flat_map(|view| &view.issues).any(|issue| issue.severity == Severity::Error) => {
+        () if views
+            .iter()
+            .flat_map(|view| &view.issues)
+            .any(|issue| issue.severity == Severity::Error) =>
+        {
             Exit::NeedsPerson
         }
         () if unsure
-            || views.iter().flat_map(|view| &view.report.gaps).any(|gap| !gap.call.starts_with("cloudwatch")) =>
+            || views
+                .iter()
+                .flat_map(|view| &view.report.gaps)
+                .any(|gap| !gap.call.starts_with("cloudwatch")) =>
         {
             Exit::CannotTell
         }
@@ -57,20 +83,30 @@ pub fn run(context: &Context, args: Check) -> Outcome {
 }
 
 fn definition(context: &Context, name: &str, online: bool) -> anyhow::Result<Definition> {
-    let registered =
-        name.starts_with("arn:") || name.rsplit_once(':').is_some_and(|(_, revision)| revision.parse::<u32>().is_ok());
+    let registered = name.starts_with("arn:")
+        || name
+            .rsplit_once(':')
+            .is_some_and(|(_, revision)| revision.parse::<u32>().is_ok());
     if !registered || Path::new(name).exists() {
         return check::parse_definition(&files::read_text(Path::new(name), 1)?)
             .map_err(|fault| anyhow!("cannot use {name}: {fault}"));
     }
     ensure!(online, "with --from, give the task definition as a file");
-    let mut access = context.selections.first().map(|own| own.access.clone()).unwrap_or_default();
+    let mut access = context
+        .selections
+        .first()
+        .map(|own| own.access.clone())
+        .unwrap_or_default();
     access.region = name.split(':').nth(3).map(str::to_owned).or(access.region);
     engine::block_on(async {
-        let api = Api::connect(access, context.shared()?).await.map_err(TargetError::Setup)?;
-        aws::fetch_definition(&api, name).await.map_err(|error| match error.message.contains("ClientException") {
-            true => anyhow!("there is no task definition {name} in {}", api.region()),
-            false => CannotTell(format!("{} failed: {}", error.call, error.message)).into(),
+        let api = Api::connect(access, context.shared()?)
+            .await
+            .map_err(TargetError::Setup)?;
+        aws::fetch_definition(&api, name).await.map_err(|error| {
+            match error.message.contains("ClientException") {
+                true => anyhow!("there is no task definition {name} in {}", api.region()),
+                false => CannotTell(format!("{} failed: {}", error.call, error.message)).into(),
+            }
         })
     })?
 }
@@ -83,11 +119,15 @@ fn preview(
 ) -> anyhow::Result<Vec<check::Preview>> {
     let provider = args.provider.as_deref().map(ProviderName::from);
     let has_provider = |view: &View| {
-        provider
-            .as_ref()
-            .is_none_or(|name| view.snapshot.providers.get(name).is_some() || !view.snapshot.is_whole(Kind::Providers))
+        provider.as_ref().is_none_or(|name| {
+            view.snapshot.providers.get(name).is_some() || !view.snapshot.is_whole(Kind::Providers)
+        })
     };
-    let known: Vec<_> = views.iter().flat_map(|view| view.snapshot.providers.values()).map(|own| &*own.name).collect();
+    let known: Vec<_> = views
+        .iter()
+        .flat_map(|view| view.snapshot.providers.values())
+        .map(|own| &*own.name)
+        .collect();
     let name = args.provider.as_deref().unwrap_or_default();
     ensure!(
         views.iter().any(has_provider),
@@ -96,11 +136,18 @@ fn preview(
     );
     let mut previews = Vec::new();
     for view in views.iter_mut().filter(|view| has_provider(view)) {
-        view.snapshot.definitions.insert(definition.id.clone(), definition.clone());
+        view.snapshot
+            .definitions
+            .insert(definition.id.clone(), definition.clone());
         let remembered = Remembered::default();
         let scene = Scene::new(&view.snapshot, &remembered);
-        let (own, mut issues) =
-            check::preview(&scene, &explain::pools(&scene), definition, provider.as_ref(), args.count);
+        let (own, mut issues) = check::preview(
+            &scene,
+            &explain::pools(&scene),
+            definition,
+            provider.as_ref(),
+            args.count,
+        );
         issues.retain(|issue| !lens.ignored_checks.iter().any(|code| code == issue.code));
         view.issues = issues;
         previews.extend(own);

@@ -29,7 +29,10 @@ fn options(context: &Context, screen: Screen, mode: Mode) -> anyhow::Result<Opti
             screen.ascii || config.ascii,
         )?,
         keymap: Keymap::new(&config.keys)?,
-        lens: Lens { survey: true, ..context.lens() },
+        lens: Lens {
+            survey: true,
+            ..context.lens()
+        },
         history: context.history_path().filter(|_| mode == Mode::Live),
         zone: jiff::tz::TimeZone::system(),
     })
@@ -40,24 +43,59 @@ fn show(options: Options, feed: Feed, past: Vec<Snapshot>) -> Outcome {
     Ok(Exit::Clear)
 }
 
-pub fn open(context: &Context, screen: Screen, from: Option<PathBuf>, at: Option<String>) -> Outcome {
-    let options = options(context, screen, if from.is_some() { Mode::File } else { Mode::Live })?;
+pub fn open(
+    context: &Context,
+    screen: Screen,
+    from: Option<PathBuf>,
+    at: Option<String>,
+) -> Outcome {
+    let options = options(
+        context,
+        screen,
+        if from.is_some() {
+            Mode::File
+        } else {
+            Mode::Live
+        },
+    )?;
     match (from, at) {
-        (from, at) if !has_terminal() => why::run(context, Why { from, at, ..Why::default() }),
+        (from, at) if !has_terminal() => why::run(
+            context,
+            Why {
+                from,
+                at,
+                ..Why::default()
+            },
+        ),
         (Some(file), _) => show(options, Feed::Fixed(context.load(&file)?), Vec::new()),
-        (None, at) => {
-            show(options, context.live_feed()?, at.map(|at| context.recall(&at)).transpose()?.unwrap_or_default())
-        }
+        (None, at) => show(
+            options,
+            context.live_feed()?,
+            at.map(|at| context.recall(&at))
+                .transpose()?
+                .unwrap_or_default(),
+        ),
     }
 }
 
 pub fn demo(context: &Context, screen: Screen, drill: Drill) -> Outcome {
     let options = options(context, screen, Mode::Demo)?;
     if has_terminal() {
-        return show(options, Feed::Demo { drill, from: engine::now() }, Vec::new());
+        return show(
+            options,
+            Feed::Demo {
+                drill,
+                from: engine::now(),
+            },
+            Vec::new(),
+        );
     }
     why::show(
-        &context.views(vec![drill.start(engine::now()).world.observe()], &context.lens(), false),
+        &context.views(
+            vec![drill.start(engine::now()).world.observe()],
+            &context.lens(),
+            false,
+        ),
         None,
         Format::default(),
     )

@@ -43,25 +43,47 @@ struct Advice {
 }
 
 pub fn run(context: &Context, args: &Headroom) -> Outcome {
-    ensure!(args.every.is_none_or(|every| every > Secs::ZERO), "--every must be longer than nothing");
-    let snapshots =
-        context.read(args.from.as_deref(), None, Interest { prices: args.price.is_none(), ..Interest::default() })?;
+    ensure!(
+        args.every.is_none_or(|every| every > Secs::ZERO),
+        "--every must be longer than nothing"
+    );
+    let snapshots = context.read(
+        args.from.as_deref(),
+        None,
+        Interest {
+            prices: args.price.is_none(),
+            ..Interest::default()
+        },
+    )?;
     let (views, mut advice) = (context.views(snapshots, &context.lens(), false), Vec::new());
     for view in &views {
         let (snapshot, live) = (&view.snapshot, args.from.is_none());
         if let Some(gap) = view.report.gaps.iter().find(|gap| {
-            gap.hides_waits || [Kind::Providers, Kind::Groups, Kind::Types].iter().any(|kind| gap.call == kind.call())
+            gap.hides_waits
+                || [Kind::Providers, Kind::Groups, Kind::Types]
+                    .iter()
+                    .any(|kind| gap.call == kind.call())
         }) {
             return Err(CannotTell(answer::gap(gap)).into());
         }
         let key = snapshot.target.key();
-        let remembered =
-            context.history().filter(|_| live).and_then(|history| history.remembered(&key).ok()).unwrap_or_default();
-        let (runs, spans): (Vec<Run>, Vec<Span>) =
-            if live { (kept(context, &key), kept(context, &key)) } else { Default::default() };
+        let remembered = context
+            .history()
+            .filter(|_| live)
+            .and_then(|history| history.remembered(&key).ok())
+            .unwrap_or_default();
+        let (runs, spans): (Vec<Run>, Vec<Span>) = if live {
+            (kept(context, &key), kept(context, &key))
+        } else {
+            Default::default()
+        };
         let scene = Scene::new(snapshot, &remembered);
         let pools = explain::pools(&scene);
-        let chosen = pools.iter().filter(|pool| args.provider.as_deref().is_none_or(|name| pool.provider.name == name));
+        let chosen = pools.iter().filter(|pool| {
+            args.provider
+                .as_deref()
+                .is_none_or(|name| pool.provider.name == name)
+        });
         advice.extend(chosen.filter_map(|pool| advise(&scene, pool, &runs, &spans, args)));
     }
     let name = args.provider.as_deref().unwrap_or_default();
@@ -77,7 +99,9 @@ pub fn run(context: &Context, args: &Headroom) -> Outcome {
         suggestion(name, known)
     );
     if args.json {
-        print_json(&serde_json::json!({"schema": 1, "objective_s": args.wait, "providers": advice}))?
+        print_json(
+            &serde_json::json!({"schema": 1, "objective_s": args.wait, "providers": advice}),
+        )?
     } else {
         print_page(&page(&advice), Format::default())?
     };
@@ -88,16 +112,28 @@ pub fn run(context: &Context, args: &Headroom) -> Outcome {
 fn window_start(now: Time, spans: &[Span]) -> Time {
     let mut spans = spans.to_vec();
     spans.sort_by_key(|span| std::cmp::Reverse(span.until));
-    spans
-        .iter()
-        .fold(now - ECS_MEMORY, |from, span| if span.until >= from { from.min(span.from - ECS_MEMORY) } else { from })
+    spans.iter().fold(now - ECS_MEMORY, |from, span| {
+        if span.until >= from {
+            from.min(span.from - ECS_MEMORY)
+        } else {
+            from
+        }
+    })
 }
 
-fn arrivals(scene: &Scene, pool: &Pool, history: &[Run], from: Time, args: &Headroom) -> Vec<Arrival> {
+fn arrivals(
+    scene: &Scene,
+    pool: &Pool,
+    history: &[Run],
+    from: Time,
+    args: &Headroom,
+) -> Vec<Arrival> {
     let (snapshot, forever) = (scene.snapshot, Secs::days(3650));
     let present = snapshot.tasks.values().filter_map(|task| {
         let waiting = || {
-            let GpuRequest::Whole(gpus) = scene.request_of(task).filter(|_| task.is_starting())?.gpu else {
+            let GpuRequest::Whole(gpus) =
+                scene.request_of(task).filter(|_| task.is_starting())?.gpu
+            else {
                 return None;
             };
             Some(Run {
@@ -111,7 +147,10 @@ fn arrivals(scene: &Scene, pool: &Pool, history: &[Run], from: Time, args: &Head
         Run::of(task).or_else(waiting)
     });
     // A task that history saw start, and that ECS has since forgotten, ended at a time that nobody knows.
-    let known = history.iter().filter(|run| run.stopped_at.is_some()).cloned();
+    let known = history
+        .iter()
+        .filter(|run| run.stopped_at.is_some())
+        .cloned();
     let runs: BTreeMap<_, _> = known
         .chain(present)
         .filter(|run| run.provider == pool.provider.name)
@@ -121,7 +160,8 @@ fn arrivals(scene: &Scene, pool: &Pool, history: &[Run], from: Time, args: &Head
         let arrival = |run: &Run| {
             let (new, length) = (
                 run.created_at >= from,
-                run.stopped_at.map_or(forever, |end| end - run.placed_at.unwrap_or(run.created_at)),
+                run.stopped_at
+                    .map_or(forever, |end| end - run.placed_at.unwrap_or(run.created_at)),
             );
             Arrival {
                 at: run.created_at,
@@ -131,18 +171,39 @@ fn arrivals(scene: &Scene, pool: &Pool, history: &[Run], from: Time, args: &Head
         };
         return runs.values().map(arrival).collect();
     };
-    let baseline = runs.values().filter(|run| run.stopped_at.is_none()).map(|run| Arrival {
-        at: from - Secs(1),
-        gpus: run.gpus,
-        length: forever,
-    });
-    let (gpus, length) = (args.gpus_per_task.unwrap_or(1), args.duration.unwrap_or(every));
+    let baseline = runs
+        .values()
+        .filter(|run| run.stopped_at.is_none())
+        .map(|run| Arrival {
+            at: from - Secs(1),
+            gpus: run.gpus,
+            length: forever,
+        });
+    let (gpus, length) = (
+        args.gpus_per_task.unwrap_or(1),
+        args.duration.unwrap_or(every),
+    );
     baseline
-        .chain((0..20).flat_map(|serial| vec![Arrival { at: from + every * serial, gpus, length }; burst as usize]))
+        .chain((0..20).flat_map(|serial| {
+            vec![
+                Arrival {
+                    at: from + every * serial,
+                    gpus,
+                    length
+                };
+                burst as usize
+            ]
+        }))
         .collect()
 }
 
-fn advise(scene: &Scene, pool: &Pool, history: &[Run], spans: &[Span], args: &Headroom) -> Option<Advice> {
+fn advise(
+    scene: &Scene,
+    pool: &Pool,
+    history: &[Run],
+    spans: &[Span],
+    args: &Headroom,
+) -> Option<Advice> {
     let (snapshot, group, scaling) = (scene.snapshot, pool.group?, pool.provider.scaling.as_ref()?);
     let of_hosts = pool.sites.iter().filter_map(|site| site.kind);
     let kind = pool
@@ -152,28 +213,42 @@ fn advise(scene: &Scene, pool: &Pool, history: &[Run], spans: &[Span], args: &He
         .chain(of_hosts)
         .filter(|kind| kind.gpus > 0)
         .min_by_key(|kind| kind.gpus)?;
-    let from = args.every.map_or_else(|| window_start(scene.now, spans), |every| scene.now - every * 20);
+    let from = args.every.map_or_else(
+        || window_start(scene.now, spans),
+        |every| scene.now - every * 20,
+    );
     let assumptions = Assumptions {
         from,
         until: scene.now,
         gpus_per_host: kind.gpus,
-        delay_s: Usual::DECISION.or_median(scene.remembered.decision).time + args.launch_time.unwrap_or(pool.boot.time),
+        delay_s: Usual::DECISION.or_median(scene.remembered.decision).time
+            + args.launch_time.unwrap_or(pool.boot.time),
         min_hosts: group.min,
         max_hosts: group.max,
-        dollars_an_hour: args.price.map(|price| price.0).or(snapshot.prices.get(&kind.name).copied()),
+        dollars_an_hour: args
+            .price
+            .map(|price| price.0)
+            .or(snapshot.prices.get(&kind.name).copied()),
     };
     let mut all = arrivals(scene, pool, history, from, args);
     // Headroom is no cure for a task that no host holds.
     all.retain(|own| own.gpus <= kind.gpus);
     let arrivals = all.iter().filter(|own| own.at >= from).count();
-    let candidates = if arrivals == 0 { Vec::new() } else { plan::candidates(&all, assumptions) };
+    let candidates = if arrivals == 0 {
+        Vec::new()
+    } else {
+        plan::candidates(&all, assumptions)
+    };
     let (best, thin) = (
         plan::recommend(&candidates, args.wait),
         args.burst.is_none() && (arrivals < ENOUGH_ARRIVALS || scene.now - from < ENOUGH_TIME),
     );
     let summary = match best {
         _ if arrivals == 0 => {
-            format!("No GPU task arrived in the {} on record, so there is nothing to replay.", scene.now - from)
+            format!(
+                "No GPU task arrived in the {} on record, so there is nothing to replay.",
+                scene.now - from
+            )
         }
         Some(best) => format!(
             "targetCapacity {} ({}% spare) keeps 95% of waits within {}.",
@@ -187,13 +262,25 @@ fn advise(scene: &Scene, pool: &Pool, history: &[Run], spans: &[Span], args: &He
         ),
     };
     let template = "ecs update-capacity-provider --name {} --auto-scaling-group-provider managedScaling={status=ENABLED,targetCapacity={},instanceWarmupPeriod={}}";
-    let set = best.filter(|best| best.target_capacity != scaling.target).map(|best| {
-        Step::change(
-            format!("Change targetCapacity from {} to {}.", scaling.target, best.target_capacity),
-            "spare hosts are billed, and fewer mean longer waits",
-        )
-        .run(scene.aws(template, &[&pool.provider.name, &best.target_capacity, &scaling.warmup.0]))
-    });
+    let set = best
+        .filter(|best| best.target_capacity != scaling.target)
+        .map(|best| {
+            Step::change(
+                format!(
+                    "Change targetCapacity from {} to {}.",
+                    scaling.target, best.target_capacity
+                ),
+                "spare hosts are billed, and fewer mean longer waits",
+            )
+            .run(scene.aws(
+                template,
+                &[
+                    &pool.provider.name,
+                    &best.target_capacity,
+                    &scaling.warmup.0,
+                ],
+            ))
+        });
     let more = thin.then(|| Step::look("The data is too thin to trust. Let `ecswhy watch` record for some days, or describe the load with --burst, --every and --duration."));
     Some(Advice {
         place: (&snapshot.target).into(),
@@ -214,17 +301,27 @@ fn page(advice: &[Advice]) -> Page {
     for own in advice {
         page.gap().add(
             Role::Title(None),
-            format!("{} in {} (targetCapacity is {})", own.provider, own.place.cluster, own.current_target),
+            format!(
+                "{} in {} (targetCapacity is {})",
+                own.provider, own.place.cluster, own.current_target
+            ),
         );
         if !own.candidates.is_empty() {
             planning::candidates(page.gap(), &own.candidates, own.recommended_target);
         }
-        page.gap().add(Role::Headline, &own.summary).steps(&own.next_steps);
+        page.gap()
+            .add(Role::Headline, &own.summary)
+            .steps(&own.next_steps);
         let given = own.assumptions;
         let price = given
             .dollars_an_hour
-            .map_or("no price is known".to_owned(), |price| format!("a host costs ${price} an hour"));
-        let (arrivals, gpus) = (count(own.arrivals, "arrival"), count(given.gpus_per_host, "GPU"));
+            .map_or("no price is known".to_owned(), |price| {
+                format!("a host costs ${price} an hour")
+            });
+        let (arrivals, gpus) = (
+            count(own.arrivals, "arrival"),
+            count(given.gpus_per_host, "GPU"),
+        );
         let basis = format!(
             "{arrivals} in {}; {gpus} a host, packed perfectly; a new host takes {}; {price}.",
             given.until - given.from,

@@ -25,28 +25,39 @@ use crate::{
 pub const NO_TARGET: &str = "";
 
 pub fn keep<R: Record>(context: &Context, target: &str, records: &[R]) {
-    let Some(path) = context.history_path().filter(|_| !records.is_empty()) else { return };
-    let store = |database: &Database| records.iter().try_for_each(|record| database.put(target, record));
+    let Some(path) = context.history_path().filter(|_| !records.is_empty()) else {
+        return;
+    };
+    let store = |database: &Database| {
+        records
+            .iter()
+            .try_for_each(|record| database.put(target, record))
+    };
     if let Err(error) = Database::write(&path).and_then(|database| database.atomically(store)) {
         warn(&format!("this was not kept in {}: {error}", path.display()));
     }
 }
 
 pub fn kept<R: Record>(context: &Context, target: &str) -> Vec<R> {
-    context.history().and_then(|history| history.all(target).ok()).unwrap_or_default()
+    context
+        .history()
+        .and_then(|history| history.all(target).ok())
+        .unwrap_or_default()
 }
 
 pub fn run(context: &Context, args: &Launches) -> Outcome {
     let mut imported = Vec::new();
     for path in &args.import {
         let found = plan::import(&files::read_text(path, 64)?, engine::now());
-        found
-            .rejected
-            .iter()
-            .take(20)
-            .for_each(|(line, fault)| warn(&format!("{}:{line}: {fault}; left out", path.display())));
+        found.rejected.iter().take(20).for_each(|(line, fault)| {
+            warn(&format!("{}:{line}: {fault}; left out", path.display()))
+        });
         if found.rejected.len() > 20 {
-            warn(&format!("{}: {} more left out", path.display(), count(found.rejected.len() - 20, "row")));
+            warn(&format!(
+                "{}: {} more left out",
+                path.display(),
+                count(found.rejected.len() - 20, "row")
+            ));
         }
         // An error log with nothing in it is good news.
         if found.trials.is_empty() && (args.import.len() == 1 || !found.rejected.is_empty()) {
@@ -61,8 +72,11 @@ pub fn run(context: &Context, args: &Launches) -> Outcome {
         imported.extend(found.trials);
     }
     keep(context, NO_TARGET, &imported);
-    let distinct: BTreeMap<_, _> =
-        kept::<Trial>(context, NO_TARGET).into_iter().chain(imported).map(|trial| (trial.id.clone(), trial)).collect();
+    let distinct: BTreeMap<_, _> = kept::<Trial>(context, NO_TARGET)
+        .into_iter()
+        .chain(imported)
+        .map(|trial| (trial.id.clone(), trial))
+        .collect();
     let (mut trials, mut unread): (Vec<_>, _) = (distinct.into_values().collect(), Vec::new());
     let common = context.common;
     if args.import.is_empty()
@@ -74,32 +88,64 @@ pub fn run(context: &Context, args: &Launches) -> Outcome {
         engine::block_on(from_aws(context, &mut trials, &mut unread))??;
     }
     let mut launches = plan::launches(&trials, args.within);
-    launches.notes.extend(unread.iter().map(|gap| format!("Incomplete: {gap}")));
+    launches
+        .notes
+        .extend(unread.iter().map(|gap| format!("Incomplete: {gap}")));
     match () {
         () if args.json => print_json(&launches)?,
         () if args.csv => print(planning::launches_csv(&launches)?)?,
         () => print_page(&planning::launches(&launches), Format::default())?,
     };
     unread.iter().filter(|_| args.csv).for_each(|gap| warn(gap));
-    Ok(if unread.is_empty() { Exit::Clear } else { Exit::CannotTell })
+    Ok(if unread.is_empty() {
+        Exit::Clear
+    } else {
+        Exit::CannotTell
+    })
 }
 
-async fn from_aws(context: &Context<'_>, trials: &mut Vec<Trial>, unread: &mut Vec<String>) -> anyhow::Result<()> {
-    let (shared, plan) = (context.shared()?, Plan { interval: None, about: None, interest: Interest::default() });
+async fn from_aws(
+    context: &Context<'_>,
+    trials: &mut Vec<Trial>,
+    unread: &mut Vec<String>,
+) -> anyhow::Result<()> {
+    let (shared, plan) = (
+        context.shared()?,
+        Plan {
+            interval: None,
+            about: None,
+            interest: Interest::default(),
+        },
+    );
     for selection in &context.selections {
         let (api, clusters) = selection.open(&shared).await?;
-        for snapshot in
-            join_all(clusters.into_iter().map(|cluster| Reader::new(api.clone(), cluster, plan.clone()).finish())).await
+        for snapshot in join_all(
+            clusters
+                .into_iter()
+                .map(|cluster| Reader::new(api.clone(), cluster, plan.clone()).finish()),
+        )
+        .await
         {
             selection.verify(&snapshot)?;
             let needed = [Kind::Cluster, Kind::Providers, Kind::Groups].map(Kind::call);
-            unread.extend(gaps(&snapshot).iter().filter(|gap| needed.contains(&&*gap.call)).map(answer::gap));
+            unread.extend(
+                gaps(&snapshot)
+                    .iter()
+                    .filter(|gap| needed.contains(&&*gap.call))
+                    .map(answer::gap),
+            );
             let key = snapshot.target.key();
-            let mut activities: BTreeMap<_, _> =
-                kept::<Activity>(context, &key).into_iter().map(|own| (own.id.clone(), own)).collect();
-            for read in
-                join_all(snapshot.groups.values().map(|group| aws::activity_pages(&api, &group.name).try_concat()))
-                    .await
+            let mut activities: BTreeMap<_, _> = kept::<Activity>(context, &key)
+                .into_iter()
+                .map(|own| (own.id.clone(), own))
+                .collect();
+            for read in join_all(
+                snapshot
+                    .groups
+                    .values()
+                    .map(|group| aws::activity_pages(&api, &group.name).try_concat()),
+            )
+            .await
             {
                 match read {
                     Ok(fresh) => {
@@ -117,14 +163,23 @@ async fn from_aws(context: &Context<'_>, trials: &mut Vec<Trial>, unread: &mut V
                     Err(error) => unread.push(format!("{} failed: {}", error.call, error.message)),
                 }
             }
-            let present = snapshot.hosts.values().filter_map(|host| Registration::of(&snapshot, host));
-            let hosts: HashMap<_, _> =
-                kept(context, &key).into_iter().chain(present).map(|own| (own.instance.clone(), own)).collect();
+            let present = snapshot
+                .hosts
+                .values()
+                .filter_map(|host| Registration::of(&snapshot, host));
+            let hosts: HashMap<_, _> = kept(context, &key)
+                .into_iter()
+                .chain(present)
+                .map(|own| (own.instance.clone(), own))
+                .collect();
             for group in snapshot.groups.values() {
                 trials.extend(plan::requests(
                     &snapshot,
                     group,
-                    &activities.values().filter(|own| own.group == group.name).collect::<Vec<_>>(),
+                    &activities
+                        .values()
+                        .filter(|own| own.group == group.name)
+                        .collect::<Vec<_>>(),
                     &hosts,
                 ));
             }

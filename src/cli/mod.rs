@@ -49,10 +49,24 @@ pub fn run() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn dispatch(Cli { command, common, screen, at, from }: Cli) -> Outcome {
+fn dispatch(
+    Cli {
+        command,
+        common,
+        screen,
+        at,
+        from,
+    }: Cli,
+) -> Outcome {
     let context = || Context::new(&common);
-    let takes_from = matches!(command, None | Some(Command::Why(_) | Command::Check(_) | Command::Headroom(_)));
-    anyhow::ensure!(from.is_none() || takes_from, "--from works with the console, why, check and headroom");
+    let takes_from = matches!(
+        command,
+        None | Some(Command::Why(_) | Command::Check(_) | Command::Headroom(_))
+    );
+    anyhow::ensure!(
+        from.is_none() || takes_from,
+        "--from works with the console, why, check and headroom"
+    );
     anyhow::ensure!(
         at.is_none() || matches!(command, None | Some(Command::Why(_))),
         "--at works with the console and why"
@@ -60,17 +74,47 @@ fn dispatch(Cli { command, common, screen, at, from }: Cli) -> Outcome {
     match command {
         None => console::open(&context()?, screen, from, at),
         Some(Command::Demo { drill, screen: own }) => {
-            let (wall, ascii, bell) = (screen.wall || own.wall, screen.ascii || own.ascii, screen.bell || own.bell);
-            console::demo(&context()?, args::Screen { wall, ascii, bell, theme: own.theme.or(screen.theme) }, drill)
+            let (wall, ascii, bell) = (
+                screen.wall || own.wall,
+                screen.ascii || own.ascii,
+                screen.bell || own.bell,
+            );
+            console::demo(
+                &context()?,
+                args::Screen {
+                    wall,
+                    ascii,
+                    bell,
+                    theme: own.theme.or(screen.theme),
+                },
+                drill,
+            )
         }
-        Some(Command::Why(own)) => {
-            why::run(&context()?, args::Why { from: own.from.or(from), at: own.at.or(at), ..own })
-        }
-        Some(Command::Check(own)) => check::run(&context()?, args::Check { from: own.from.or(from), ..own }),
+        Some(Command::Why(own)) => why::run(
+            &context()?,
+            args::Why {
+                from: own.from.or(from),
+                at: own.at.or(at),
+                ..own
+            },
+        ),
+        Some(Command::Check(own)) => check::run(
+            &context()?,
+            args::Check {
+                from: own.from.or(from),
+                ..own
+            },
+        ),
         Some(Command::Watch { on_alert }) => watch::run(&context()?, on_alert),
         Some(Command::Snapshot { output, redact }) => snapshot::run(&context()?, &output, redact),
         Some(Command::Launches(own)) => launches::run(&context()?, &own),
-        Some(Command::Headroom(own)) => headroom::run(&context()?, &args::Headroom { from: own.from.or(from), ..own }),
+        Some(Command::Headroom(own)) => headroom::run(
+            &context()?,
+            &args::Headroom {
+                from: own.from.or(from),
+                ..own
+            },
+        ),
         Some(Command::Probe(own)) => probe::run(&context()?, &own),
         Some(Command::IamPolicy { probe }) => setup::iam_policy(probe),
         Some(Command::Completions { shell }) => setup::completions(shell),
@@ -95,9 +139,15 @@ fn print_json(value: &impl serde::Serialize) -> anyhow::Result<bool> {
 
 fn print_page(page: &Page, format: Format) -> anyhow::Result<bool> {
     let on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
-    let width =
-        crossterm::terminal::size().ok().filter(|_| on_terminal).map_or(100, |(columns, _)| columns.clamp(40, 110));
-    print(if format.markdown { page.markdown() } else { page.text(width.into()) })
+    let width = crossterm::terminal::size()
+        .ok()
+        .filter(|_| on_terminal)
+        .map_or(100, |(columns, _)| columns.clamp(40, 110));
+    print(if format.markdown {
+        page.markdown()
+    } else {
+        page.text(width.into())
+    })
 }
 
 fn warn(message: &str) {

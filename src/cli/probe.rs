@@ -19,16 +19,26 @@ use crate::{
 };
 
 pub fn run(context: &Context, args: &Probe) -> Outcome {
-    let [selection] = &context.selections[..] else { bail!("probe works in one account and region at a time") };
+    let [selection] = &context.selections[..] else {
+        bail!("probe works in one account and region at a time")
+    };
     engine::block_on(async {
-        let api = Api::connect(selection.access.clone(), context.shared()?).await.map_err(TargetError::Setup)?;
+        let api = Api::connect(selection.access.clone(), context.shared()?)
+            .await
+            .map_err(TargetError::Setup)?;
         let mut zones: Vec<_> = args.zone.iter().map(String::as_str).collect();
         zones.sort_unstable();
         zones.dedup();
         if let Some(zone) = zones.iter().find(|zone| !zone.starts_with(&*api.region())) {
-            bail!("{zone} is not a zone of {}; pass its --region", api.region());
+            bail!(
+                "{zone} is not a zone of {}; pass its --region",
+                api.region()
+            );
         }
-        let price = match args.price.or(context.config.prices.get(&args.type_name).copied()) {
+        let price = match args
+            .price
+            .or(context.config.prices.get(&args.type_name).copied())
+        {
             Some(price) => Some(price.0),
             None => aws::price(&api, &args.type_name).await.ok().flatten(),
         };
@@ -38,7 +48,9 @@ pub fn run(context: &Context, args: &Probe) -> Outcome {
                 args.type_name
             )
         };
-        let worst = (price * probe::LONGEST_BILL.0 as f64 / 3600.0 * zones.len() as f64 * 100.0).ceil() / 100.0;
+        let worst = (price * probe::LONGEST_BILL.0 as f64 / 3600.0 * zones.len() as f64 * 100.0)
+            .ceil()
+            / 100.0;
         let plan = format!(
             "reserve one {} in each of {}, and cancel each at once",
             args.type_name,
@@ -49,18 +61,26 @@ pub fn run(context: &Context, args: &Probe) -> Outcome {
                 "If every cancellation failed, each would be billed for {} at ${price} an hour: at worst ${worst:.2}.",
                 probe::LONGEST_BILL
             );
-            print(format!("Dry run: this would {plan}.\n{bound}\nTo do it, add --yes --max-cost {worst:.2}\n"))?;
+            print(format!(
+                "Dry run: this would {plan}.\n{bound}\nTo do it, add --yes --max-cost {worst:.2}\n"
+            ))?;
             return Ok(Exit::Clear);
         }
         let limit = args.max_cost.map_or(0.0, |limit| limit.0);
-        ensure!(worst <= limit, "to {plan} could cost ${worst:.2}, over --max-cost {limit}; nothing was done");
+        ensure!(
+            worst <= limit,
+            "to {plan} could cost ${worst:.2}, over --max-cost {limit}; nothing was done"
+        );
         act(context, &api, &args.type_name, &zones).await
     })?
 }
 
 async fn sweep(api: &Api) -> Result<(), CannotTell> {
     let failed = |error: ReadError| {
-        CannotTell(format!("cannot clear away earlier probes: {} failed: {}", error.call, error.message))
+        CannotTell(format!(
+            "cannot clear away earlier probes: {} failed: {}",
+            error.call, error.message
+        ))
     };
     for id in probe::leftovers(api).await.map_err(failed)? {
         probe::cancel(api, &id).await.map_err(failed)?;
@@ -71,13 +91,19 @@ async fn sweep(api: &Api) -> Result<(), CannotTell> {
 
 async fn act(context: &Context<'_>, api: &Api, type_name: &str, zones: &[&str]) -> Outcome {
     // From here a signal is only noted, so that a reservation in flight is still cancelled.
-    let mut signals =
-        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
+    let mut signals = [
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::hangup())?,
+    ];
     sweep(api).await?;
     let mut exit = Exit::Clear;
     for zone in zones {
         tokio::task::yield_now().await;
-        if signals.iter_mut().any(|signal| signal.recv().now_or_never().is_some()) {
+        if signals
+            .iter_mut()
+            .any(|signal| signal.recv().now_or_never().is_some())
+        {
             return Err(CannotTell("interrupted; no reservation is left".to_owned()).into());
         }
         let asked_at = engine::now();
@@ -106,11 +132,15 @@ async fn act(context: &Context<'_>, api: &Api, type_name: &str, zones: &[&str]) 
                 (state == "failed").then_some(Code::NoEc2Capacity)
             }
             Err(error) => match launch_error::classify(&error.message, Market::OnDemand) {
-                code @ (Code::NoEc2Capacity | Code::QuotaExceeded | Code::TypeNotOffered) => Some(code),
+                code @ (Code::NoEc2Capacity | Code::QuotaExceeded | Code::TypeNotOffered) => {
+                    Some(code)
+                }
                 _ => {
                     // A reply that was lost may have made one all the same.
                     sweep(api).await?;
-                    return Err(CannotTell(format!("{} failed: {}", error.call, error.message)).into());
+                    return Err(
+                        CannotTell(format!("{} failed: {}", error.call, error.message)).into(),
+                    );
                 }
             },
         };
@@ -123,13 +153,23 @@ async fn act(context: &Context<'_>, api: &Api, type_name: &str, zones: &[&str]) 
             market: Market::OnDemand.to_string().into(),
             asked_at,
             recorded_at: asked_at,
-            result: if refusal.is_some() { Fate::NeverFilled } else { Fate::Filled },
+            result: if refusal.is_some() {
+                Fate::NeverFilled
+            } else {
+                Fate::Filled
+            },
             took,
-            failures: refusal.map(|code| code.as_str().into()).into_iter().collect(),
+            failures: refusal
+                .map(|code| code.as_str().into())
+                .into_iter()
+                .collect(),
             boot: None,
         };
         keep(context, NO_TARGET, &[trial]);
-        print(format!("{type_name} in {zone}: {}\n", refusal.map_or("in stock", Code::label)))?;
+        print(format!(
+            "{type_name} in {zone}: {}\n",
+            refusal.map_or("in stock", Code::label)
+        ))?;
         exit = refusal.map_or(exit, |_| Exit::NeedsPerson);
     }
     Ok(exit)

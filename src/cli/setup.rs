@@ -15,9 +15,21 @@ pub fn iam_policy(probe: bool) -> Outcome {
         false => vec![reads(Call::iter().filter(|call| !call.writes()).collect())],
         true => vec![
             reads(vec![Call::DescribeCapacityReservations, Call::GetProducts]),
-            allow(Call::CreateCapacityReservation.action(), format!("aws:RequestTag/{}", TAG.0), TAG.1),
-            allow("ec2:CreateTags", "ec2:CreateAction".to_owned(), "CreateCapacityReservation"),
-            allow(Call::CancelCapacityReservation.action(), format!("aws:ResourceTag/{}", TAG.0), TAG.1),
+            allow(
+                Call::CreateCapacityReservation.action(),
+                format!("aws:RequestTag/{}", TAG.0),
+                TAG.1,
+            ),
+            allow(
+                "ec2:CreateTags",
+                "ec2:CreateAction".to_owned(),
+                "CreateCapacityReservation",
+            ),
+            allow(
+                Call::CancelCapacityReservation.action(),
+                format!("aws:ResourceTag/{}", TAG.0),
+                TAG.1,
+            ),
         ],
     };
     print_json(&json!({"Version": "2012-10-17", "Statement": statements}))?;
@@ -40,7 +52,9 @@ pub fn man() -> Outcome {
         let man = clap_mangen::Man::new(command.clone().disable_help_flag(true));
         man.render_options_section(&mut options)?;
         man.render_extra_section(&mut options)?;
-        let body = String::from_utf8(options)?.replace(".SH OPTIONS\n", "").replace(".SH EXTRA\n", ".PP\n");
+        let body = String::from_utf8(options)?
+            .replace(".SH OPTIONS\n", "")
+            .replace(".SH EXTRA\n", ".PP\n");
         page.extend(
             format!(
                 ".SH \"ECSWHY {}\"\n{}\n{body}",
@@ -63,8 +77,15 @@ mod tests {
         let cli = Cli::command();
         for command in cli.get_subcommands().chain([&cli]) {
             let help = command.get_after_help().unwrap().to_string();
-            let examples: Vec<_> = help.lines().filter_map(|line| line.strip_prefix("  ecswhy ")).collect();
-            assert!(!examples.is_empty(), "{} has no example", command.get_name());
+            let examples: Vec<_> = help
+                .lines()
+                .filter_map(|line| line.strip_prefix("  ecswhy "))
+                .collect();
+            assert!(
+                !examples.is_empty(),
+                "{} has no example",
+                command.get_name()
+            );
             examples.into_iter().for_each(parses);
         }
     }
@@ -75,16 +96,25 @@ mod tests {
             .unwrap()
             .map(|entry| entry.unwrap().path())
             .chain(["README.md".into(), "CONTRIBUTING.md".into()]);
-        let text: String = pages.map(|path| std::fs::read_to_string(path).unwrap()).collect();
-        let blocks = text.split("```sh\n").skip(1).filter_map(|block| block.split("```").next());
-        let commands: Vec<_> = blocks.flat_map(str::lines).filter_map(|line| line.strip_prefix("ecswhy ")).collect();
+        let text: String = pages
+            .map(|path| std::fs::read_to_string(path).unwrap())
+            .collect();
+        let blocks = text
+            .split("```sh\n")
+            .skip(1)
+            .filter_map(|block| block.split("```").next());
+        let commands: Vec<_> = blocks
+            .flat_map(str::lines)
+            .filter_map(|line| line.strip_prefix("ecswhy "))
+            .collect();
         assert!(commands.len() > 10);
         commands.into_iter().for_each(parses);
     }
 
     fn parses(example: &str) {
         let words = shlex::split(example.split(['>', '|']).next().unwrap()).unwrap();
-        let outcome = Cli::command().try_get_matches_from(["ecswhy".to_owned()].into_iter().chain(words));
+        let outcome =
+            Cli::command().try_get_matches_from(["ecswhy".to_owned()].into_iter().chain(words));
         assert!(outcome.is_ok(), "{example}: {outcome:?}");
     }
 }

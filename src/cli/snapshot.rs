@@ -15,9 +15,20 @@ use crate::{
 };
 
 pub fn run(context: &Context, output: &Path, redacted: bool) -> Outcome {
-    let mut snapshots = context.read(None, None, Interest { checks: true, ..Interest::default() })?;
+    let mut snapshots = context.read(
+        None,
+        None,
+        Interest {
+            checks: true,
+            ..Interest::default()
+        },
+    )?;
     let unread: Vec<_> = snapshots.iter().flat_map(gaps).collect();
-    if !snapshots.iter().any(|own| Kind::ALL.iter().any(|kind| own.source(*kind).status().read_at.is_some())) {
+    if !snapshots.iter().any(|own| {
+        Kind::ALL
+            .iter()
+            .any(|kind| own.source(*kind).status().read_at.is_some())
+    }) {
         return Err(CannotTell(format!(
             "nothing could be read, so nothing was saved. {}",
             unread.first().map(answer::gap).unwrap_or_default()
@@ -27,19 +38,25 @@ pub fn run(context: &Context, output: &Path, redacted: bool) -> Outcome {
     if redacted {
         let causes = |snapshots: &[Snapshot]| {
             let views = context.views(snapshots.to_vec(), &context.lens(), false);
-            let mut codes: Vec<_> =
-                views.iter().flat_map(|view| &view.report.waits).map(|wait| wait.cause.code).collect();
+            let mut codes: Vec<_> = views
+                .iter()
+                .flat_map(|view| &view.report.waits)
+                .map(|wait| wait.cause.code)
+                .collect();
             codes.sort();
             codes
         };
         let before = causes(&snapshots);
         snapshots = redact(&snapshots)?;
         if causes(&snapshots) != before {
-            warn("a name is also a word in AWS's messages, so the redacted snapshot gives a different answer");
+            warn(
+                "a name is also a word in AWS's messages, so the redacted snapshot gives a different answer",
+            );
         }
     }
     let bytes = snapshot_file::encode(&snapshots)?;
-    files::write_private(output, &bytes).with_context(|| format!("cannot write {}", output.display()))?;
+    files::write_private(output, &bytes)
+        .with_context(|| format!("cannot write {}", output.display()))?;
     unread.iter().for_each(|gap| warn(&answer::gap(gap)));
     warn(&format!(
         "saved {} to {} ({} kB)",

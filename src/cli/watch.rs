@@ -17,9 +17,12 @@ const ALERTS_AT_ONCE: usize = 8;
 
 pub fn run(context: &Context, on_alert: Option<String>) -> Outcome {
     let (sender, updates) = mpsc::channel();
-    let _engine = engine::start(context.live_feed()?, context.lens(), Controls::default(), move |update| {
-        drop(sender.send(update))
-    });
+    let _engine = engine::start(
+        context.live_feed()?,
+        context.lens(),
+        Controls::default(),
+        move |update| drop(sender.send(update)),
+    );
     let alerts = on_alert.map(start_alerts);
     let mut targets: BTreeMap<_, (Tracker, Arc<View>)> = BTreeMap::new();
     loop {
@@ -30,12 +33,14 @@ pub fn run(context: &Context, on_alert: Option<String>) -> Outcome {
             Err(mpsc::RecvTimeoutError::Timeout) => {}
             Err(mpsc::RecvTimeoutError::Disconnected) => return Ok(Exit::CannotTell),
         }
-        for event in targets
-            .values_mut()
-            .flat_map(|(tracker, view)| tracker.update(view, engine::now(), context.config.thresholds()))
-        {
+        for event in targets.values_mut().flat_map(|(tracker, view)| {
+            tracker.update(view, engine::now(), context.config.thresholds())
+        }) {
             let line = serde_json::to_string(&event)? + "\n";
-            if alerts.as_ref().is_some_and(|queue| queue.try_send(line.clone()).is_err()) {
+            if alerts
+                .as_ref()
+                .is_some_and(|queue| queue.try_send(line.clone()).is_err())
+            {
                 warn("the alert command is too far behind, and was not run for an event");
             }
             if !print(line)? {
@@ -52,7 +57,10 @@ fn start_alerts(command: String) -> mpsc::SyncSender<String> {
         let (command, events) = (command.clone(), events.clone());
         std::thread::spawn(move || {
             while let Some(event) = events.lock().ok().and_then(|events| events.recv().ok()) {
-                alert(&command, event).err().into_iter().for_each(|fault| warn(&format!("the alert command {fault}")));
+                alert(&command, event)
+                    .err()
+                    .into_iter()
+                    .for_each(|fault| warn(&format!("the alert command {fault}")));
             }
         });
     }
@@ -62,20 +70,30 @@ fn start_alerts(command: String) -> mpsc::SyncSender<String> {
 fn alert(command: &str, event: String) -> Result<(), String> {
     // Its output goes to standard error, so that standard output stays JSON.
     let mut shell = Command::new("sh");
-    let child = shell.args(["-c", command]).stdin(Stdio::piped()).stdout(std::io::stderr()).process_group(0).spawn();
+    let child = shell
+        .args(["-c", command])
+        .stdin(Stdio::piped())
+        .stdout(std::io::stderr())
+        .process_group(0)
+        .spawn();
     let mut child = child.map_err(|error| format!("could not start: {error}"))?;
     let input = child.stdin.take();
     // A command need not read its input.
     std::thread::spawn(move || input.map(|mut input| input.write_all(event.as_bytes())));
     let began = Instant::now();
     while began.elapsed() < ALERT_TIMEOUT {
-        match child.try_wait().map_err(|error| format!("was lost: {error}"))? {
+        match child
+            .try_wait()
+            .map_err(|error| format!("was lost: {error}"))?
+        {
             Some(status) if status.success() => return Ok(()),
             Some(status) => return Err(format!("failed ({status})")),
             None => std::thread::sleep(Duration::from_millis(50)),
         }
     }
-    let _ = Command::new("sh").args(["-c", &format!("kill -9 -{}", child.id())]).status();
+    let _ = Command::new("sh")
+        .args(["-c", &format!("kill -9 -{}", child.id())])
+        .status();
     let _ = child.kill().and_then(|()| child.wait());
     Err(format!("was stopped after {} s", ALERT_TIMEOUT.as_secs()))
 }

@@ -22,7 +22,11 @@ pub fn run(context: &Context, why: Why) -> Outcome {
     }
     let snapshots = match &why.at {
         Some(at) => context.recall(at)?,
-        None => context.read(why.from.as_deref(), why.about.as_deref(), Interest::default())?,
+        None => context.read(
+            why.from.as_deref(),
+            why.about.as_deref(),
+            Interest::default(),
+        )?,
     };
     let mut views = context.views(snapshots, &context.lens(), why.from.is_none());
     if let Some(name) = &why.about {
@@ -37,12 +41,21 @@ pub fn show(views: &[View], about: Option<&str>, format: Format) -> Outcome {
     } else {
         print_page(&answer::why(views, about), format)?
     };
-    let outlooks = || views.iter().flat_map(|view| &view.report.waits).map(|wait| (wait.outlook, wait.cause.code));
+    let outlooks = || {
+        views
+            .iter()
+            .flat_map(|view| &view.report.waits)
+            .map(|wait| (wait.outlook, wait.cause.code))
+    };
     // A step that has overrun has a known cause and needs a look; an unknown cause is "could not tell".
-    let needs_person = outlooks()
-        .any(|(outlook, code)| outlook != Outlook::Progressing && code != crate::explain::Code::Unknown)
-        || views.iter().flat_map(|view| &view.report.warnings).any(|warning| warning.urgent);
-    let unsure = outlooks().any(|(outlook, _)| outlook == Outlook::Unknown) || !views.iter().all(View::sees_every_wait);
+    let needs_person = outlooks().any(|(outlook, code)| {
+        outlook != Outlook::Progressing && code != crate::explain::Code::Unknown
+    }) || views
+        .iter()
+        .flat_map(|view| &view.report.warnings)
+        .any(|warning| warning.urgent);
+    let unsure = outlooks().any(|(outlook, _)| outlook == Outlook::Unknown)
+        || !views.iter().all(View::sees_every_wait);
     Ok(match (needs_person, unsure) {
         (true, _) => Exit::NeedsPerson,
         (false, true) => Exit::CannotTell,
@@ -64,19 +77,34 @@ fn narrow(mut views: Vec<View>, name: &str) -> anyhow::Result<Vec<View>> {
             .values()
             .filter(|task| named(&task.workload) || in_family(task) || is_task(task))
             .map(|task| task.workload.clone());
-        let mut workloads: Vec<_> =
-            snapshot.services.values().map(Service::workload).filter(named).chain(of_tasks).collect();
+        let mut workloads: Vec<_> = snapshot
+            .services
+            .values()
+            .map(Service::workload)
+            .filter(named)
+            .chain(of_tasks)
+            .collect();
         workloads.dedup();
-        let task = snapshot.tasks.values().find(is_task).map(|task| snapshot.target.task_arn(&task.id));
+        let task = snapshot
+            .tasks
+            .values()
+            .find(is_task)
+            .map(|task| snapshot.target.task_arn(&task.id));
         known.extend(
             snapshot
                 .services
                 .values()
                 .map(|own| own.name.to_string())
-                .chain(snapshot.tasks.values().map(|own| own.workload.name().to_owned())),
+                .chain(
+                    snapshot
+                        .tasks
+                        .values()
+                        .map(|own| own.workload.name().to_owned()),
+                ),
         );
         view.report.waits.retain(|wait| {
-            workloads.contains(&wait.workload) && task.as_ref().is_none_or(|arn| wait.tasks.contains(arn))
+            workloads.contains(&wait.workload)
+                && task.as_ref().is_none_or(|arn| wait.tasks.contains(arn))
         });
         let ours = |task: &&Task| task.stop.is_none() && workloads.contains(&task.workload);
         let hosts: Vec<_> = snapshot
@@ -91,7 +119,10 @@ fn narrow(mut views: Vec<View>, name: &str) -> anyhow::Result<Vec<View>> {
             _ => {
                 snapshot.scope.is_some()
                     || hosts.iter().any(|own| {
-                        snapshot.instance(own).and_then(|i| i.reservation.as_deref()) == Some(&warning.subject)
+                        snapshot
+                            .instance(own)
+                            .and_then(|i| i.reservation.as_deref())
+                            == Some(&warning.subject)
                     })
             }
         });
@@ -108,17 +139,27 @@ fn narrow(mut views: Vec<View>, name: &str) -> anyhow::Result<Vec<View>> {
 
 fn report(context: &Context, why: &Why, since: &str) -> Outcome {
     let now = engine::now();
-    let (since, until) = (when::parse(since, now)?, when::parse(why.until.as_deref().unwrap_or("now"), now)?.min(now));
-    ensure!(since < until, "--since ({since}) must be before --until ({until})");
+    let (since, until) = (
+        when::parse(since, now)?,
+        when::parse(why.until.as_deref().unwrap_or("now"), now)?.min(now),
+    );
+    ensure!(
+        since < until,
+        "--since ({since}) must be before --until ({until})"
+    );
     let (database, targets) = context.recorded()?;
     let mut incidents = Vec::new();
     for target in targets {
         let unreadable = |error| CannotTell(format!("cannot read the history: {error}"));
-        let (episodes, spans) =
-            (database.all(&target.key()).map_err(unreadable)?, database.all(&target.key()).map_err(unreadable)?);
+        let (episodes, spans) = (
+            database.all(&target.key()).map_err(unreadable)?,
+            database.all(&target.key()).map_err(unreadable)?,
+        );
         let mut incident = Incident::new(target, (since, until), episodes, spans);
         incident.waits.retain(|wait| {
-            why.about.as_deref().is_none_or(|name| wait.workload == name || wait.workload.name() == name)
+            why.about
+                .as_deref()
+                .is_none_or(|name| wait.workload == name || wait.workload.name() == name)
         });
         incidents.push(incident);
     }
@@ -126,7 +167,12 @@ fn report(context: &Context, why: &Why, since: &str) -> Outcome {
         print_json(&serde_json::json!({"schema": 1, "incidents": incidents}))?;
     } else {
         print_page(
-            &Page(incidents.iter().flat_map(|incident| std::mem::take(&mut incident.page().gap().0)).collect()),
+            &Page(
+                incidents
+                    .iter()
+                    .flat_map(|incident| std::mem::take(&mut incident.page().gap().0))
+                    .collect(),
+            ),
             why.format,
         )?;
     }

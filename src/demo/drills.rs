@@ -40,8 +40,12 @@ fn serving(world: &mut World, service: &str, pool: &str, hosts: u32, each: u32, 
 fn training(world: &mut World, ends_in: Secs) {
     world.pool("h100", &["p5.48xlarge"], 2);
     let block = world.block("h100", 2, Secs::hours(-45), ends_in);
-    let offer =
-        ExtensionOffer { id: "cbe-0123456789abcdef0".into(), hours: 24, fee: "1510.08".into(), currency: "USD".into() };
+    let offer = ExtensionOffer {
+        id: "cbe-0123456789abcdef0".into(),
+        hours: 24,
+        fee: "1510.08".into(),
+        currency: "USD".into(),
+    };
     world.snapshot.extensions.insert(block, vec![offer]);
     world.service("train", "h100", 2, GpuRequest::All, 1_800_000);
     for _ in 0..2 {
@@ -61,10 +65,19 @@ fn mend(simulation: &mut Simulation, change: impl FnOnce(&mut Group)) {
 
 fn reclaim_block(simulation: &mut Simulation) {
     let (snapshot, now) = (&simulation.world.snapshot, simulation.world.now);
-    let block = snapshot.reservations_used().into_iter().find_map(|id| snapshot.reservations.get(id));
-    if block.and_then(|block| block.ends_at).is_some_and(|end| end - now <= Secs::minutes(30)) {
+    let block = snapshot
+        .reservations_used()
+        .into_iter()
+        .find_map(|id| snapshot.reservations.get(id));
+    if block
+        .and_then(|block| block.ends_at)
+        .is_some_and(|end| end - now <= Secs::minutes(30))
+    {
         let cause = "an EC2 health check indicating it has been terminated or stopped.";
-        simulation.hosts_of("h100").iter().for_each(|host| simulation.terminate(host, cause));
+        simulation
+            .hosts_of("h100")
+            .iter()
+            .for_each(|host| simulation.terminate(host, cause));
     }
 }
 
@@ -81,11 +94,20 @@ fn incident(mut world: World) -> Simulation {
     world.block("", 4, Secs::hours(30), Secs::hours(30 + 72));
     training(&mut world, Secs::minutes(225));
     let script = |simulation: &mut Simulation, elapsed: Secs| {
-        let spot_host = simulation.hosts_of("l4").into_iter().min_by_key(|host| (host.registered_at, host.id.clone()));
+        let spot_host = simulation
+            .hosts_of("l4")
+            .into_iter()
+            .min_by_key(|host| (host.registered_at, host.id.clone()));
         match (elapsed.0 % Secs::hours(1).0, spot_host) {
             (120, _) => simulation.scale("rerank", 2),
-            (300, Some(host)) => simulation.world.snapshot.spot_notices.insert(host.instance, simulation.world.now),
-            (420, Some(host)) => simulation.terminate(&host, "an EC2 Spot Instance interruption notice."),
+            (300, Some(host)) => simulation
+                .world
+                .snapshot
+                .spot_notices
+                .insert(host.instance, simulation.world.now),
+            (420, Some(host)) => {
+                simulation.terminate(&host, "an EC2 Spot Instance interruption notice.")
+            }
             (690, _) => {
                 simulation.out_of_stock = vec!["l40s"];
                 simulation.scale("llm", 8);
@@ -113,7 +135,11 @@ impl Drill {
             return incident(World::new(now - HEAD_START));
         }
         let mut world = World::new(now - Secs(60));
-        let types: &[&str] = if self == Self::TooBig { &["g5.xlarge", "g5.12xlarge"] } else { &["g5.xlarge"] };
+        let types: &[&str] = if self == Self::TooBig {
+            &["g5.xlarge", "g5.12xlarge"]
+        } else {
+            &["g5.xlarge"]
+        };
         world.pool("gpu", types, if self == Self::Drain { 4 } else { 12 });
         world.group("gpu", |group| group.buys_spot = self == Self::Spot);
         serving(&mut world, "llm", "gpu", 4, 1, 12_000);
@@ -125,8 +151,10 @@ impl Drill {
             Self::Block => training(&mut world, Secs::minutes(38)),
             _ => {}
         }
-        let mut simulation =
-            Simulation::new(world, Box::new(move |simulation, elapsed| self.play(simulation, elapsed.0 - 60)));
+        let mut simulation = Simulation::new(
+            world,
+            Box::new(move |simulation, elapsed| self.play(simulation, elapsed.0 - 60)),
+        );
         simulation.advance(Secs(60));
         simulation
     }
@@ -134,23 +162,38 @@ impl Drill {
     fn play(self, simulation: &mut Simulation, second: i64) {
         let (now, first) = (
             simulation.world.now,
-            simulation.hosts_of("gpu").into_iter().min_by_key(|host| (host.registered_at, host.id.clone())),
+            simulation
+                .hosts_of("gpu")
+                .into_iter()
+                .min_by_key(|host| (host.registered_at, host.id.clone())),
         );
         match (self, second, first) {
             (Self::Burst | Self::ScaleOut, 30, _) => simulation.scale("llm", 6),
             (Self::Burst, 130, _) => simulation.scale("llm", 8),
             (Self::TooBig, 30, _) => simulation.world.service("tune", "gpu", 1, Whole(4), 65_536),
-            (Self::TooBig, 400, _) => mend(simulation, |group| group.types = vec!["g5.12xlarge".into()]),
+            (Self::TooBig, 400, _) => {
+                mend(simulation, |group| group.types = vec!["g5.12xlarge".into()])
+            }
             (Self::Drain, 30, Some(host)) => simulation.drain(&host),
             (Self::Drain, 400, _) => mend(simulation, |group| group.max = 5),
-            (Self::Spot, 30, Some(host)) => simulation.world.snapshot.spot_notices.insert(host.instance, now),
-            (Self::Spot, 150, Some(host)) => simulation.terminate(&host, "an EC2 Spot Instance interruption notice."),
+            (Self::Spot, 30, Some(host)) => simulation
+                .world
+                .snapshot
+                .spot_notices
+                .insert(host.instance, now),
+            (Self::Spot, 150, Some(host)) => {
+                simulation.terminate(&host, "an EC2 Spot Instance interruption notice.")
+            }
             (Self::BadAmi, 30, _) => {
                 let image = ImageId::from("ami-0b7e2d4f6a8c13579");
-                simulation.world.snapshot.images.insert(image.clone(), "al2023-ami-ecs-hvm-2023.0.20261201".into());
                 simulation
                     .world
-                    .template("gpu", |template| (template.image, template.version) = (Some(image), Some("2".into())));
+                    .snapshot
+                    .images
+                    .insert(image.clone(), "al2023-ami-ecs-hvm-2023.0.20261201".into());
+                simulation.world.template("gpu", |template| {
+                    (template.image, template.version) = (Some(image), Some("2".into()))
+                });
                 simulation.scale("llm", 6);
             }
             (Self::StockOut, 30, _) => {

@@ -6,13 +6,21 @@ use crate::model::*;
 impl World {
     /// The next revision of a family.
     pub fn define(&mut self, family: &str, gpu: GpuRequest, memory: u32) -> DefinitionId {
-        let revision = 1 + self.snapshot.definitions.values().filter(|own| own.id.family() == family).count();
+        let revision = 1 + self
+            .snapshot
+            .definitions
+            .values()
+            .filter(|own| own.id.family() == family)
+            .count();
         let id = DefinitionId::from(format!("{family}:{revision}"));
         let container = ContainerDefinition {
             name: family.into(),
             image: format!("registry.example/{family}:{revision}").into(),
             essential: true,
-            size: ContainerSize { gpu: Some(gpu), ..ContainerSize::default() },
+            size: ContainerSize {
+                gpu: Some(gpu),
+                ..ContainerSize::default()
+            },
             logs: Some(Logs {
                 group: format!("/ecs/{family}").into(),
                 region: None,
@@ -33,8 +41,13 @@ impl World {
 
     /// A service on a pool, or with `""` under the EC2 launch type.
     pub fn service(&mut self, name: &str, pool: &str, desired: u32, gpu: GpuRequest, memory: u32) {
-        let service =
-            Service { name: name.into(), desired, min_healthy_percent: 100, max_percent: 200, ..Service::default() };
+        let service = Service {
+            name: name.into(),
+            desired,
+            min_healthy_percent: 100,
+            max_percent: 200,
+            ..Service::default()
+        };
         self.snapshot.services.insert(name.into(), service);
         self.deploy(name, pool, gpu, memory, Secs::days(3));
     }
@@ -48,15 +61,28 @@ impl World {
             updated_at: self.now - ago,
             in_progress: ago < Secs::hours(1),
             launch_type: pool.is_empty().then_some(LaunchType::Ec2),
-            strategy: Some(Share { provider: pool.into(), base: 0, weight: 1 })
-                .filter(|_| !pool.is_empty())
-                .into_iter()
-                .collect(),
+            strategy: Some(Share {
+                provider: pool.into(),
+                base: 0,
+                weight: 1,
+            })
+            .filter(|_| !pool.is_empty())
+            .into_iter()
+            .collect(),
             ..Deployment::default()
         };
         self.snapshot.services.edit(&name.into(), |service| {
-            service.deployments.iter_mut().for_each(|old| old.primary = false);
-            service.deployments.insert(0, Deployment { desired: service.desired, ..deployment });
+            service
+                .deployments
+                .iter_mut()
+                .for_each(|old| old.primary = false);
+            service.deployments.insert(
+                0,
+                Deployment {
+                    desired: service.desired,
+                    ..deployment
+                },
+            );
         });
     }
 
@@ -64,11 +90,26 @@ impl World {
     pub fn submit(&mut self, name: &str, pool: &str, ago: Secs) -> TaskId {
         let id = TaskId::from(self.hex(32));
         let deployment = self.snapshot.services.get(name).and_then(Service::primary);
-        let latest = || self.snapshot.definitions.values().filter(|own| own.id.family() == name).last();
-        let definition = deployment.map_or_else(latest, |own| self.snapshot.definitions.get(&own.definition));
+        let latest = || {
+            self.snapshot
+                .definitions
+                .values()
+                .filter(|own| own.id.family() == name)
+                .last()
+        };
+        let definition =
+            deployment.map_or_else(latest, |own| self.snapshot.definitions.get(&own.definition));
         let task = Task {
             id: id.clone(),
-            workload: format!("{}:{name}", if deployment.is_some() { "service" } else { "family" }).into(),
+            workload: format!(
+                "{}:{name}",
+                if deployment.is_some() {
+                    "service"
+                } else {
+                    "family"
+                }
+            )
+            .into(),
             definition: definition.map(|own| own.id.clone()).unwrap_or_default(),
             started_by: deployment.map(|own| own.id.clone()).unwrap_or_default(),
             provider: (!pool.is_empty()).then(|| pool.into()),
@@ -83,7 +124,9 @@ impl World {
     }
 
     pub fn place(&mut self, id: &TaskId, host: &HostId, ago: Secs) {
-        let Some(task) = self.snapshot.tasks.get(id).cloned() else { return };
+        let Some(task) = self.snapshot.tasks.get(id).cloned() else {
+            return;
+        };
         let container = self
             .snapshot
             .definitions
@@ -104,7 +147,11 @@ impl World {
             left.ports_taken.extend(&container.ports);
             host.task_count += 1;
         });
-        let containers = vec![Container { name: container.name, gpus, ..Container::default() }];
+        let containers = vec![Container {
+            name: container.name,
+            gpus,
+            ..Container::default()
+        }];
         let placed = Task {
             status: TaskStatus::Pending,
             host: Some(host.clone()),
@@ -125,16 +172,30 @@ impl World {
     }
 
     fn count_running(&mut self, id: &TaskId, change: i32) {
-        let Some(task) = self.snapshot.tasks.get(id) else { return };
-        self.snapshot.services.edit(&task.workload.name().into(), |service| {
-            let own = service.deployments.iter_mut().filter(|deployment| deployment.id == task.started_by);
-            own.for_each(|deployment| deployment.running = deployment.running.saturating_add_signed(change));
-        });
+        let Some(task) = self.snapshot.tasks.get(id) else {
+            return;
+        };
+        self.snapshot
+            .services
+            .edit(&task.workload.name().into(), |service| {
+                let own = service
+                    .deployments
+                    .iter_mut()
+                    .filter(|deployment| deployment.id == task.started_by);
+                own.for_each(|deployment| {
+                    deployment.running = deployment.running.saturating_add_signed(change)
+                });
+            });
     }
 
     /// A task that has run on a host for hours.
     pub fn run(&mut self, name: &str, host: &HostId) -> TaskId {
-        let pool = self.snapshot.hosts.get(host).and_then(|host| host.provider.clone()).unwrap_or_default();
+        let pool = self
+            .snapshot
+            .hosts
+            .get(host)
+            .and_then(|host| host.provider.clone())
+            .unwrap_or_default();
         let id = self.submit(name, &pool, Secs::hours(5));
         self.place(&id, host, Secs::hours(5));
         self.start(&id, Secs::hours(5) - Secs(70));
@@ -142,19 +203,38 @@ impl World {
     }
 
     pub fn stop(&mut self, id: &TaskId, ago: Secs, code: &str, reason: &str) {
-        let Some(task) = self.snapshot.tasks.get(id).filter(|task| task.stop.is_none()).cloned() else { return };
+        let Some(task) = self
+            .snapshot
+            .tasks
+            .get(id)
+            .filter(|task| task.stop.is_none())
+            .cloned()
+        else {
+            return;
+        };
         self.count_running(id, -i32::from(task.status == TaskStatus::Running));
         task.host.iter().for_each(|host| {
             self.snapshot.hosts.edit(host, |host| {
-                (host.remaining.cpu, host.remaining.memory) =
-                    (host.remaining.cpu + task.cpu, host.remaining.memory + task.memory);
+                (host.remaining.cpu, host.remaining.memory) = (
+                    host.remaining.cpu + task.cpu,
+                    host.remaining.memory + task.memory,
+                );
                 host.remaining.gpus.extend(task.gpus().cloned());
                 host.task_count = host.task_count.saturating_sub(1);
             });
         });
-        let stop = Stop { code: code.into(), reason: reason.into(), at: self.now - ago };
-        self.snapshot
-            .tasks
-            .insert(id.clone(), Task { status: TaskStatus::Stopped, stop: Some(Box::new(stop)), ..task });
+        let stop = Stop {
+            code: code.into(),
+            reason: reason.into(),
+            at: self.now - ago,
+        };
+        self.snapshot.tasks.insert(
+            id.clone(),
+            Task {
+                status: TaskStatus::Stopped,
+                stop: Some(Box::new(stop)),
+                ..task
+            },
+        );
     }
 }

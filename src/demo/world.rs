@@ -31,14 +31,25 @@ pub fn group_name(pool: &str) -> GroupName {
 
 impl World {
     pub fn new(now: Time) -> Self {
-        let target =
-            Target { account: "123456789012".into(), region: "us-east-1".into(), cluster: "ml".into(), profile: None };
-        let mut snapshot = Snapshot { target, ..Snapshot::default() };
+        let target = Target {
+            account: "123456789012".into(),
+            region: "us-east-1".into(),
+            cluster: "ml".into(),
+            profile: None,
+        };
+        let mut snapshot = Snapshot {
+            target,
+            ..Snapshot::default()
+        };
         snapshot.clusters.insert("ml".into(), Cluster::default());
         for &(name, vcpus, gib, gpus, model, gpu_memory, price) in TYPES {
-            let (memory, gpu_memory, slice) =
-                (MiB(gib * 1024), MiB(gpu_memory), name.starts_with("g6f").then_some(Slice(250)));
-            let (architecture, gpu_model, instance_store_gb) = ("x86_64".into(), model.into(), gpus * vcpus * 20);
+            let (memory, gpu_memory, slice) = (
+                MiB(gib * 1024),
+                MiB(gpu_memory),
+                name.starts_with("g6f").then_some(Slice(250)),
+            );
+            let (architecture, gpu_model, instance_store_gb) =
+                ("x86_64".into(), model.into(), gpus * vcpus * 20);
             let kind = InstanceType {
                 name: name.into(),
                 vcpus,
@@ -53,24 +64,47 @@ impl World {
             };
             snapshot.types.insert(name.into(), kind);
             snapshot.prices.insert(name.into(), price);
-            snapshot
-                .offerings
-                .insert(name.into(), ZONES.iter().chain(&["us-east-1c"]).map(|zone| (*zone).into()).collect());
+            snapshot.offerings.insert(
+                name.into(),
+                ZONES
+                    .iter()
+                    .chain(&["us-east-1c"])
+                    .map(|zone| (*zone).into())
+                    .collect(),
+            );
         }
         for zone in ZONES.iter().chain(&["us-east-1c"]) {
-            snapshot
-                .subnets
-                .insert(format!("subnet-{zone}").into(), Subnet { zone: (*zone).into(), free_addresses: 4000 });
+            snapshot.subnets.insert(
+                format!("subnet-{zone}").into(),
+                Subnet {
+                    zone: (*zone).into(),
+                    free_addresses: 4000,
+                },
+            );
         }
-        QuotaClass::ALL.iter().for_each(|class| snapshot.quotas.insert(class.code.into(), 768));
-        snapshot.images.insert(GPU_IMAGE.into(), "al2023-ami-ecs-gpu-hvm-2023.0.20261019".into());
-        Self { snapshot, now, random: fastrand::Rng::with_seed(7) }
+        QuotaClass::ALL
+            .iter()
+            .for_each(|class| snapshot.quotas.insert(class.code.into(), 768));
+        snapshot.images.insert(
+            GPU_IMAGE.into(),
+            "al2023-ami-ecs-gpu-hvm-2023.0.20261019".into(),
+        );
+        Self {
+            snapshot,
+            now,
+            random: fastrand::Rng::with_seed(7),
+        }
     }
 
     /// The snapshot, as if every source had just been read.
     pub fn observe(&self) -> Snapshot {
-        let mut snapshot = Snapshot { taken_at: self.now, ..self.snapshot.clone() };
-        Kind::ALL.iter().for_each(|kind| *snapshot.source_mut(*kind).status_mut() = Status::read(self.now));
+        let mut snapshot = Snapshot {
+            taken_at: self.now,
+            ..self.snapshot.clone()
+        };
+        Kind::ALL
+            .iter()
+            .for_each(|kind| *snapshot.source_mut(*kind).status_mut() = Status::read(self.now));
         snapshot
     }
 
@@ -81,7 +115,10 @@ impl World {
     /// A capacity provider with managed scaling, and its group.
     pub fn pool(&mut self, name: &str, types: &[&str], max: u32) {
         let (group, snapshot) = (group_name(name), &mut self.snapshot);
-        let scaling = Some(ManagedScaling { target: 100, warmup: Secs(300) });
+        let scaling = Some(ManagedScaling {
+            target: 100,
+            warmup: Secs(300),
+        });
         let provider = Provider {
             name: name.into(),
             group: Some(group.clone()),
@@ -90,7 +127,9 @@ impl World {
             managed_instances: None,
         };
         snapshot.providers.insert(name.into(), provider);
-        snapshot.clusters.edit(&"ml".into(), |cluster| cluster.providers.push(name.into()));
+        snapshot
+            .clusters
+            .edit(&"ml".into(), |cluster| cluster.providers.push(name.into()));
         let policy = Policy {
             name: "ECSManagedAutoScalingPolicy-1".into(),
             enabled: true,
@@ -106,7 +145,11 @@ impl World {
             type_name: types.first().map(|name| (*name).into()),
             ..Template::default()
         };
-        let reference = TemplateRef::Template { id: None, name: Some(template.name.clone()), version: "1".into() };
+        let reference = TemplateRef::Template {
+            id: None,
+            name: Some(template.name.clone()),
+            version: "1".into(),
+        };
         snapshot.templates.insert(group.clone(), template);
         let settings = Group {
             name: group.clone(),
@@ -115,7 +158,11 @@ impl World {
             subnets: ZONES.map(|zone| format!("subnet-{zone}").into()).into(),
             managed_tag: true,
             template: Some(reference),
-            types: if types.len() > 1 { types.iter().map(|name| (*name).into()).collect() } else { Vec::new() },
+            types: if types.len() > 1 {
+                types.iter().map(|name| (*name).into()).collect()
+            } else {
+                Vec::new()
+            },
             ..Group::default()
         };
         snapshot.groups.insert(group, settings);
@@ -130,21 +177,37 @@ impl World {
     }
 
     pub fn target_capacity(&mut self, pool: &str, target: u32) {
-        self.snapshot
-            .providers
-            .edit(&pool.into(), |provider| provider.scaling.iter_mut().for_each(|own| own.target = target));
-        self.snapshot
-            .policies
-            .edit(&group_name(pool), |policies| policies.iter_mut().for_each(|own| own.target = Some(target.into())));
+        self.snapshot.providers.edit(&pool.into(), |provider| {
+            provider
+                .scaling
+                .iter_mut()
+                .for_each(|own| own.target = target)
+        });
+        self.snapshot.policies.edit(&group_name(pool), |policies| {
+            policies
+                .iter_mut()
+                .for_each(|own| own.target = Some(target.into()))
+        });
     }
 
     /// Makes a pool launch into a new Capacity Block.
-    pub fn block(&mut self, pool: &str, count: u32, starts_in: Secs, ends_in: Secs) -> ReservationId {
+    pub fn block(
+        &mut self,
+        pool: &str,
+        count: u32,
+        starts_in: Secs,
+        ends_in: Secs,
+    ) -> ReservationId {
         let id = ReservationId::from(format!("cr-0{}", self.hex(16)));
         let block = Reservation {
             id: id.clone(),
             is_block: true,
-            state: if starts_in > Secs::ZERO { "scheduled" } else { "active" }.into(),
+            state: if starts_in > Secs::ZERO {
+                "scheduled"
+            } else {
+                "active"
+            }
+            .into(),
             type_name: "p5.48xlarge".into(),
             zone: ZONES[0].into(),
             count,
@@ -154,12 +217,20 @@ impl World {
             interruptible: false,
         };
         self.snapshot.reservations.insert(id.clone(), block);
-        self.template(pool, |template| (template.market, template.reservation) = (Market::Block, Some(id.clone())));
+        self.template(pool, |template| {
+            (template.market, template.reservation) = (Market::Block, Some(id.clone()))
+        });
         self.group(pool, |group| group.zones.truncate(1));
         id
     }
 
-    pub fn activity(&mut self, pool: &str, ago: Secs, description: String, fill: impl FnOnce(&mut Activity)) {
+    pub fn activity(
+        &mut self,
+        pool: &str,
+        ago: Secs,
+        description: String,
+        fill: impl FnOnce(&mut Activity),
+    ) {
         let (id, at) = (ActivityId::from(self.hex(12)), self.now - ago);
         let mut activity = Activity {
             id: id.clone(),
@@ -174,21 +245,45 @@ impl World {
     }
 
     pub fn refuse_launch(&mut self, pool: &str, ago: Secs, zone: &str, message: &str) {
-        self.activity(pool, ago, "Launching a new EC2 instance.".to_owned(), |activity| {
-            (activity.status, activity.zone) = (ActivityStatus::Failed, Some(zone.into()));
-            activity.message = format!("{message} Launching EC2 instance failed.").into();
-        });
+        self.activity(
+            pool,
+            ago,
+            "Launching a new EC2 instance.".to_owned(),
+            |activity| {
+                (activity.status, activity.zone) = (ActivityStatus::Failed, Some(zone.into()));
+                activity.message = format!("{message} Launching EC2 instance failed.").into();
+            },
+        );
     }
 
     /// A member of the group that has not registered.
     pub fn launch(&mut self, pool: &str, ago: Secs) -> InstanceId {
-        let (id, volume) = (InstanceId::from(format!("i-0{}", self.hex(16))), format!("vol-0{}", self.hex(16)).into());
+        let (id, volume) = (
+            InstanceId::from(format!("i-0{}", self.hex(16))),
+            format!("vol-0{}", self.hex(16)).into(),
+        );
         let (snapshot, name) = (&self.snapshot, group_name(pool));
-        let Some((group, template)) = snapshot.groups.get(&name).zip(snapshot.templates.get(&name)) else { return id };
-        let zone = group.zones.iter().cycle().nth(group.members.len() % 6).cloned().unwrap_or_default();
+        let Some((group, template)) = snapshot
+            .groups
+            .get(&name)
+            .zip(snapshot.templates.get(&name))
+        else {
+            return id;
+        };
+        let zone = group
+            .zones
+            .iter()
+            .cycle()
+            .nth(group.members.len() % 6)
+            .cloned()
+            .unwrap_or_default();
         let instance = Instance {
             id: id.clone(),
-            type_name: snapshot.launch_types(group).first().cloned().unwrap_or_default(),
+            type_name: snapshot
+                .launch_types(group)
+                .first()
+                .cloned()
+                .unwrap_or_default(),
             image: template.image.clone().unwrap_or_default(),
             subnet: format!("subnet-{zone}").into(),
             zone: zone.clone(),
@@ -197,7 +292,11 @@ impl World {
             market: snapshot.market_of(group),
             reservation: template.reservation.clone(),
             has_profile: true,
-            volumes: vec![Volume { id: volume, device: "/dev/xvda".into(), deleted_on_termination: true }],
+            volumes: vec![Volume {
+                id: volume,
+                device: "/dev/xvda".into(),
+                deleted_on_termination: true,
+            }],
         };
         let (type_name, template_version) = (instance.type_name.clone(), template.version.clone());
         let member = Member {
@@ -212,28 +311,45 @@ impl World {
             group.members.push(member);
             group.desired = group.desired.max(group.members.len() as u32);
         });
-        instance
-            .reservation
-            .iter()
-            .for_each(|own| self.snapshot.reservations.edit(own, |r| r.available = r.available.saturating_sub(1)));
+        instance.reservation.iter().for_each(|own| {
+            self.snapshot
+                .reservations
+                .edit(own, |r| r.available = r.available.saturating_sub(1))
+        });
         self.snapshot.instances.insert(id.clone(), Some(instance));
         if ago < Secs::hours(6) {
-            self.activity(pool, ago, format!("Launching a new EC2 instance: {id}"), |activity| {
-                activity.zone = Some(zone)
-            });
+            self.activity(
+                pool,
+                ago,
+                format!("Launching a new EC2 instance: {id}"),
+                |activity| activity.zone = Some(zone),
+            );
         }
         id
     }
 
     pub fn register(&mut self, pool: &str, id: &InstanceId, ago: Secs) -> HostId {
         let host = HostId::from(self.hex(32));
-        let Some(instance) = self.snapshot.instance(id).cloned() else { return host };
-        let kind = self.snapshot.types.get(&instance.type_name).cloned().unwrap_or_default();
-        let gpus = if instance.image == GPU_IMAGE { kind.gpus } else { 0 };
+        let Some(instance) = self.snapshot.instance(id).cloned() else {
+            return host;
+        };
+        let kind = self
+            .snapshot
+            .types
+            .get(&instance.type_name)
+            .cloned()
+            .unwrap_or_default();
+        let gpus = if instance.image == GPU_IMAGE {
+            kind.gpus
+        } else {
+            0
+        };
         let resources = Resources {
             cpu: Cpu::vcpus(kind.vcpus),
             memory: MiB(kind.memory.0 / 100 * 96),
-            gpus: (0..gpus).map(|_| format!("GPU-{}", self.hex(8)).into()).collect(),
+            gpus: (0..gpus)
+                .map(|_| format!("GPU-{}", self.hex(8)).into())
+                .collect(),
             ports_taken: vec![Port::Tcp(22)],
         };
         let attributes = [

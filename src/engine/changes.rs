@@ -10,19 +10,37 @@ use crate::{
     model::*,
 };
 
-const BLOCK_MARKS: [(&str, Secs); 4] =
-    [("7d", Secs::days(7)), ("72h", Secs::hours(72)), ("24h", Secs::hours(24)), ("2h", Secs::hours(2))];
+const BLOCK_MARKS: [(&str, Secs); 4] = [
+    ("7d", Secs::days(7)),
+    ("72h", Secs::hours(72)),
+    ("24h", Secs::hours(24)),
+    ("2h", Secs::hours(2)),
+];
 const RESOLVED_KEPT: Secs = Secs::minutes(10);
 
 /// A line of `ecswhy watch`, a contract.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Change {
-    WaitOpened { wait: Wait },
-    CauseChanged { previous: Code, wait: Wait },
-    WaitResolved { waited_s: Secs, wait: Wait },
-    Warning { threshold: &'static str, warning: Warning },
-    Stale { age_s: Secs, gaps: Vec<crate::explain::Gap> },
+    WaitOpened {
+        wait: Wait,
+    },
+    CauseChanged {
+        previous: Code,
+        wait: Wait,
+    },
+    WaitResolved {
+        waited_s: Secs,
+        wait: Wait,
+    },
+    Warning {
+        threshold: &'static str,
+        warning: Warning,
+    },
+    Stale {
+        age_s: Secs,
+        gaps: Vec<crate::explain::Gap>,
+    },
     Recovered,
 }
 
@@ -60,17 +78,35 @@ pub struct Tracker {
 impl Tracker {
     /// The waits as last announced, which do not flicker.
     pub fn steady(&self) -> impl Iterator<Item = &Wait> {
-        self.waits.values().filter_map(|tracked| tracked.told.as_ref())
+        self.waits
+            .values()
+            .filter_map(|tracked| tracked.told.as_ref())
     }
 
-    pub fn update(&mut self, view: &View, now: Time, thresholds: crate::explain::Thresholds) -> Vec<Event> {
+    pub fn update(
+        &mut self,
+        view: &View,
+        now: Time,
+        thresholds: crate::explain::Thresholds,
+    ) -> Vec<Event> {
         let mut changes = Vec::new();
         let blind = !view.snapshot.loading
             && !view.sees_every_wait()
-            && view.snapshot.tasks.status.read_at.min(view.snapshot.services.status.read_at).is_none();
-        let age = view.staleness(now, thresholds.stale_after).or(blind.then_some(Secs::ZERO));
+            && view
+                .snapshot
+                .tasks
+                .status
+                .read_at
+                .min(view.snapshot.services.status.read_at)
+                .is_none();
+        let age = view
+            .staleness(now, thresholds.stale_after)
+            .or(blind.then_some(Secs::ZERO));
         match (std::mem::replace(&mut self.stale, age.is_some()), age) {
-            (false, Some(age_s)) => changes.push(Change::Stale { age_s, gaps: view.report.gaps.clone() }),
+            (false, Some(age_s)) => changes.push(Change::Stale {
+                age_s,
+                gaps: view.report.gaps.clone(),
+            }),
             (true, None) => changes.push(Change::Recovered),
             _ => {}
         }
@@ -79,7 +115,11 @@ impl Tracker {
             self.follow_warnings(view, now, thresholds.checkpoint_margin, &mut changes);
         }
         self.resolved.retain(|(at, wait)| {
-            now - *at <= RESOLVED_KEPT && self.waits.get(&wait.workload).is_none_or(|own| own.told.is_none())
+            now - *at <= RESOLVED_KEPT
+                && self
+                    .waits
+                    .get(&wait.workload)
+                    .is_none_or(|own| own.told.is_none())
         });
         let event = |change| Event {
             schema: 1,
@@ -93,14 +133,28 @@ impl Tracker {
 
     fn follow_waits(&mut self, view: &View, settle: Secs, changes: &mut Vec<Change>) {
         let now = view.snapshot.taken_at;
-        let current: BTreeMap<_, _> = view.report.waits.iter().rev().map(|wait| (&wait.workload, wait)).collect();
+        let current: BTreeMap<_, _> = view
+            .report
+            .waits
+            .iter()
+            .rev()
+            .map(|wait| (&wait.workload, wait))
+            .collect();
         for (workload, wait) in &current {
             // A wait that is already old has settled.
             let seen = (
                 Some(wait.cause.code),
-                if wait.oldest_age_s > settle * 4 && wait.cause.code != Code::Unknown { now - settle } else { now },
+                if wait.oldest_age_s > settle * 4 && wait.cause.code != Code::Unknown {
+                    now - settle
+                } else {
+                    now
+                },
             );
-            self.waits.entry((*workload).clone()).or_insert(Tracked { told: None, began: wait.since, seen });
+            self.waits.entry((*workload).clone()).or_insert(Tracked {
+                told: None,
+                began: wait.since,
+                seen,
+            });
         }
         self.waits.retain(|workload, tracked| {
             let wait = current.get(workload).copied();
@@ -108,19 +162,35 @@ impl Tracker {
             if code != tracked.seen.0 || (code.is_none() && !view.sees_every_wait()) {
                 tracked.seen = (code, now);
             }
-            let settled = now - tracked.seen.1 >= settle && (code.is_some() || view.sees_every_wait());
+            let settled =
+                now - tracked.seen.1 >= settle && (code.is_some() || view.sees_every_wait());
             // Causes that alternate for ever must still open the wait.
             let overdue = now - tracked.began >= settle * 4 && code != Some(Code::Unknown);
             match (&tracked.told, wait) {
                 (None, None) => return false,
                 (Some(told), Some(wait)) if told.cause.code == wait.cause.code => {}
-                (None, Some(wait)) if settled || overdue => changes.push(Change::WaitOpened { wait: wait.clone() }),
-                (Some(told), Some(wait)) if settled => {
-                    changes.push(Change::CauseChanged { previous: told.cause.code, wait: wait.clone() })
+                (None, Some(wait)) if settled || overdue => {
+                    changes.push(Change::WaitOpened { wait: wait.clone() })
                 }
+                (Some(told), Some(wait)) if settled => changes.push(Change::CauseChanged {
+                    previous: told.cause.code,
+                    wait: wait.clone(),
+                }),
                 (Some(told), None) if settled => {
-                    changes.push(Change::WaitResolved { waited_s: tracked.seen.1 - tracked.began, wait: told.clone() });
-                    self.resolved.insert(0, (tracked.seen.1, Wait { since: tracked.began, ..told.clone() }));
+                    changes.push(Change::WaitResolved {
+                        waited_s: tracked.seen.1 - tracked.began,
+                        wait: told.clone(),
+                    });
+                    self.resolved.insert(
+                        0,
+                        (
+                            tracked.seen.1,
+                            Wait {
+                                since: tracked.began,
+                                ..told.clone()
+                            },
+                        ),
+                    );
                     return false;
                 }
                 _ => return true,
@@ -132,25 +202,35 @@ impl Tracker {
 
     fn follow_warnings(&mut self, view: &View, now: Time, margin: Secs, changes: &mut Vec<Change>) {
         for warning in &view.report.warnings {
-            let left = warning.deadline.map_or(Secs::ZERO, |deadline| deadline - now);
+            let left = warning
+                .deadline
+                .map_or(Secs::ZERO, |deadline| deadline - now);
             let mut marks = BLOCK_MARKS.to_vec();
             match warning.code {
                 WarningCode::BlockEnding => marks.push(("checkpoint", margin)),
                 WarningCode::BlockExtensionClosing => {}
-                WarningCode::SpotNotice | WarningCode::GaveUp => marks = vec![("now", Secs::days(1))],
+                WarningCode::SpotNotice | WarningCode::GaveUp => {
+                    marks = vec![("now", Secs::days(1))]
+                }
             }
             marks.sort_by_key(|(_, within)| std::cmp::Reverse(*within));
             marks.retain(|(_, within)| left <= *within);
             // The deadline is part of the key, so a block that is extended warns afresh.
-            let (told, seen) =
-                self.warnings.entry((warning.code, warning.subject.clone(), warning.deadline)).or_default();
+            let (told, seen) = self
+                .warnings
+                .entry((warning.code, warning.subject.clone(), warning.deadline))
+                .or_default();
             if let Some((threshold, _)) = marks.last().filter(|_| marks.len() > *told) {
                 *told = marks.len();
-                changes.push(Change::Warning { threshold, warning: warning.clone() });
+                changes.push(Change::Warning {
+                    threshold,
+                    warning: warning.clone(),
+                });
             }
             *seen = now;
         }
-        self.warnings.retain(|_, (_, seen)| now - *seen < Secs::minutes(10));
+        self.warnings
+            .retain(|_, (_, seen)| now - *seen < Secs::minutes(10));
     }
 }
 
@@ -160,12 +240,18 @@ fn summary(change: &Change) -> String {
             format!("{} waits: {}", wait.workload.name(), wait.cause.summary)
         }
         Change::WaitResolved { waited_s, wait } => {
-            format!("{} no longer waits, after {waited_s}.", wait.workload.name())
+            format!(
+                "{} no longer waits, after {waited_s}.",
+                wait.workload.name()
+            )
         }
         Change::Warning { warning, .. } => warning.summary.clone(),
-        Change::Stale { gaps, .. } => {
-            format!("AWS cannot be read. {}", gaps.first().map_or("", |gap| &gap.error)).trim_end().to_owned()
-        }
+        Change::Stale { gaps, .. } => format!(
+            "AWS cannot be read. {}",
+            gaps.first().map_or("", |gap| &gap.error)
+        )
+        .trim_end()
+        .to_owned(),
         Change::Recovered => "AWS can be read again.".to_owned(),
     }
 }

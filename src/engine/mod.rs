@@ -29,8 +29,16 @@ use crate::{
 };
 
 pub enum Feed {
-    Live { selections: Vec<Selection>, interval: Secs, log: Option<File>, recorder: Option<Recorder> },
-    Demo { drill: Drill, from: Time },
+    Live {
+        selections: Vec<Selection>,
+        interval: Secs,
+        log: Option<File>,
+        recorder: Option<Recorder>,
+    },
+    Demo {
+        drill: Drill,
+        from: Time,
+    },
     Fixed(Vec<Snapshot>),
 }
 
@@ -68,7 +76,11 @@ pub fn start(
     publish: impl Fn(Update) + Send + 'static,
 ) -> watch::Sender<Controls> {
     let (sender, controls) = watch::channel(controls);
-    let engine = Engine { controls, lens, publish };
+    let engine = Engine {
+        controls,
+        lens,
+        publish,
+    };
     std::thread::spawn(move || {
         block_on(async {
             let mut closed = engine.controls.clone();
@@ -82,7 +94,12 @@ pub fn start(
 }
 
 impl<F: Fn(Update)> Engine<F> {
-    fn show(&self, slot: Slot, snapshot: Snapshot, remembered: Option<crate::explain::Remembered>) -> Arc<View> {
+    fn show(
+        &self,
+        slot: Slot,
+        snapshot: Snapshot,
+        remembered: Option<crate::explain::Remembered>,
+    ) -> Arc<View> {
         let lens = Lens {
             checks: self.controls.borrow().interest.checks,
             remembered: remembered.unwrap_or_default(),
@@ -96,10 +113,22 @@ impl<F: Fn(Update)> Engine<F> {
     async fn run(&self, feed: Feed) {
         let mut controls = self.controls.clone();
         match feed {
-            Feed::Live { selections, interval, log, recorder } => {
+            Feed::Live {
+                selections,
+                interval,
+                log,
+                recorder,
+            } => {
                 let (shared, alone) = (Shared::new(log), selections.len() == 1);
                 let follow = |(index, selection)| {
-                    self.follow_selection(index, selection, &shared, interval, recorder.as_ref(), alone)
+                    self.follow_selection(
+                        index,
+                        selection,
+                        &shared,
+                        interval,
+                        recorder.as_ref(),
+                        alone,
+                    )
                 };
                 join_all(selections.iter().enumerate().map(follow)).await;
             }
@@ -109,18 +138,23 @@ impl<F: Fn(Update)> Engine<F> {
                     self.show((0, 0), simulation.world.observe(), None);
                     let speed = i64::from(controls.borrow_and_update().speed);
                     let stride = (speed / 5).max(1);
-                    let pause =
-                        Duration::from_millis((1000 * stride).checked_div(speed).map_or(u64::MAX, i64::unsigned_abs));
-                    if tokio::time::timeout(pause, controls.changed()).await.is_err() {
+                    let pause = Duration::from_millis(
+                        (1000 * stride)
+                            .checked_div(speed)
+                            .map_or(u64::MAX, i64::unsigned_abs),
+                    );
+                    if tokio::time::timeout(pause, controls.changed())
+                        .await
+                        .is_err()
+                    {
                         simulation.advance(Secs(stride));
                     }
                 }
             }
             Feed::Fixed(snapshots) => loop {
-                snapshots
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, snapshot)| drop(self.show((index, 0), snapshot.clone(), None)));
+                snapshots.iter().enumerate().for_each(|(index, snapshot)| {
+                    drop(self.show((index, 0), snapshot.clone(), None))
+                });
                 if controls.changed().await.is_err() {
                     return;
                 }
@@ -140,15 +174,19 @@ impl<F: Fn(Update)> Engine<F> {
         let (api, clusters) = loop {
             match selection.open(shared).await {
                 Ok(opened) => break opened,
-                Err(TargetError::Unlisted(error)) if error.fault != Fault::Denied => {
-                    self.show((index, 0), selection.unreachable(&TargetError::Unlisted(error)), None)
-                }
+                Err(TargetError::Unlisted(error)) if error.fault != Fault::Denied => self.show(
+                    (index, 0),
+                    selection.unreachable(&TargetError::Unlisted(error)),
+                    None,
+                ),
                 Err(error) if alone => return (self.publish)(Update::Failed(error)),
                 Err(error) => self.show((index, 0), selection.unreachable(&error), None),
             };
             tokio::time::sleep(Duration::from_secs(10)).await;
         };
-        let follow = |(place, cluster)| self.follow((index, place), selection, &api, cluster, interval, recorder);
+        let follow = |(place, cluster)| {
+            self.follow((index, place), selection, &api, cluster, interval, recorder)
+        };
         join_all(clusters.into_iter().enumerate().map(follow)).await;
     }
 
@@ -163,8 +201,15 @@ impl<F: Fn(Update)> Engine<F> {
     ) {
         let mut controls = self.controls.clone();
         let mut asked = *controls.borrow_and_update();
-        let mut reader =
-            Reader::new(api.clone(), cluster, Plan { interval: Some(interval), about: None, interest: asked.interest });
+        let mut reader = Reader::new(
+            api.clone(),
+            cluster,
+            Plan {
+                interval: Some(interval),
+                about: None,
+                interest: asked.interest,
+            },
+        );
         let mut episodes = episodes::Episodes::default();
         let (mut next_view, mut starting, mut pending) = (Instant::now(), true, false);
         loop {
@@ -200,12 +245,17 @@ impl<F: Fn(Update)> Engine<F> {
             let view = self.show(slot, snapshot, remembered);
             // However large the cluster, deriving views takes a small share of the thread.
             next_view = Instant::now()
-                + pause.max(began.elapsed() * if view.snapshot.loading { 5 } else { 200 }).min(Duration::from_secs(4));
-            if let Some(recorder) =
-                recorder.filter(|_| !view.snapshot.loading && !view.snapshot.target.account.is_empty())
+                + pause
+                    .max(began.elapsed() * if view.snapshot.loading { 5 } else { 200 })
+                    .min(Duration::from_secs(4));
+            if let Some(recorder) = recorder
+                .filter(|_| !view.snapshot.loading && !view.snapshot.target.account.is_empty())
             {
                 recorder.record(&view.snapshot, episodes.update(&view, self.lens.thresholds));
-                recorder.take_notice().into_iter().for_each(|notice| (self.publish)(Update::Notice(notice)));
+                recorder
+                    .take_notice()
+                    .into_iter()
+                    .for_each(|notice| (self.publish)(Update::Notice(notice)));
             }
             starting = view.snapshot.loading;
         }

@@ -31,9 +31,13 @@ pub enum TargetError {
 
 impl Selection {
     pub async fn open(&self, shared: &Rc<Shared>) -> Result<(Api, Vec<ClusterName>), TargetError> {
-        let api = Api::connect(self.access.clone(), shared.clone()).await.map_err(TargetError::Setup)?;
+        let api = Api::connect(self.access.clone(), shared.clone())
+            .await
+            .map_err(TargetError::Setup)?;
         let clusters = if self.clusters.is_empty() {
-            aws::cluster_names(&api).await.map_err(TargetError::Unlisted)?
+            aws::cluster_names(&api)
+                .await
+                .map_err(TargetError::Unlisted)?
         } else {
             self.clusters.clone()
         };
@@ -48,11 +52,23 @@ impl Selection {
 
     /// Says so if the snapshot is not of a cluster that was asked for.
     pub fn verify(&self, snapshot: &Snapshot) -> Result<(), TargetError> {
-        let Target { account, cluster, .. } = &snapshot.target;
-        if let Some(error) = snapshot.clusters.status.error.as_ref().filter(|error| error.fault == Fault::NotFound) {
+        let Target {
+            account, cluster, ..
+        } = &snapshot.target;
+        if let Some(error) = snapshot
+            .clusters
+            .status
+            .error
+            .as_ref()
+            .filter(|error| error.fault == Fault::NotFound)
+        {
             return Err(TargetError::Unknown(error.message.to_string()));
         }
-        match self.accounts.iter().find(|(name, wanted)| name == cluster && !account.is_empty() && wanted != account) {
+        match self
+            .accounts
+            .iter()
+            .find(|(name, wanted)| name == cluster && !account.is_empty() && wanted != account)
+        {
             Some((_, wanted)) => Err(TargetError::Unknown(format!(
                 "The ARN of {cluster} names the account {wanted}, but these credentials are for {account}. Pass that account's --profile."
             ))),
@@ -64,20 +80,33 @@ impl Selection {
     pub fn unreachable(&self, error: &TargetError) -> Snapshot {
         let error = match error {
             TargetError::Unlisted(error) => error.clone(),
-            TargetError::Setup(error) => {
-                ReadError { call: "credentials".into(), fault: Fault::Credentials, message: error.to_string().into() }
-            }
-            TargetError::Unknown(text) => {
-                ReadError { call: Kind::Cluster.call().into(), fault: Fault::NotFound, message: text.as_str().into() }
-            }
+            TargetError::Setup(error) => ReadError {
+                call: "credentials".into(),
+                fault: Fault::Credentials,
+                message: error.to_string().into(),
+            },
+            TargetError::Unknown(text) => ReadError {
+                call: Kind::Cluster.call().into(),
+                fault: Fault::NotFound,
+                message: text.as_str().into(),
+            },
         };
         let target = Target {
             region: self.access.region.as_deref().unwrap_or_default().into(),
-            cluster: if self.clusters.is_empty() { "*".to_owned() } else { self.clusters.join(",") }.into(),
+            cluster: if self.clusters.is_empty() {
+                "*".to_owned()
+            } else {
+                self.clusters.join(",")
+            }
+            .into(),
             profile: self.access.named_profile().map(Text::from),
             ..Target::default()
         };
-        let mut snapshot = Snapshot { target, taken_at: aws::now(), ..Snapshot::default() };
+        let mut snapshot = Snapshot {
+            target,
+            taken_at: aws::now(),
+            ..Snapshot::default()
+        };
         snapshot.tasks.status.error = Some(error);
         snapshot
     }
@@ -97,22 +126,34 @@ pub async fn read_once(
             }
             Err(error) => return Err(error),
         };
-        let snapshots =
-            join_all(clusters.into_iter().map(|cluster| Reader::new(api.clone(), cluster, plan.clone()).finish()))
-                .await;
-        snapshots.iter().try_for_each(|snapshot| selection.verify(snapshot))?;
+        let snapshots = join_all(
+            clusters
+                .into_iter()
+                .map(|cluster| Reader::new(api.clone(), cluster, plan.clone()).finish()),
+        )
+        .await;
+        snapshots
+            .iter()
+            .try_for_each(|snapshot| selection.verify(snapshot))?;
         Ok(snapshots)
     };
-    let mut snapshots =
-        join_all(selections.iter().map(read)).await.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
+    let mut snapshots = join_all(selections.iter().map(read))
+        .await
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?
+        .concat();
     let mut seen = std::collections::HashSet::new();
-    snapshots.retain(|snapshot| snapshot.target.account.is_empty() || seen.insert(snapshot.target.key()));
+    snapshots.retain(|snapshot| {
+        snapshot.target.account.is_empty() || seen.insert(snapshot.target.key())
+    });
     Ok(snapshots)
 }
 
 /// Runs AWS work to its end on this thread.
 pub fn block_on<T>(work: impl Future<Output = T>) -> std::io::Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let output = runtime.block_on(work);
     // A lookup that hangs must not hold up the exit.
     runtime.shutdown_background();

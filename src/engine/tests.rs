@@ -33,16 +33,34 @@ fn each_drill_plays_its_sequence_of_causes() {
         (Drill::Drain, &[GroupAtMax, ScalingOut, PullingImage]),
         (Drill::Spot, &[ScalingOut, PullingImage]),
         (Drill::BadAmi, &[ScalingOut, HostHasNoGpu]),
-        (Drill::StockOut, &[ScalingOut, NoEc2Capacity, ScalingOut, PullingImage]),
+        (
+            Drill::StockOut,
+            &[ScalingOut, NoEc2Capacity, ScalingOut, PullingImage],
+        ),
         (Drill::Block, &[BlockEnded]),
     ];
-    let played = drills.map(|(drill, _)| (drill, causes(drill).into_iter().flatten().collect::<Vec<_>>()));
-    assert_eq!(played, drills.map(|(drill, expected)| (drill, expected.to_vec())));
+    let played = drills.map(|(drill, _)| {
+        (
+            drill,
+            causes(drill).into_iter().flatten().collect::<Vec<_>>(),
+        )
+    });
+    assert_eq!(
+        played,
+        drills.map(|(drill, expected)| (drill, expected.to_vec()))
+    );
 }
 
 #[test]
 fn the_demo_opens_in_trouble() {
-    let codes: Vec<_> = Drill::Incident.start(NOW).world.report().waits.iter().map(|wait| wait.cause.code).collect();
+    let codes: Vec<_> = Drill::Incident
+        .start(NOW)
+        .world
+        .report()
+        .waits
+        .iter()
+        .map(|wait| wait.cause.code)
+        .collect();
     assert_eq!(codes, [NoEc2Capacity, GroupAtMax, ScalingOut]);
 }
 
@@ -56,8 +74,11 @@ fn events(worlds: Vec<(World, i64)>) -> Vec<String> {
         }
     }
     let name = |event| {
-        serde_json::to_value(event)
-            .map(|json| format!("{} {}", json["event"], json["threshold"]).replace(['"'], "").replace(" null", ""))
+        serde_json::to_value(event).map(|json| {
+            format!("{} {}", json["event"], json["threshold"])
+                .replace(['"'], "")
+                .replace(" null", "")
+        })
     };
     events.iter().map(|event| name(event).unwrap()).collect()
 }
@@ -74,13 +95,25 @@ fn a_wait_is_announced_once_however_its_cause_flickers() {
         (stock_out(), 60),
         (clear(), 60),
     ];
-    assert_eq!(events(flickering), ["wait-opened", "cause-changed", "wait-resolved"]);
+    assert_eq!(
+        events(flickering),
+        ["wait-opened", "cause-changed", "wait-resolved"]
+    );
 }
 
 #[test]
 fn a_block_warns_once_at_each_threshold() {
-    let world = full(0, 1, 0).with(|world| drop(world.block("gpu", 1, Secs::days(-1), minutes(160))));
-    assert_eq!(events(vec![(world, 7000)]), ["warning 2h", "warning 24h", "warning 2h", "warning checkpoint"]);
+    let world =
+        full(0, 1, 0).with(|world| drop(world.block("gpu", 1, Secs::days(-1), minutes(160))));
+    assert_eq!(
+        events(vec![(world, 7000)]),
+        [
+            "warning 2h",
+            "warning 24h",
+            "warning 2h",
+            "warning checkpoint"
+        ]
+    );
 }
 
 #[test]
@@ -88,25 +121,42 @@ fn stale_data_is_announced_and_resolves_no_wait() {
     let (mut tracker, thresholds) = (Tracker::default(), Thresholds::default());
     tracker.update(&view_of(&full(1, 1, 1)), NOW, thresholds);
     let mut blind = full(1, 1, 0).observe();
-    blind.tasks.status.error =
-        Some(ReadError { call: "ecs:ListTasks".into(), fault: Fault::TimedOut, message: Text::default() });
+    blind.tasks.status.error = Some(ReadError {
+        call: "ecs:ListTasks".into(),
+        fault: Fault::TimedOut,
+        message: Text::default(),
+    });
     let mut changes = Vec::new();
     for minute in 0..5 {
         blind.taken_at = NOW + minutes(minute);
         changes.extend(
             tracker
-                .update(&View::new(blind.clone(), &Lens::default()), blind.taken_at, thresholds)
+                .update(
+                    &View::new(blind.clone(), &Lens::default()),
+                    blind.taken_at,
+                    thresholds,
+                )
                 .into_iter()
                 .map(|event| event.change),
         );
     }
-    assert!(matches!(changes[..], [Change::Stale { age_s: Secs(120), .. }]), "{changes:?}");
+    assert!(
+        matches!(
+            changes[..],
+            [Change::Stale {
+                age_s: Secs(120),
+                ..
+            }]
+        ),
+        "{changes:?}"
+    );
     assert_eq!(tracker.steady().count(), 1);
 }
 
 #[test]
 fn an_episode_keeps_its_causes_in_order_and_what_ended_it() {
-    let (mut simulation, mut episodes, mut last) = (Drill::Drain.start(NOW), Episodes::default(), Vec::new());
+    let (mut simulation, mut episodes, mut last) =
+        (Drill::Drain.start(NOW), Episodes::default(), Vec::new());
     for _ in 0..200 {
         simulation.advance(Secs(5));
         last = Some(episodes.update(&view_of(&simulation.world), Thresholds::default()))
@@ -114,7 +164,11 @@ fn an_episode_keeps_its_causes_in_order_and_what_ended_it() {
             .unwrap_or(last);
     }
     assert_eq!(
-        last[0].causes.iter().map(|(_, code, _)| &**code).collect::<Vec<_>>(),
+        last[0]
+            .causes
+            .iter()
+            .map(|(_, code, _)| &**code)
+            .collect::<Vec<_>>(),
         ["group-at-max", "scaling-out", "pulling-image"]
     );
     assert_eq!(

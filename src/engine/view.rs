@@ -31,22 +31,40 @@ pub struct Lens {
 
 impl View {
     pub fn new(mut snapshot: Snapshot, lens: &Lens) -> Self {
-        lens.prices.iter().for_each(|(name, price)| snapshot.prices.insert(name.as_str().into(), *price));
+        lens.prices
+            .iter()
+            .for_each(|(name, price)| snapshot.prices.insert(name.as_str().into(), *price));
         let scene = Scene::new(&snapshot, &lens.remembered).with(lens.thresholds);
         let pools = explain::pools(&scene);
         let report = explain::explain(&scene, &pools);
-        let mut issues = if lens.checks { check::check(&scene, &pools) } else { Vec::new() };
+        let mut issues = if lens.checks {
+            check::check(&scene, &pools)
+        } else {
+            Vec::new()
+        };
         issues.retain(|issue| !lens.ignored_checks.iter().any(|code| code == issue.code));
-        let survey = if lens.survey { Survey::new(&scene, &pools) } else { Survey::default() };
-        Self { snapshot, report, issues, survey }
+        let survey = if lens.survey {
+            Survey::new(&scene, &pools)
+        } else {
+            Survey::default()
+        };
+        Self {
+            snapshot,
+            report,
+            issues,
+            survey,
+        }
     }
 
     /// How old the data that says whether anything waits is, if it is too old to trust.
     pub fn staleness(&self, now: Time, limit: Secs) -> Option<Secs> {
         let snapshot = &self.snapshot;
-        let failing =
-            [&snapshot.services.status, &snapshot.tasks.status].into_iter().filter(|status| status.error.is_some());
-        let read_at = failing.filter_map(|status| status.read_at).fold(snapshot.taken_at, Time::min);
+        let failing = [&snapshot.services.status, &snapshot.tasks.status]
+            .into_iter()
+            .filter(|status| status.error.is_some());
+        let read_at = failing
+            .filter_map(|status| status.read_at)
+            .fold(snapshot.taken_at, Time::min);
         Some(now - read_at).filter(|age| *age > limit)
     }
 

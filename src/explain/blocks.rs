@@ -15,14 +15,28 @@ pub struct Window<'a> {
 impl<'a> Window<'a> {
     pub fn of(snapshot: &Snapshot, reservation: &'a Reservation) -> Self {
         // Where EC2 could not be asked, a type that is sold as an UltraServer gets the earlier deadline.
-        let by_type = || ["p6e", "trn2u", "trn3u"].iter().any(|family| reservation.type_name.starts_with(family));
-        Self { reservation, ultraserver: snapshot.ultraservers.get(&reservation.id).copied().unwrap_or_else(by_type) }
+        let by_type = || {
+            ["p6e", "trn2u", "trn3u"]
+                .iter()
+                .any(|family| reservation.type_name.starts_with(family))
+        };
+        Self {
+            reservation,
+            ultraserver: snapshot
+                .ultraservers
+                .get(&reservation.id)
+                .copied()
+                .unwrap_or_else(by_type),
+        }
     }
 
     pub fn noun(self) -> &'static str {
         match self.reservation {
             Reservation { is_block: true, .. } => "Capacity Block",
-            Reservation { interruptible: true, .. } => "interruptible reservation",
+            Reservation {
+                interruptible: true,
+                ..
+            } => "interruptible reservation",
             _ => "reservation",
         }
     }
@@ -30,12 +44,22 @@ impl<'a> Window<'a> {
     /// When AWS starts to terminate a block's instances.
     pub fn reclaim_at(self) -> Option<Time> {
         let early = Secs::minutes(if self.ultraserver { 60 } else { 30 });
-        Some(self.reservation.ends_at.filter(|_| self.reservation.is_block)? - early)
+        Some(
+            self.reservation
+                .ends_at
+                .filter(|_| self.reservation.is_block)?
+                - early,
+        )
     }
 
     /// The last moment at which a block can be extended.
     pub fn extend_by(self) -> Option<Time> {
-        Some(self.reservation.ends_at.filter(|_| self.reservation.is_block)? - Secs::hours(1))
+        Some(
+            self.reservation
+                .ends_at
+                .filter(|_| self.reservation.is_block)?
+                - Secs::hours(1),
+        )
     }
 
     pub fn usable_until(self) -> Option<Time> {
@@ -44,12 +68,18 @@ impl<'a> Window<'a> {
 
     pub fn instances(self, snapshot: &Snapshot) -> impl Iterator<Item = &Instance> {
         let id = self.reservation.id.clone();
-        snapshot.instances.values().flatten().filter(move |own| !own.gone && own.reservation.as_ref() == Some(&id))
+        snapshot
+            .instances
+            .values()
+            .flatten()
+            .filter(move |own| !own.gone && own.reservation.as_ref() == Some(&id))
     }
 
     pub fn has_ended(self, now: Time) -> bool {
-        matches!(&*self.reservation.state, "expired" | "cancelled" | "cancelling")
-            || self.reclaim_at().is_some_and(|at| now >= at)
+        matches!(
+            &*self.reservation.state,
+            "expired" | "cancelled" | "cancelling"
+        ) || self.reclaim_at().is_some_and(|at| now >= at)
     }
 
     pub fn is_open(self, now: Time) -> bool {
@@ -86,8 +116,11 @@ pub fn care(scene: &Scene, window: Window) -> Care {
         return care;
     };
     let instances: Vec<_> = window.instances(snapshot).collect();
-    let tasks: Vec<_> =
-        instances.iter().filter_map(|own| scene.site(&own.id)).flat_map(|site| site.holders()).collect();
+    let tasks: Vec<_> = instances
+        .iter()
+        .filter_map(|own| scene.site(&own.id))
+        .flat_map(|site| site.holders())
+        .collect();
     if !tasks.is_empty() {
         care.details.push(format!(
             "Lost at reclaim: {} of {}.",
@@ -95,11 +128,15 @@ pub fn care(scene: &Scene, window: Window) -> Care {
             and(tasks.iter().map(|task| task.workload.name()))
         ));
     }
-    if let Some(kind) =
-        snapshot.types.get(&reservation.type_name).filter(|kind| kind.instance_store_gb > 0 && !instances.is_empty())
+    if let Some(kind) = snapshot
+        .types
+        .get(&reservation.type_name)
+        .filter(|kind| kind.instance_store_gb > 0 && !instances.is_empty())
     {
-        care.details
-            .push(format!("Lost at reclaim: all data on instance store, {} GB on each host.", kind.instance_store_gb));
+        care.details.push(format!(
+            "Lost at reclaim: all data on instance store, {} GB on each host.",
+            kind.instance_store_gb
+        ));
     }
     let later = snapshot.reservations.values().filter(|next| {
         next.is_block
@@ -107,19 +144,23 @@ pub fn care(scene: &Scene, window: Window) -> Care {
             && next.ends_at > Some(end)
             && matches!(&*next.state, "scheduled" | "active")
     });
-    care.details.push(match later.min_by_key(|next| next.starts_at) {
-        Some(next) if next.starts_at <= reclaim => {
-            format!("The next {} block, {}, starts before this one ends.", next.type_name, next.id)
-        }
-        Some(next) => format!(
-            "The next {} block, {}, starts at {}: a gap of {}.",
-            next.type_name,
-            next.id,
-            next.starts_at.clock(now),
-            next.starts_at - reclaim
-        ),
-        None => format!("No later {} block is booked.", reservation.type_name),
-    });
+    care.details
+        .push(match later.min_by_key(|next| next.starts_at) {
+            Some(next) if next.starts_at <= reclaim => {
+                format!(
+                    "The next {} block, {}, starts before this one ends.",
+                    next.type_name, next.id
+                )
+            }
+            Some(next) => format!(
+                "The next {} block, {}, starts at {}: a gap of {}.",
+                next.type_name,
+                next.id,
+                next.starts_at.clock(now),
+                next.starts_at - reclaim
+            ),
+            None => format!("No later {} block is booked.", reservation.type_name),
+        });
     if !instances.is_empty() {
         care.steps.push(Step::look(format!(
             "Finish a checkpoint by {}.",
@@ -127,15 +168,24 @@ pub fn care(scene: &Scene, window: Window) -> Care {
         )));
     }
     care.steps.extend(extension_steps(scene, window));
-    for (instance, volume) in instances.iter().flat_map(|own| own.volumes.iter().map(move |volume| (&own.id, volume))) {
+    for (instance, volume) in instances
+        .iter()
+        .flat_map(|own| own.volumes.iter().map(move |volume| (&own.id, volume)))
+    {
         let mapping = serde_json::json!([{"DeviceName": volume.device, "Ebs": {"DeleteOnTermination": false}}]);
-        let keep = scene
-            .aws("ec2 modify-instance-attribute --instance-id {} --block-device-mappings {}", &[instance, &mapping]);
+        let keep = scene.aws(
+            "ec2 modify-instance-attribute --instance-id {} --block-device-mappings {}",
+            &[instance, &mapping],
+        );
         let step = Step::change(
-            format!("Keep {} ({} of {instance}), which would be deleted.", volume.id, volume.device),
+            format!(
+                "Keep {} ({} of {instance}), which would be deleted.",
+                volume.id, volume.device
+            ),
             "it is billed until you delete it",
         );
-        care.steps.extend(volume.deleted_on_termination.then(|| step.run(keep)));
+        care.steps
+            .extend(volume.deleted_on_termination.then(|| step.run(keep)));
     }
     care
 }
@@ -148,7 +198,12 @@ pub fn extension_steps(scene: &Scene, window: Window) -> Vec<Step> {
     let buy = |offer: &ExtensionOffer| {
         let template = "ec2 purchase-capacity-block-extension --capacity-reservation-id {} --capacity-block-extension-offering-id {}";
         Step::change(
-            format!("Extend it by {} for {} {}.", Secs::hours(offer.hours.into()), offer.fee, offer.currency),
+            format!(
+                "Extend it by {} for {} {}.",
+                Secs::hours(offer.hours.into()),
+                offer.fee,
+                offer.currency
+            ),
             "paid up front, and cannot be cancelled",
         )
         .run(scene.aws(template, &[id, &offer.id]))
@@ -156,7 +211,10 @@ pub fn extension_steps(scene: &Scene, window: Window) -> Vec<Step> {
     let ask = "ec2 describe-capacity-block-extension-offerings --capacity-reservation-id {} --capacity-block-extension-duration-hours 24";
     match scene.snapshot.extensions.get(id).map(Vec::as_slice) {
         Some([]) => {
-            vec![Step::look("AWS offers no extension by a day at present. Ask again later.").run(scene.aws(ask, &[id]))]
+            vec![
+                Step::look("AWS offers no extension by a day at present. Ask again later.")
+                    .run(scene.aws(ask, &[id])),
+            ]
         }
         Some(offers) => offers.iter().map(buy).collect(),
         None => vec![Step::look("See whether AWS offers an extension.").run(scene.aws(ask, &[id]))],

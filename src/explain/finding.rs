@@ -49,7 +49,11 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(code: Code, rank: Rank, summary: impl Into<String>) -> Self {
-        let outlook = if code == Code::Unknown { Outlook::Unknown } else { Outlook::Blocked };
+        let outlook = if code == Code::Unknown {
+            Outlook::Unknown
+        } else {
+            Outlook::Blocked
+        };
         let (evidence, steps) = (Vec::new(), Vec::new());
         Self {
             code,
@@ -66,11 +70,17 @@ impl Finding {
 
     /// The rule of this rank might have fired, had `kind` been read. `question` follows "Cannot tell".
     pub fn undecided(rank: Rank, kind: Kind, question: impl std::fmt::Display) -> Self {
-        Self { lacking: Some(kind), ..Self::new(Code::Unknown, rank, format!("Cannot tell {question}")) }
+        Self {
+            lacking: Some(kind),
+            ..Self::new(Code::Unknown, rank, format!("Cannot tell {question}"))
+        }
     }
 
     pub fn about(self, subject: &str) -> Self {
-        Self { subject: Some(subject.to_owned()), ..self }
+        Self {
+            subject: Some(subject.to_owned()),
+            ..self
+        }
     }
 
     pub fn outlook(self, outlook: Outlook) -> Self {
@@ -78,7 +88,11 @@ impl Finding {
     }
 
     pub fn progressing(self, estimate: Secs) -> Self {
-        Self { outlook: Outlook::Progressing, estimate: Some(estimate.max(Secs(15))), ..self }
+        Self {
+            outlook: Outlook::Progressing,
+            estimate: Some(estimate.max(Secs(15))),
+            ..self
+        }
     }
 
     pub fn reported(self, kind: Kind, text: impl Into<String>) -> Self {
@@ -91,7 +105,11 @@ impl Finding {
 
     fn witness(mut self, basis: Basis, kind: Kind, text: String) -> Self {
         if !text.is_empty() && !self.evidence.iter().any(|known| known.text == text) {
-            self.evidence.push(Evidence { text, basis, call: kind.call() });
+            self.evidence.push(Evidence {
+                text,
+                basis,
+                call: kind.call(),
+            });
         }
         self
     }
@@ -108,20 +126,39 @@ impl Finding {
     }
 
     pub fn into_cause(self) -> Cause {
-        Cause { code: self.code, summary: self.summary, evidence: self.evidence }
+        Cause {
+            code: self.code,
+            summary: self.summary,
+            evidence: self.evidence,
+        }
     }
 }
 
 /// Puts the headline first, if there is one.
 pub fn rank(findings: &mut Vec<Finding>) {
-    let known = |rank: Rank| findings.iter().any(|finding| finding.rank == rank && finding.code != Code::Unknown);
-    let (launch_error, mendable) = (known(Rank::LaunchError) || known(Rank::Reservation), known(Rank::Mend));
+    let known = |rank: Rank| {
+        findings
+            .iter()
+            .any(|finding| finding.rank == rank && finding.code != Code::Unknown)
+    };
+    let (launch_error, mendable) = (
+        known(Rank::LaunchError) || known(Rank::Reservation),
+        known(Rank::Mend),
+    );
     // A launch error shows that ECS got that far, whatever we could not read before it.
-    findings.retain(|finding| !(launch_error && finding.code == Code::Unknown && finding.rank != Rank::Reservation));
-    if findings.iter().any(|finding| finding.rank == Rank::Reservation && finding.code != Code::Unknown) {
+    findings.retain(|finding| {
+        !(launch_error && finding.code == Code::Unknown && finding.rank != Rank::Reservation)
+    });
+    if findings
+        .iter()
+        .any(|finding| finding.rank == Rank::Reservation && finding.code != Code::Unknown)
+    {
         findings.retain(|finding| finding.code != Code::ReservationFull);
     }
-    for finding in findings.iter_mut().filter(|finding| finding.rank == Rank::OldHostsOnly && !mendable) {
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.rank == Rank::OldHostsOnly && !mendable)
+    {
         finding.rank = Rank::Request;
     }
     findings.sort_by_key(|finding| (finding.rank, finding.code == Code::Unknown));

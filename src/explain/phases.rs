@@ -4,7 +4,11 @@ use super::{Arrival, Batch, Code, Phase, Pool, Scene, Usual, start::placed_at};
 use crate::model::*;
 
 /// Each phase with the moment that it ended. The first with no end is the one under way.
-fn timed(since: Time, now: Time, marks: impl IntoIterator<Item = (&'static str, Usual, Option<Time>)>) -> Vec<Phase> {
+fn timed(
+    since: Time,
+    now: Time,
+    marks: impl IntoIterator<Item = (&'static str, Usual, Option<Time>)>,
+) -> Vec<Phase> {
     let (mut phases, mut began) = (Vec::new(), since);
     for (name, usual, end) in marks {
         let ended = end.unwrap_or(now).min(now).max(began);
@@ -30,7 +34,10 @@ fn scaling_marks(
     since: Time,
     instance: Option<&str>,
 ) -> [(&'static str, Usual, Option<Time>); 3] {
-    let launches = pool.activities.iter().filter(|activity| activity.is_launch());
+    let launches = pool
+        .activities
+        .iter()
+        .filter(|activity| activity.is_launch());
     let waiting = pool
         .newcomers
         .iter()
@@ -50,28 +57,59 @@ fn scaling_marks(
         .filter_map(|a| Some(a.ended_at? - a.at))
         .filter(|s| *s < Secs(120));
     [
-        ("scaling decision", Usual::DECISION.or_median(scene.remembered.decision), asked.or(launched)),
+        (
+            "scaling decision",
+            Usual::DECISION.or_median(scene.remembered.decision),
+            asked.or(launched),
+        ),
         ("launch", Usual::LAUNCH.or_median(launch), launched),
-        ("boot and registration", pool.boot, instance.and_then(|id| Some(scene.site(id)?.host.registered_at))),
+        (
+            "boot and registration",
+            pool.boot,
+            instance.and_then(|id| Some(scene.site(id)?.host.registered_at)),
+        ),
     ]
 }
 
 pub fn of_unplaced(scene: &Scene, batch: &Batch, pool: Option<&Pool>, code: Code) -> Vec<Phase> {
-    match pool.filter(|pool| pool.group.is_some() && code.stage().is_none_or(|stage| stage >= super::Stage::Scaling)) {
+    match pool.filter(|pool| {
+        pool.group.is_some()
+            && code
+                .stage()
+                .is_none_or(|stage| stage >= super::Stage::Scaling)
+    }) {
         // Only the activities date the decision.
         Some(_) if !scene.snapshot.is_whole(Kind::Activities) => Vec::new(),
-        Some(pool) => timed(batch.since, scene.now, scaling_marks(scene, pool, batch.since, None)),
-        None => timed(batch.since, scene.now, [("placement", Usual::PLACEMENT, None)]),
+        Some(pool) => timed(
+            batch.since,
+            scene.now,
+            scaling_marks(scene, pool, batch.since, None),
+        ),
+        None => timed(
+            batch.since,
+            scene.now,
+            [("placement", Usual::PLACEMENT, None)],
+        ),
     }
 }
 
 pub fn of_placed(scene: &Scene, task: &Task, pools: &[Pool]) -> Vec<Phase> {
-    let new_host = scene.site_of(task).map(|site| site.host).filter(|host| host.registered_at > task.created_at);
-    let pool = new_host.and_then(|host| pools.iter().find(|pool| host.provider.as_ref() == Some(&pool.provider.name)));
-    let scaling =
-        pool.zip(new_host).map(|(pool, host)| scaling_marks(scene, pool, task.created_at, Some(&host.instance)));
-    let starts =
-        scene.tasks_of(&task.workload).iter().filter_map(|task| Some(task.started_at? - task.pull_stopped_at?));
+    let new_host = scene
+        .site_of(task)
+        .map(|site| site.host)
+        .filter(|host| host.registered_at > task.created_at);
+    let pool = new_host.and_then(|host| {
+        pools
+            .iter()
+            .find(|pool| host.provider.as_ref() == Some(&pool.provider.name))
+    });
+    let scaling = pool
+        .zip(new_host)
+        .map(|(pool, host)| scaling_marks(scene, pool, task.created_at, Some(&host.instance)));
+    let starts = scene
+        .tasks_of(&task.workload)
+        .iter()
+        .filter_map(|task| Some(task.started_at? - task.pull_stopped_at?));
     let own = [
         (
             "placement",
@@ -86,5 +124,13 @@ pub fn of_placed(scene: &Scene, task: &Task, pools: &[Pool]) -> Vec<Phase> {
         ),
         ("start", Usual::START.or_median(starts), None),
     ];
-    timed(task.created_at, scene.now, scaling.into_iter().flatten().filter(|(.., end)| end.is_some()).chain(own))
+    timed(
+        task.created_at,
+        scene.now,
+        scaling
+            .into_iter()
+            .flatten()
+            .filter(|(.., end)| end.is_some())
+            .chain(own),
+    )
 }

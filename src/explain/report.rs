@@ -26,7 +26,11 @@ pub struct Place {
 
 impl From<&Target> for Place {
     fn from(target: &Target) -> Self {
-        Self { account: target.account.clone(), region: target.region.clone(), cluster: target.cluster.clone() }
+        Self {
+            account: target.account.clone(),
+            region: target.region.clone(),
+            cluster: target.cluster.clone(),
+        }
     }
 }
 
@@ -65,12 +69,20 @@ impl Wait {
     /// Sorts the worst first: what needs a person, then the smallest share serving, then the most lacking.
     pub fn impact(&self) -> impl Ord + use<> {
         let serving = u64::from(self.running) * 1000 / u64::from(self.desired.max(1));
-        (self.outlook == Outlook::Progressing, serving, std::cmp::Reverse(self.count), self.since, self.id.clone())
+        (
+            self.outlook == Outlook::Progressing,
+            serving,
+            std::cmp::Reverse(self.count),
+            self.since,
+            self.id.clone(),
+        )
     }
 }
 
 /// Most serious first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Outlook {
@@ -116,11 +128,18 @@ impl Step {
     }
 
     pub fn change(text: impl Into<String>, risk: impl Into<String>) -> Self {
-        Self { text: text.into(), command: None, risk: risk.into() }
+        Self {
+            text: text.into(),
+            command: None,
+            risk: risk.into(),
+        }
     }
 
     pub fn run(self, command: String) -> Self {
-        Self { command: Some(command), ..self }
+        Self {
+            command: Some(command),
+            ..self
+        }
     }
 
     pub fn is_harmless(&self) -> bool {
@@ -157,7 +176,9 @@ pub struct Phase {
     pub done: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::EnumIter)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::EnumIter,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum WarningCode {

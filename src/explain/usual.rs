@@ -25,7 +25,11 @@ pub struct Thresholds {
 
 impl Default for Thresholds {
     fn default() -> Self {
-        Self { checkpoint_margin: Secs::minutes(30), stale_after: Secs(60), settle: Secs(15) }
+        Self {
+            checkpoint_margin: Secs::minutes(30),
+            stale_after: Secs(60),
+            settle: Secs(15),
+        }
     }
 }
 
@@ -45,7 +49,10 @@ impl Usual {
     pub const START: Self = Self::assumed(Secs(10));
 
     const fn assumed(time: Secs) -> Self {
-        Self { time, measured: false }
+        Self {
+            time,
+            measured: false,
+        }
     }
 
     /// The median of the plausible samples, or else `self`.
@@ -55,20 +62,36 @@ impl Usual {
 
     pub fn or_quantile(self, samples: impl IntoIterator<Item = Secs>, percent: usize) -> Self {
         // A restarted instance, or one from a warm pool, gives a negative or an enormous time.
-        let mut samples: Vec<_> = samples.into_iter().filter(|s| (Secs::ZERO..Secs::hours(2)).contains(s)).collect();
+        let mut samples: Vec<_> = samples
+            .into_iter()
+            .filter(|s| (Secs::ZERO..Secs::hours(2)).contains(s))
+            .collect();
         samples.sort_unstable();
-        samples.get(samples.len() * percent / 100).map_or(self, |time| Self { time: *time, measured: true })
+        samples
+            .get(samples.len() * percent / 100)
+            .map_or(self, |time| Self {
+                time: *time,
+                measured: true,
+            })
     }
 
     /// The time after which the step has overrun.
     pub fn limit(self, at_least: Secs) -> Secs {
         // Three times a short step, but not three times a long one.
-        (self.time * 3).min(self.time + Secs::minutes(10)).max(Secs(self.time.0 / 2 * 3)).max(at_least)
+        (self.time * 3)
+            .min(self.time + Secs::minutes(10))
+            .max(Secs(self.time.0 / 2 * 3))
+            .max(at_least)
     }
 }
 
 impl std::fmt::Display for Usual {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {}", if self.measured { "usually" } else { "assumed" }, self.time)
+        write!(
+            f,
+            "{} {}",
+            if self.measured { "usually" } else { "assumed" },
+            self.time
+        )
     }
 }

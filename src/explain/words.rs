@@ -39,8 +39,15 @@ pub fn or<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 }
 
 pub fn quote(word: &str) -> String {
-    let plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,@+".contains(c));
-    if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    let plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./:=,@+".contains(c));
+    if plain {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }
 
 /// An `aws` command for a target. Each `{}` takes the next value, `{cluster}` the cluster, and every word is quoted.
@@ -48,16 +55,26 @@ pub fn aws(target: &Target, template: &str, values: &[&dyn Display]) -> String {
     let mut values = values.iter();
     let mut words = vec!["aws".to_owned()];
     for word in template.split(' ') {
-        let mut pieces = word.split("{}").map(|piece| piece.replace("{cluster}", &target.cluster));
+        let mut pieces = word
+            .split("{}")
+            .map(|piece| piece.replace("{cluster}", &target.cluster));
         let mut filled = pieces.next().unwrap_or_default();
         for piece in pieces {
-            filled += &values.next().map(|value| value.to_string()).unwrap_or_default();
+            filled += &values
+                .next()
+                .map(|value| value.to_string())
+                .unwrap_or_default();
             filled += &piece;
         }
         words.push(quote(&filled));
     }
     words.extend(["--region".to_owned(), quote(&target.region)]);
-    words.extend(target.profile.iter().flat_map(|profile| ["--profile".to_owned(), quote(profile)]));
+    words.extend(
+        target
+            .profile
+            .iter()
+            .flat_map(|profile| ["--profile".to_owned(), quote(profile)]),
+    );
     words.join(" ")
 }
 
@@ -67,10 +84,27 @@ mod tests {
 
     #[test]
     fn a_shell_reads_back_the_words_that_went_in() {
-        let target = Target { region: "eu-west-1".into(), profile: Some("on call".into()), ..Target::default() };
+        let target = Target {
+            region: "eu-west-1".into(),
+            profile: Some("on call".into()),
+            ..Target::default()
+        };
         let name = "it's $(rm -rf ~) `x` {} {cluster}";
-        let words = shlex::split(&aws(&target, "ecs stop --name {} Min={},Max={}", &[&name, &1, &2])).unwrap();
-        let expected = ["--name", name, "Min=1,Max=2", "--region", "eu-west-1", "--profile", "on call"];
+        let words = shlex::split(&aws(
+            &target,
+            "ecs stop --name {} Min={},Max={}",
+            &[&name, &1, &2],
+        ))
+        .unwrap();
+        let expected = [
+            "--name",
+            name,
+            "Min=1,Max=2",
+            "--region",
+            "eu-west-1",
+            "--profile",
+            "on call",
+        ];
         assert_eq!(words[3..], expected);
     }
 

@@ -40,7 +40,9 @@ impl std::ops::Not for Verdict {
 }
 
 /// Why a host does not take a task, in the order in which a funnel counts them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::EnumIter)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::EnumIter,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
     Draining,
@@ -125,7 +127,11 @@ impl Fit {
     }
 
     pub fn doubts(self) -> impl Iterator<Item = Reason> {
-        Self { failed: self.doubted, doubted: 0 }.reasons()
+        Self {
+            failed: self.doubted,
+            doubted: 0,
+        }
+        .reasons()
     }
 
     pub fn short(self) -> impl Iterator<Item = Reason> {
@@ -133,11 +139,17 @@ impl Fit {
     }
 
     pub fn and(self, other: Self) -> Self {
-        Self { failed: self.failed | other.failed, doubted: self.doubted | other.doubted }
+        Self {
+            failed: self.failed | other.failed,
+            doubted: self.doubted | other.doubted,
+        }
     }
 
     pub fn without(self, reason: Reason) -> Self {
         let mask = !(1 << reason as u16);
-        Self { failed: self.failed & mask, doubted: self.doubted & mask }
+        Self {
+            failed: self.failed & mask,
+            doubted: self.doubted & mask,
+        }
     }
 }

@@ -67,12 +67,18 @@ pub struct Query {
 
 impl Query {
     pub fn parse(text: &str) -> Self {
-        let root = (text.len() <= MAX_LENGTH).then(|| spaced(|input: &mut &str| chain(input, 0)).parse(text).ok());
-        Self { text: text.to_owned(), root: root.flatten() }
+        let root = (text.len() <= MAX_LENGTH)
+            .then(|| spaced(|input: &mut &str| chain(input, 0)).parse(text).ok());
+        Self {
+            text: text.to_owned(),
+            root: root.flatten(),
+        }
     }
 
     pub fn judge(&self, host: &dyn Fn(&str) -> Value) -> Verdict {
-        self.root.as_ref().map_or(Verdict::Unknown, |root| root.judge(host))
+        self.root
+            .as_ref()
+            .map_or(Verdict::Unknown, |root| root.judge(host))
     }
 
     pub fn subjects(&self) -> Vec<&str> {
@@ -81,7 +87,9 @@ impl Query {
             match node {
                 Node::Test(test) => subjects.push(test.subject.as_str()),
                 Node::Not(inner) => nodes.push(inner),
-                Node::Chain(first, rest) => nodes.extend(rest.iter().map(|(_, node)| node).chain([&**first])),
+                Node::Chain(first, rest) => {
+                    nodes.extend(rest.iter().map(|(_, node)| node).chain([&**first]))
+                }
             }
         }
         subjects.sort_unstable();
@@ -103,11 +111,16 @@ impl Node {
                     match joiner {
                         Joiner::And => (in_order, term) = (in_order.min(next), term.min(next)),
                         Joiner::Or => {
-                            (in_order, earlier_terms, term) = (in_order.max(next), earlier_terms.max(term), next)
+                            (in_order, earlier_terms, term) =
+                                (in_order.max(next), earlier_terms.max(term), next)
                         }
                     }
                 }
-                if in_order == earlier_terms.max(term) { in_order } else { Verdict::Unknown }
+                if in_order == earlier_terms.max(term) {
+                    in_order
+                } else {
+                    Verdict::Unknown
+                }
             }
         }
     }
@@ -120,7 +133,11 @@ impl Test {
             Value::Missing if self.negated && self.operator != Operator::Exists => Verdict::Unknown,
             Value::Missing => Verdict::No,
             Value::Is(_) if self.operator == Operator::Exists => Verdict::Yes,
-            Value::Is(values) => values.iter().map(|value| self.accepts(value)).max().unwrap_or(Verdict::No),
+            Value::Is(values) => values
+                .iter()
+                .map(|value| self.accepts(value))
+                .max()
+                .unwrap_or(Verdict::No),
         };
         if self.negated { !verdict } else { verdict }
     }
@@ -128,23 +145,34 @@ impl Test {
     fn accepts(&self, value: &str) -> Verdict {
         let against = |argument: &String| match (self.operator, &self.pattern) {
             (Operator::Matches, Some((anchored, _))) if anchored.is_match(value) => Verdict::Yes,
-            (Operator::Matches, Some((_, anywhere))) if !anywhere.is_match(value) && !may_glob(argument, value) => {
+            (Operator::Matches, Some((_, anywhere)))
+                if !anywhere.is_match(value) && !may_glob(argument, value) =>
+            {
                 Verdict::No
             }
             (Operator::Matches, _) => Verdict::Unknown,
             (Operator::Compare(wanted, or_equal), _) => order(&self.subject, value, argument)
-                .map_or(Verdict::Unknown, |found| (found == wanted || (or_equal && found.is_eq())).into()),
+                .map_or(Verdict::Unknown, |found| {
+                    (found == wanted || (or_equal && found.is_eq())).into()
+                }),
             _ if value == argument => Verdict::Yes,
             _ if may_glob(argument, value) => Verdict::Unknown,
             _ => Verdict::No,
         };
-        self.arguments.iter().map(against).max().unwrap_or(Verdict::No)
+        self.arguments
+            .iter()
+            .map(against)
+            .max()
+            .unwrap_or(Verdict::No)
     }
 }
 
 /// Whether `pattern` could match if `*` were a wildcard.
 fn may_glob(pattern: &str, value: &str) -> bool {
-    let (Some((start, _)), Some((_, end))) = (pattern.split_once('*'), pattern.rsplit_once('*')) else { return false };
+    let (Some((start, _)), Some((_, end))) = (pattern.split_once('*'), pattern.rsplit_once('*'))
+    else {
+        return false;
+    };
     value.starts_with(start) && value.ends_with(end)
 }
 
@@ -152,14 +180,21 @@ fn order(subject: &str, left: &str, right: &str) -> Option<Ordering> {
     if subject == "registeredAt" {
         let moment = |text: &str| {
             let midnight = || format!("{text}T00:00:00Z").parse().ok();
-            text.parse::<jiff::Timestamp>().ok().or_else(|| format!("{text}Z").parse().ok()).or_else(midnight)
+            text.parse::<jiff::Timestamp>()
+                .ok()
+                .or_else(|| format!("{text}Z").parse().ok())
+                .or_else(midnight)
         };
         return Some(moment(left)?.cmp(&moment(right)?));
     }
     if let (Ok(left), Ok(right)) = (left.parse::<f64>(), right.parse::<f64>()) {
         return left.partial_cmp(&right);
     }
-    let version = |text: &str| text.split('.').map(|part| part.parse::<u64>().ok()).collect::<Option<Vec<_>>>();
+    let version = |text: &str| {
+        text.split('.')
+            .map(|part| part.parse::<u64>().ok())
+            .collect::<Option<Vec<_>>>()
+    };
     Some(version(left)?.cmp(&version(right)?))
 }
 
@@ -170,13 +205,23 @@ fn spaced<'a, O>(
 }
 
 fn keyword<'a>(word: &'static str) -> impl Parser<&'a str, &'a str, winnow::error::ContextError> {
-    terminated(Caseless(word), not(one_of(|c: char| c.is_alphanumeric() || c == '_')))
+    terminated(
+        Caseless(word),
+        not(one_of(|c: char| c.is_alphanumeric() || c == '_')),
+    )
 }
 
 fn chain(input: &mut &str, depth: usize) -> Result<Node> {
     let first = operand(input, depth)?;
-    let joiner = alt((alt(("&&", keyword("and"))).value(Joiner::And), alt(("||", keyword("or"))).value(Joiner::Or)));
-    let rest = repeat(0.., (spaced(joiner), |input: &mut &str| operand(input, depth))).parse_next(input)?;
+    let joiner = alt((
+        alt(("&&", keyword("and"))).value(Joiner::And),
+        alt(("||", keyword("or"))).value(Joiner::Or),
+    ));
+    let rest = repeat(
+        0..,
+        (spaced(joiner), |input: &mut &str| operand(input, depth)),
+    )
+    .parse_next(input)?;
     Ok(Node::Chain(Box::new(first), rest))
 }
 
@@ -184,15 +229,27 @@ fn operand(input: &mut &str, depth: usize) -> Result<Node> {
     if depth > MAX_DEPTH {
         return fail.parse_next(input);
     }
-    let negation = preceded(spaced(alt(("!", keyword("not")))), |input: &mut &str| operand(input, depth + 1));
+    let negation = preceded(spaced(alt(("!", keyword("not")))), |input: &mut &str| {
+        operand(input, depth + 1)
+    });
     let group = delimited('(', spaced(|input: &mut &str| chain(input, depth + 1)), ')');
-    alt((negation.map(|inner| Node::Not(Box::new(inner))), group, test.map(Node::Test))).parse_next(input)
+    alt((
+        negation.map(|inner| Node::Not(Box::new(inner))),
+        group,
+        test.map(Node::Test),
+    ))
+    .parse_next(input)
 }
 
 fn test(input: &mut &str) -> Result<Test> {
-    let subject = take_while(1.., |c: char| c.is_alphanumeric() || ":._-/\\".contains(c)).parse_next(input)?;
-    let spelling = alt((take_while(1..=2, ['=', '!', '<', '>', '~']).verify(|s: &str| s != "!"), word));
-    let (operator, negated) = preceded(multispace0, spelling.verify_map(operator)).parse_next(input)?;
+    let subject = take_while(1.., |c: char| c.is_alphanumeric() || ":._-/\\".contains(c))
+        .parse_next(input)?;
+    let spelling = alt((
+        take_while(1..=2, ['=', '!', '<', '>', '~']).verify(|s: &str| s != "!"),
+        word,
+    ));
+    let (operator, negated) =
+        preceded(multispace0, spelling.verify_map(operator)).parse_next(input)?;
     let list = alt((
         delimited('[', separated(1.., spaced(item), ','), ']'),
         delimited('(', separated(1.., spaced(item), ','), ')'),
@@ -204,12 +261,22 @@ fn test(input: &mut &str) -> Result<Test> {
     };
     let compile = |pattern: &str| RegexBuilder::new(pattern).size_limit(1 << 18).build().ok();
     let pattern = arguments.first().filter(|_| operator == Operator::Matches);
-    let pattern = pattern.and_then(|text| Some((compile(&format!("^(?:{text})$"))?, compile(text)?)));
-    Ok(Test { subject: subject.to_owned(), operator, negated, arguments, pattern })
+    let pattern =
+        pattern.and_then(|text| Some((compile(&format!("^(?:{text})$"))?, compile(text)?)));
+    Ok(Test {
+        subject: subject.to_owned(),
+        operator,
+        negated,
+        arguments,
+        pattern,
+    })
 }
 
 fn word<'a>(input: &mut &'a str) -> Result<&'a str> {
-    take_while(1.., |c: char| c.is_ascii_alphabetic() || c == '_' || c == '!').parse_next(input)
+    take_while(1.., |c: char| {
+        c.is_ascii_alphabetic() || c == '_' || c == '!'
+    })
+    .parse_next(input)
 }
 
 fn operator(spelling: &str) -> Option<(Operator, bool)> {
@@ -231,12 +298,19 @@ fn operator(spelling: &str) -> Option<(Operator, bool)> {
 }
 
 fn quoted(input: &mut &str) -> Result<String> {
-    let either = alt((delimited('\'', take_till(0.., '\''), '\''), delimited('"', take_till(0.., '"'), '"')));
+    let either = alt((
+        delimited('\'', take_till(0.., '\''), '\''),
+        delimited('"', take_till(0.., '"'), '"'),
+    ));
     either.map(str::to_owned).parse_next(input)
 }
 
 fn item(input: &mut &str) -> Result<String> {
-    alt((quoted, take_till(1.., [',', ']', ')']).map(|text: &str| text.trim().to_owned()))).parse_next(input)
+    alt((
+        quoted,
+        take_till(1.., [',', ']', ')']).map(|text: &str| text.trim().to_owned()),
+    ))
+    .parse_next(input)
 }
 
 /// Runs to a space, a joiner, or a bracket that it did not open: patterns may hold brackets of their own.
@@ -244,10 +318,22 @@ fn bare(input: &mut &str) -> Result<String> {
     let mut open = 0usize;
     let ends = |&(at, c): &(usize, char)| {
         let closes_outer = c == ')' && open == 0;
-        open = if c == '(' { open + 1 } else { open.saturating_sub(usize::from(c == ')')) };
-        closes_outer || c.is_whitespace() || input[at..].starts_with("&&") || input[at..].starts_with("||")
+        open = if c == '(' {
+            open + 1
+        } else {
+            open.saturating_sub(usize::from(c == ')'))
+        };
+        closes_outer
+            || c.is_whitespace()
+            || input[at..].starts_with("&&")
+            || input[at..].starts_with("||")
     };
-    let (argument, rest) = input.split_at(input.char_indices().find(ends).map_or(input.len(), |(at, _)| at));
+    let (argument, rest) = input.split_at(
+        input
+            .char_indices()
+            .find(ends)
+            .map_or(input.len(), |(at, _)| at),
+    );
     if argument.is_empty() {
         return fail.parse_next(input);
     }

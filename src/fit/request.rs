@@ -23,31 +23,65 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(workload: WorkloadId, definition: &Definition, overrides: Option<&Overrides>) -> Self {
-        let sizes: Vec<_> = definition.containers.iter().map(|container| overridden(container, overrides)).collect();
+    pub fn new(
+        workload: WorkloadId,
+        definition: &Definition,
+        overrides: Option<&Overrides>,
+    ) -> Self {
+        let sizes: Vec<_> = definition
+            .containers
+            .iter()
+            .map(|container| overridden(container, overrides))
+            .collect();
         let cpu = overrides.and_then(|o| o.cpu).or(definition.cpu);
         let memory = overrides.and_then(|o| o.memory).or(definition.memory);
         Self {
             workload,
-            gpu: sizes.iter().filter_map(|size| size.gpu).fold(GpuRequest::None, GpuRequest::plus),
+            gpu: sizes
+                .iter()
+                .filter_map(|size| size.gpu)
+                .fold(GpuRequest::None, GpuRequest::plus),
             cpu: cpu.unwrap_or_else(|| sizes.iter().filter_map(|size| size.cpu).sum()),
-            memory: memory.unwrap_or_else(|| sizes.iter().filter_map(|s| s.memory_reservation.or(s.memory)).sum()),
-            ports: definition.containers.iter().flat_map(|container| container.ports.iter().copied()).collect(),
+            memory: memory.unwrap_or_else(|| {
+                sizes
+                    .iter()
+                    .filter_map(|s| s.memory_reservation.or(s.memory))
+                    .sum()
+            }),
+            ports: definition
+                .containers
+                .iter()
+                .flat_map(|container| container.ports.iter().copied())
+                .collect(),
             eni: definition.awsvpc,
             architecture: definition.architecture.clone(),
             attributes: definition.attributes.clone(),
-            member_of: definition.member_of.iter().map(|text| Query::parse(text)).collect(),
+            member_of: definition
+                .member_of
+                .iter()
+                .map(|text| Query::parse(text))
+                .collect(),
             ..Self::default()
         }
     }
 
     /// Adds what a service and its deployment ask for.
-    pub fn in_service(mut self, service: &Service, deployment: &Deployment, snapshot: &Snapshot) -> Self {
-        self.member_of.extend(service.member_of.iter().map(|text| Query::parse(text)));
+    pub fn in_service(
+        mut self,
+        service: &Service,
+        deployment: &Deployment,
+        snapshot: &Snapshot,
+    ) -> Self {
+        self.member_of
+            .extend(service.member_of.iter().map(|text| Query::parse(text)));
         self.one_per_host = service.distinct_instance || service.daemon;
         if self.eni && !deployment.subnets.is_empty() {
             self.subnets.clone_from(&deployment.subnets);
-            self.zones = self.subnets.iter().map(|id| Some(snapshot.subnets.get(id)?.zone.clone())).collect();
+            self.zones = self
+                .subnets
+                .iter()
+                .map(|id| Some(snapshot.subnets.get(id)?.zone.clone()))
+                .collect();
         }
         self
     }
@@ -55,7 +89,11 @@ impl Request {
 
 fn overridden(container: &ContainerDefinition, overrides: Option<&Overrides>) -> ContainerSize {
     let own = &container.size;
-    match overrides.and_then(|o| o.containers.iter().find(|(name, _)| *name == container.name)) {
+    match overrides.and_then(|o| {
+        o.containers
+            .iter()
+            .find(|(name, _)| *name == container.name)
+    }) {
         None => own.clone(),
         Some((_, new)) => ContainerSize {
             cpu: new.cpu.or(own.cpu),
@@ -72,6 +110,8 @@ impl fmt::Display for Request {
             write!(f, "{}, ", self.gpu)?;
         }
         write!(f, "{}, {}", self.cpu, self.memory)?;
-        self.ports.iter().try_for_each(|port| write!(f, ", port {port}"))
+        self.ports
+            .iter()
+            .try_for_each(|port| write!(f, ", port {port}"))
     }
 }

@@ -12,11 +12,18 @@ pub struct Range<T> {
 
 impl<T: Copy + Ord> Range<T> {
     pub fn exactly(amount: T) -> Self {
-        Self { sure: amount, most: amount }
+        Self {
+            sure: amount,
+            most: amount,
+        }
     }
 
     fn covers(self, need: T) -> Verdict {
-        if need <= self.sure { Verdict::Yes } else { Verdict::from(need <= self.most).min(Verdict::Unknown) }
+        if need <= self.sure {
+            Verdict::Yes
+        } else {
+            Verdict::from(need <= self.most).min(Verdict::Unknown)
+        }
     }
 }
 
@@ -46,9 +53,16 @@ fn trunked_enis(type_name: &str) -> Option<u32> {
 fn eni_limit(host: &Host, kind: Option<&InstanceType>) -> Range<u32> {
     let plain = kind.map(|kind| kind.max_enis.saturating_sub(1));
     let trunked = host.attributes.contains_key("ecs.awsvpc-trunk-id");
-    match if trunked { trunked_enis(host.type_name()) } else { plain } {
+    match if trunked {
+        trunked_enis(host.type_name())
+    } else {
+        plain
+    } {
         Some(limit) => Range::exactly(limit),
-        None => Range { sure: plain.unwrap_or(1), most: u32::MAX },
+        None => Range {
+            sure: plain.unwrap_or(1),
+            most: u32::MAX,
+        },
     }
 }
 
@@ -95,11 +109,29 @@ impl Room {
 
     /// The host as it stands. `enis_used` is `None` when its tasks were not all read.
     pub fn left_on(host: &Host, kind: Option<&InstanceType>, enis_used: Option<u32>) -> Self {
-        let shareable =
-            host.devices.iter().filter(|device| device.mode != GpuMode::Dedicated).map(|device| device.remaining);
-        let room = Self::of_host(host, kind, &host.remaining, host.free_gpus().count(), shareable.collect());
-        let sure = room.enis.sure.saturating_sub(enis_used.unwrap_or(host.task_count));
-        Self { enis: Range { sure, most: room.enis.most.saturating_sub(enis_used.unwrap_or(0)) }, ..room }
+        let shareable = host
+            .devices
+            .iter()
+            .filter(|device| device.mode != GpuMode::Dedicated)
+            .map(|device| device.remaining);
+        let room = Self::of_host(
+            host,
+            kind,
+            &host.remaining,
+            host.free_gpus().count(),
+            shareable.collect(),
+        );
+        let sure = room
+            .enis
+            .sure
+            .saturating_sub(enis_used.unwrap_or(host.task_count));
+        Self {
+            enis: Range {
+                sure,
+                most: room.enis.most.saturating_sub(enis_used.unwrap_or(0)),
+            },
+            ..room
+        }
     }
 
     /// A new host of a type. `registered` is the memory that hosts of the type were seen to register.
@@ -108,11 +140,24 @@ impl Room {
         let share = |thousandths: u64| MiB((u64::from(kind.memory.0) * thousandths / 1000) as u32);
         Self {
             cpu: Cpu::vcpus(kind.vcpus),
-            memory: registered.map_or(Range { sure: share(900), most: share(975) }, Range::exactly),
+            memory: registered.map_or(
+                Range {
+                    sure: share(900),
+                    most: share(975),
+                },
+                Range::exactly,
+            ),
             free_gpus: kind.gpus,
             total_gpus: kind.gpus,
             slice: kind.slice,
-            shareable: vec![kind.gpu_memory; if kind.slice.is_some() { 0 } else { kind.gpus.min(64) as usize }],
+            shareable: vec![
+                kind.gpu_memory;
+                if kind.slice.is_some() {
+                    0
+                } else {
+                    kind.gpus.min(64) as usize
+                }
+            ],
             enis: Range::exactly(kind.max_enis.saturating_sub(1)),
             ports_taken: [22, 2375, 2376, 51678, 51679].map(Port::Tcp).into(),
         }
@@ -121,7 +166,10 @@ impl Room {
     /// Sets aside what daemons take on every host.
     pub fn less(mut self, (cpu, memory): (Cpu, MiB)) -> Self {
         self.cpu = self.cpu - cpu;
-        self.memory = Range { sure: self.memory.sure - memory, most: self.memory.most - memory };
+        self.memory = Range {
+            sure: self.memory.sure - memory,
+            most: self.memory.most - memory,
+        };
         self
     }
 
@@ -130,11 +178,20 @@ impl Room {
         self.cpu = self.cpu + task.cpu;
         self.memory = Range::exactly(self.memory.sure + task.memory);
         let eni = u32::from(task.has_eni);
-        self.enis = Range { sure: self.enis.sure.saturating_add(eni), most: self.enis.most.saturating_add(eni) };
-        self.ports_taken.retain(|port| !request.is_some_and(|request| request.ports.contains(port)));
-        match (request.map(|request| request.gpu), self.shareable.iter_mut().min()) {
+        self.enis = Range {
+            sure: self.enis.sure.saturating_add(eni),
+            most: self.enis.most.saturating_add(eni),
+        };
+        self.ports_taken
+            .retain(|port| !request.is_some_and(|request| request.ports.contains(port)));
+        match (
+            request.map(|request| request.gpu),
+            self.shareable.iter_mut().min(),
+        ) {
             (Some(GpuRequest::Shared(memory)), Some(fullest)) => *fullest = *fullest + memory,
-            _ => self.free_gpus = (self.free_gpus + task.gpus().count() as u32).min(self.total_gpus),
+            _ => {
+                self.free_gpus = (self.free_gpus + task.gpus().count() as u32).min(self.total_gpus)
+            }
         }
     }
 
@@ -144,8 +201,14 @@ impl Room {
         match request.gpu {
             GpuRequest::None => {}
             GpuRequest::Whole(count) => fit.require(Reason::Gpu, whole && self.free_gpus >= count),
-            GpuRequest::All => fit.require(Reason::Gpu, whole && self.free_gpus >= self.total_gpus.max(1)),
-            GpuRequest::Fraction(wanted) => match self.slice.filter(|slice| self.free_gpus > 0 && *slice >= wanted) {
+            GpuRequest::All => fit.require(
+                Reason::Gpu,
+                whole && self.free_gpus >= self.total_gpus.max(1),
+            ),
+            GpuRequest::Fraction(wanted) => match self
+                .slice
+                .filter(|slice| self.free_gpus > 0 && *slice >= wanted)
+            {
                 // AWS does not say whether a larger partition takes a smaller request.
                 Some(slice) if slice > wanted => fit.require(Reason::Gpu, Verdict::Unknown),
                 slice => fit.require(Reason::Gpu, slice.is_some()),
@@ -154,11 +217,20 @@ impl Room {
                 Some(roomiest) => fit.require(Reason::GpuMemory, *roomiest >= memory),
                 None => fit.require(Reason::Gpu, false),
             },
-            GpuRequest::Unknown => fit.require(Reason::Gpu, Verdict::from(self.total_gpus > 0).min(Verdict::Unknown)),
+            GpuRequest::Unknown => fit.require(
+                Reason::Gpu,
+                Verdict::from(self.total_gpus > 0).min(Verdict::Unknown),
+            ),
         }
         fit.require(Reason::Cpu, self.cpu >= request.cpu);
         fit.require(Reason::Memory, self.memory.covers(request.memory));
-        fit.require(Reason::Ports, !request.ports.iter().any(|port| self.ports_taken.contains(port)));
+        fit.require(
+            Reason::Ports,
+            !request
+                .ports
+                .iter()
+                .any(|port| self.ports_taken.contains(port)),
+        );
         fit.require(Reason::Eni, self.enis.covers(request.eni.into()));
         fit
     }
@@ -172,7 +244,9 @@ impl Room {
         let by_gpu = match request.gpu {
             GpuRequest::None => u32::MAX,
             GpuRequest::Whole(count) => times(self.free_gpus, count),
-            GpuRequest::Shared(memory) => total(self.shareable.iter().map(|left| times(left.0, memory.0))),
+            GpuRequest::Shared(memory) => {
+                total(self.shareable.iter().map(|left| times(left.0, memory.0)))
+            }
             GpuRequest::All | GpuRequest::Fraction(_) | GpuRequest::Unknown => 1,
         };
         let alone = request.one_per_host || !request.ports.is_empty();
@@ -187,11 +261,15 @@ impl Room {
     pub fn against(&self, request: &Request, resource: Reason) -> String {
         match resource {
             Reason::Gpu => match (self.slice, self.free_gpus, self.total_gpus) {
-                (Some(slice), free, _) if free > 0 || !matches!(request.gpu, GpuRequest::Fraction(_)) => {
+                (Some(slice), free, _)
+                    if free > 0 || !matches!(request.gpu, GpuRequest::Fraction(_)) =>
+                {
                     format!("{slice} of a GPU (needs {})", request.gpu)
                 }
                 (_, _, 0) => format!("no GPU (needs {})", request.gpu),
-                (_, free, total) if free == total => format!("{} (needs {})", GpuRequest::Whole(total), request.gpu),
+                (_, free, total) if free == total => {
+                    format!("{} (needs {})", GpuRequest::Whole(total), request.gpu)
+                }
                 (_, free, total) => format!("{free} of {total} GPUs free (needs {})", request.gpu),
             },
             Reason::GpuMemory => {
@@ -202,10 +280,19 @@ impl Room {
             Reason::Memory if self.memory.sure == self.memory.most => {
                 format!("{} (needs {})", self.memory.sure, request.memory)
             }
-            Reason::Memory => format!("about {}-{} (needs {})", self.memory.sure.0, self.memory.most, request.memory),
+            Reason::Memory => format!(
+                "about {}-{} (needs {})",
+                self.memory.sure.0, self.memory.most, request.memory
+            ),
             Reason::Ports => {
-                let taken = request.ports.iter().filter(|port| self.ports_taken.contains(port));
-                format!("port {} taken", taken.map(Port::to_string).collect::<Vec<_>>().join(", "))
+                let taken = request
+                    .ports
+                    .iter()
+                    .filter(|port| self.ports_taken.contains(port));
+                format!(
+                    "port {} taken",
+                    taken.map(Port::to_string).collect::<Vec<_>>().join(", ")
+                )
             }
             Reason::Eni => "no network interface left".to_owned(),
             other => other.phrase().to_owned(),

@@ -5,7 +5,8 @@ use crate::{explain::tests::seeded, model::*};
 
 fn judge(expression: &str) -> Verdict {
     Query::parse(expression).judge(&|subject| {
-        let is = |values: &[&str]| Value::Is(values.iter().map(|value| (*value).to_owned()).collect());
+        let is =
+            |values: &[&str]| Value::Is(values.iter().map(|value| (*value).to_owned()).collect());
         match subject {
             "attribute:type" => is(&["g5.xlarge"]),
             "attribute:flag" => is(&[]),
@@ -29,16 +30,24 @@ fn the_query_language_is_judged_and_what_aws_leaves_open_is_not() {
         ("(attribute:type matches g5x.*)", No),
         ("attribute:flag exists&&attribute:other !exists", Yes),
         ("not(task:group == service:b)", No),
-        ("agentVersion >= 1.99.0 and runningTasksCount less_than 10", Yes),
+        (
+            "agentVersion >= 1.99.0 and runningTasksCount less_than 10",
+            Yes,
+        ),
         ("registeredAt > 2026-12-02 || attribute:other == x", No),
         ("attribute:type =~ xlarge", Unknown),
         ("attribute:type == g5.*", Unknown),
         ("attribute:other != x", Unknown),
-        ("attribute:flag exists or attribute:flag exists and attribute:other exists", Unknown),
+        (
+            "attribute:flag exists or attribute:flag exists and attribute:other exists",
+            Unknown,
+        ),
         ("attribute:type =~ (?=g5)", Unknown),
         ("attribute:type is nice", Unknown),
     ];
-    cases.iter().for_each(|(expression, verdict)| assert_eq!(judge(expression), *verdict, "{expression}"));
+    cases
+        .iter()
+        .for_each(|(expression, verdict)| assert_eq!(judge(expression), *verdict, "{expression}"));
     assert_eq!(judge(&"(".repeat(1999)), Unknown);
 }
 
@@ -50,45 +59,102 @@ fn demand_is_the_tasks_own_or_the_sum_of_its_containers_with_overrides() {
         memory_reservation: reservation.map(MiB),
         gpu: Some(GpuRequest::Whole(1)),
     };
-    let container =
-        |name: &str, size| ContainerDefinition { name: name.into(), size, ..ContainerDefinition::default() };
+    let container = |name: &str, size| ContainerDefinition {
+        name: name.into(),
+        size,
+        ..ContainerDefinition::default()
+    };
     let mut definition = Definition {
-        containers: vec![container("a", size(4000, Some(1000))), container("b", size(500, None))],
+        containers: vec![
+            container("a", size(4000, Some(1000))),
+            container("b", size(500, None)),
+        ],
         ..Definition::default()
     };
-    let demand = |definition: &Definition, overrides| Request::new("x".into(), definition, overrides).to_string();
+    let demand = |definition: &Definition, overrides| {
+        Request::new("x".into(), definition, overrides).to_string()
+    };
     assert_eq!(demand(&definition, None), "2 GPUs, 0.2 vCPU, 1500 MiB");
-    let overrides = Overrides { containers: vec![("b".into(), size(700, None))], ..Overrides::default() };
-    assert_eq!(demand(&definition, Some(&overrides)), "2 GPUs, 0.2 vCPU, 1700 MiB");
+    let overrides = Overrides {
+        containers: vec![("b".into(), size(700, None))],
+        ..Overrides::default()
+    };
+    assert_eq!(
+        demand(&definition, Some(&overrides)),
+        "2 GPUs, 0.2 vCPU, 1700 MiB"
+    );
     definition.memory = Some(MiB(9000));
-    assert_eq!(demand(&definition, Some(&overrides)), "2 GPUs, 0.2 vCPU, 9000 MiB");
+    assert_eq!(
+        demand(&definition, Some(&overrides)),
+        "2 GPUs, 0.2 vCPU, 9000 MiB"
+    );
 }
 
 #[test]
 fn what_cannot_be_known_of_a_host_is_not_a_no() {
-    let kind =
-        InstanceType { memory: MiB(10_000), max_enis: 3, gpus: 1, slice: Some(Slice(500)), ..InstanceType::default() };
+    let kind = InstanceType {
+        memory: MiB(10_000),
+        max_enis: 3,
+        gpus: 1,
+        slice: Some(Slice(500)),
+        ..InstanceType::default()
+    };
     let of_type = |request: Request| Room::of_type(&kind, None).fit(&request).verdict();
     assert_eq!(
-        [9000, 9500, 9800].map(|memory| of_type(Request { memory: MiB(memory), ..Request::default() })),
+        [9000, 9500, 9800].map(|memory| of_type(Request {
+            memory: MiB(memory),
+            ..Request::default()
+        })),
         [Yes, Unknown, No]
     );
-    let slices = [GpuRequest::Fraction(Slice(500)), GpuRequest::Fraction(Slice(250)), GpuRequest::Whole(1)];
-    assert_eq!(slices.map(|gpu| of_type(Request { gpu, ..Request::default() })), [Yes, Unknown, No]);
-    let trunked = Host { attributes: [("ecs.awsvpc-trunk-id".into(), None)].into(), ..Host::default() };
-    let with_two_used =
-        |host| Room::left_on(host, Some(&kind), Some(2)).fit(&Request { eni: true, ..Request::default() }).verdict();
-    assert_eq!([with_two_used(&Host::default()), with_two_used(&trunked)], [No, Unknown]);
+    let slices = [
+        GpuRequest::Fraction(Slice(500)),
+        GpuRequest::Fraction(Slice(250)),
+        GpuRequest::Whole(1),
+    ];
+    assert_eq!(
+        slices.map(|gpu| of_type(Request {
+            gpu,
+            ..Request::default()
+        })),
+        [Yes, Unknown, No]
+    );
+    let trunked = Host {
+        attributes: [("ecs.awsvpc-trunk-id".into(), None)].into(),
+        ..Host::default()
+    };
+    let with_two_used = |host| {
+        Room::left_on(host, Some(&kind), Some(2))
+            .fit(&Request {
+                eni: true,
+                ..Request::default()
+            })
+            .verdict()
+    };
+    assert_eq!(
+        [with_two_used(&Host::default()), with_two_used(&trunked)],
+        [No, Unknown]
+    );
 }
 
 /// Places tasks one at a time, device by device, until one does not go.
 fn brute_force(mut host: Host, mut enis: u32, request: &Request) -> u32 {
     for placed in 0.. {
         let (left, all) = (&mut host.remaining, host.devices.len());
-        let idle: Vec<_> = (0..all).filter(|at| host.devices[*at].mode == GpuMode::Idle).collect();
+        let idle: Vec<_> = (0..all)
+            .filter(|at| host.devices[*at].mode == GpuMode::Idle)
+            .collect();
         let (taken, mode, memory) = match request.gpu {
-            GpuRequest::Whole(count) => (idle.get(..count as usize).map(<[_]>::to_vec), GpuMode::Dedicated, MiB(0)),
-            GpuRequest::All => (Some(idle).filter(|idle| idle.len() == all && all > 0), GpuMode::Dedicated, MiB(0)),
+            GpuRequest::Whole(count) => (
+                idle.get(..count as usize).map(<[_]>::to_vec),
+                GpuMode::Dedicated,
+                MiB(0),
+            ),
+            GpuRequest::All => (
+                Some(idle).filter(|idle| idle.len() == all && all > 0),
+                GpuMode::Dedicated,
+                MiB(0),
+            ),
             GpuRequest::Shared(memory) => (
                 host.devices
                     .iter()
@@ -99,17 +165,27 @@ fn brute_force(mut host: Host, mut enis: u32, request: &Request) -> u32 {
             ),
             _ => (Some(Vec::new()), GpuMode::Idle, MiB(0)),
         };
-        let clash = request.ports.iter().any(|port| left.ports_taken.contains(port));
+        let clash = request
+            .ports
+            .iter()
+            .any(|port| left.ports_taken.contains(port));
         let Some(taken) = taken.filter(|_| {
-            left.cpu >= request.cpu && left.memory >= request.memory && !clash && enis >= request.eni.into()
+            left.cpu >= request.cpu
+                && left.memory >= request.memory
+                && !clash
+                && enis >= request.eni.into()
         }) else {
             return placed;
         };
         taken.into_iter().for_each(|at| {
-            (host.devices[at].mode, host.devices[at].remaining) = (mode, host.devices[at].remaining - memory)
+            (host.devices[at].mode, host.devices[at].remaining) =
+                (mode, host.devices[at].remaining - memory)
         });
-        (left.cpu, left.memory, enis) =
-            (left.cpu - request.cpu, left.memory - request.memory, enis - u32::from(request.eni));
+        (left.cpu, left.memory, enis) = (
+            left.cpu - request.cpu,
+            left.memory - request.memory,
+            enis - u32::from(request.eni),
+        );
         left.ports_taken.extend(&request.ports);
     }
     0

@@ -35,7 +35,9 @@ const SCHEMA: &str = "
 
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
-    #[error("it was written by a newer ecswhy (format {0}), and is left untouched; upgrade to use it")]
+    #[error(
+        "it was written by a newer ecswhy (format {0}), and is left untouched; upgrade to use it"
+    )]
     Newer(i32),
     #[error("it belongs to another program, and is left untouched")]
     Foreign,
@@ -64,7 +66,11 @@ pub struct Retention {
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { frames: Secs::days(7), records: Secs::days(180), max_bytes: 500_000_000 }
+        Self {
+            frames: Secs::days(7),
+            records: Secs::days(180),
+            max_bytes: 500_000_000,
+        }
     }
 }
 
@@ -85,7 +91,9 @@ fn pack(value: &impl Serialize) -> Outcome<Vec<u8>> {
 
 fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Outcome<T> {
     let mut json = String::with_capacity(bytes.len() * 12);
-    ZlibDecoder::new(bytes).take(1 << 30).read_to_string(&mut json)?;
+    ZlibDecoder::new(bytes)
+        .take(1 << 30)
+        .read_to_string(&mut json)?;
     Ok(serde_json::from_str(&json)?)
 }
 
@@ -98,7 +106,9 @@ impl Database {
         let connection = Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(patience)?;
         let identity = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
-        match connection.query_row(identity, [], |row| Ok((row.get(0)?, row.get(1)?, row.get::<_, i32>(2)?)))? {
+        match connection.query_row(identity, [], |row| {
+            Ok((row.get(0)?, row.get(1)?, row.get::<_, i32>(2)?))
+        })? {
             (APPLICATION_ID, version, _) if version > VERSION => Err(HistoryError::Newer(version)),
             (APPLICATION_ID, version, _) | (0, version, 0) => Ok((Self(connection), version)),
             _ => Err(HistoryError::Foreign),
@@ -110,43 +120,78 @@ impl Database {
         if !path.exists() {
             return Ok(None);
         }
-        let (database, version) = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY, Duration::from_millis(500))?;
+        let (database, version) = Self::connect(
+            path,
+            OpenFlags::SQLITE_OPEN_READ_ONLY,
+            Duration::from_millis(500),
+        )?;
         Ok((version > 0).then_some(database))
     }
 
     pub fn write(path: &Path) -> Outcome<Self> {
-        path.parent().map(crate::files::create_private_dir).transpose()?;
+        path.parent()
+            .map(crate::files::create_private_dir)
+            .transpose()?;
         // Closing any handle on the file would drop this process's locks on it, so an existing one is not opened here.
-        match OpenOptions::new().write(true).create_new(true).mode(0o600).open(path) {
-            Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => return Err(error.into()),
+        match OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)
+        {
+            Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => {
+                return Err(error.into());
+            }
             _ => {}
         }
-        let (database, version) = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE, Duration::from_secs(10))?;
+        let (database, version) = Self::connect(
+            path,
+            OpenFlags::SQLITE_OPEN_READ_WRITE,
+            Duration::from_secs(10),
+        )?;
         if version == 0 {
-            let identity = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};");
-            database
-                .0
-                .execute_batch(&format!("PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE; {SCHEMA} {identity} COMMIT;"))?;
+            let identity = format!(
+                "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
+            );
+            database.0.execute_batch(&format!(
+                "PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE; {SCHEMA} {identity} COMMIT;"
+            ))?;
         }
         // Another process may hold the lock that a change of mode needs; the file is sound in either mode.
-        let _ = database.0.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;");
+        let _ = database
+            .0
+            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;");
         Ok(database)
     }
 
     /// Moves a corrupt file out of the way, and says where to.
     pub fn set_aside(path: &Path, now: Time) -> std::io::Result<PathBuf> {
         let with = |path: &Path, suffix: &str| PathBuf::from(format!("{}{suffix}", path.display()));
-        let names = (0..).map(|serial| with(path, &format!(".corrupt-{}-{serial}", now.format("%Y%m%dT%H%M%S"))));
-        let aside = names.take(1000).find(|name| !name.exists()).ok_or(std::io::ErrorKind::AlreadyExists)?;
+        let names = (0..).map(|serial| {
+            with(
+                path,
+                &format!(".corrupt-{}-{serial}", now.format("%Y%m%dT%H%M%S")),
+            )
+        });
+        let aside = names
+            .take(1000)
+            .find(|name| !name.exists())
+            .ok_or(std::io::ErrorKind::AlreadyExists)?;
         std::fs::rename(path, &aside)?;
-        for suffix in ["-wal", "-shm"].into_iter().filter(|suffix| with(path, suffix).exists()) {
+        for suffix in ["-wal", "-shm"]
+            .into_iter()
+            .filter(|suffix| with(path, suffix).exists())
+        {
             std::fs::rename(with(path, suffix), with(&aside, suffix))?;
         }
         Ok(aside)
     }
 
     pub fn atomically<T>(&self, work: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
-        let transaction = rusqlite::Transaction::new_unchecked(&self.0, rusqlite::TransactionBehavior::Immediate)?;
+        let transaction = rusqlite::Transaction::new_unchecked(
+            &self.0,
+            rusqlite::TransactionBehavior::Immediate,
+        )?;
         let output = work(self)?;
         transaction.commit()?;
         Ok(output)
@@ -157,34 +202,50 @@ impl Database {
         let insert = "INSERT INTO frames (target, at, chain, data) VALUES (?, ?, ?, ?)";
         let (target, at) = (snapshot.target.key(), snapshot.taken_at.0);
         if let Some((chain, before)) = after
-            && self.0.prepare_cached("SELECT 1 FROM frames WHERE id = ?")?.exists([chain])?
+            && self
+                .0
+                .prepare_cached("SELECT 1 FROM frames WHERE id = ?")?
+                .exists([chain])?
         {
-            self.0.execute(insert, params![target, at, chain, pack(&snapshot.delta_since(before))?])?;
+            self.0.execute(
+                insert,
+                params![target, at, chain, pack(&snapshot.delta_since(before))?],
+            )?;
             return Ok(chain);
         }
-        self.0.execute(insert, params![target, at, None::<i64>, pack(snapshot)?])?;
+        self.0
+            .execute(insert, params![target, at, None::<i64>, pack(snapshot)?])?;
         let chain = self.0.last_insert_rowid();
-        self.0.execute("UPDATE frames SET chain = id WHERE id = ?", [chain])?;
+        self.0
+            .execute("UPDATE frames SET chain = id WHERE id = ?", [chain])?;
         Ok(chain)
     }
 
     pub fn seek(&self, target: &str, seek: Seek) -> Outcome<Option<Snapshot>> {
         let (query, at) = match seek {
-            Seek::AtOrBefore(at) => {
-                ("SELECT id, chain FROM frames WHERE target = ? AND at <= ? ORDER BY at DESC LIMIT 1", at)
-            }
-            Seek::AtOrAfter(at) => {
-                ("SELECT id, chain FROM frames WHERE target = ? AND at >= ? ORDER BY at LIMIT 1", at)
-            }
+            Seek::AtOrBefore(at) => (
+                "SELECT id, chain FROM frames WHERE target = ? AND at <= ? ORDER BY at DESC LIMIT 1",
+                at,
+            ),
+            Seek::AtOrAfter(at) => (
+                "SELECT id, chain FROM frames WHERE target = ? AND at >= ? ORDER BY at LIMIT 1",
+                at,
+            ),
         };
         let found = self
             .0
-            .query_row(query, params![target, at.0], |row| Ok([row.get::<_, i64>(0)?, row.get(1)?]))
+            .query_row(query, params![target, at.0], |row| {
+                Ok([row.get::<_, i64>(0)?, row.get(1)?])
+            })
             .optional()?;
         let Some(found) = found else { return Ok(None) };
-        let mut statement = self.0.prepare_cached("SELECT data FROM frames WHERE id <= ? AND chain = ? ORDER BY id")?;
+        let mut statement = self
+            .0
+            .prepare_cached("SELECT data FROM frames WHERE id <= ? AND chain = ? ORDER BY id")?;
         let mut frames = statement.query_map(found, |row| row.get::<_, Vec<u8>>(0))?;
-        let Some(first) = frames.next() else { return Ok(None) };
+        let Some(first) = frames.next() else {
+            return Ok(None);
+        };
         let mut snapshot: Snapshot = unpack(&first?)?;
         for frame in frames {
             snapshot.apply(unpack(&frame?)?);
@@ -194,9 +255,12 @@ impl Database {
 
     /// The targets that have been recorded.
     pub fn targets(&self) -> Outcome<Vec<Target>> {
-        let mut statement =
-            self.0.prepare("SELECT DISTINCT target FROM records WHERE kind = 'span' ORDER BY target")?;
-        let keys = statement.query_map([], |row| row.get::<_, String>(0))?.collect::<Result<Vec<_>, _>>()?;
+        let mut statement = self
+            .0
+            .prepare("SELECT DISTINCT target FROM records WHERE kind = 'span' ORDER BY target")?;
+        let keys = statement
+            .query_map([], |row| row.get::<_, String>(0))?
+            .collect::<Result<Vec<_>, _>>()?;
         let parse = |key: &String| {
             let mut parts = key.splitn(3, '/');
             Some(Target {
@@ -210,8 +274,16 @@ impl Database {
     }
 
     pub fn put<R: Record>(&self, target: &str, record: &R) -> Outcome<()> {
-        let mut statement = self.0.prepare_cached("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)")?;
-        statement.execute(params![R::KIND, target, record.id(), record.at().0, serde_json::to_string(record)?])?;
+        let mut statement = self
+            .0
+            .prepare_cached("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)")?;
+        statement.execute(params![
+            R::KIND,
+            target,
+            record.id(),
+            record.at().0,
+            serde_json::to_string(record)?
+        ])?;
         Ok(())
     }
 
@@ -220,8 +292,12 @@ impl Database {
         let mut statement = self.0.prepare_cached(
             "SELECT data FROM records WHERE kind = ? AND target = ? ORDER BY at DESC, id DESC LIMIT ?",
         )?;
-        let rows = statement.query_map(params![R::KIND, target, limit], |row| row.get::<_, String>(0))?;
-        let mut records = rows.map(|json| Ok(serde_json::from_str(&json?)?)).collect::<Outcome<Vec<R>>>()?;
+        let rows = statement.query_map(params![R::KIND, target, limit], |row| {
+            row.get::<_, String>(0)
+        })?;
+        let mut records = rows
+            .map(|json| Ok(serde_json::from_str(&json?)?))
+            .collect::<Outcome<Vec<R>>>()?;
         records.reverse();
         Ok(records)
     }
@@ -237,12 +313,22 @@ impl Database {
         ) -> std::collections::BTreeMap<K, Secs> {
             let mut by_key = std::collections::BTreeMap::<K, Vec<Secs>>::new();
             samples.for_each(|(key, time)| by_key.entry(key).or_default().push(time));
-            let measured = by_key.into_iter().map(|(key, times)| (key, Usual::BOOT.or_quantile(times, percent)));
-            measured.filter(|(_, usual)| usual.measured).map(|(key, usual)| (key, usual.time)).collect()
+            let measured = by_key
+                .into_iter()
+                .map(|(key, times)| (key, Usual::BOOT.or_quantile(times, percent)));
+            measured
+                .filter(|(_, usual)| usual.measured)
+                .map(|(key, usual)| (key, usual.time))
+                .collect()
         }
-        let phases = self.latest::<Episode>(target, 100)?.into_iter().flat_map(|episode| episode.phases);
+        let phases = self
+            .latest::<Episode>(target, 100)?
+            .into_iter()
+            .flat_map(|episode| episode.phases);
         let decisions = phases.filter(|spent| {
-            spent.done && spent.phase == "scaling decision" && (Secs(1)..Secs::minutes(6)).contains(&spent.took)
+            spent.done
+                && spent.phase == "scaling decision"
+                && (Secs(1)..Secs::minutes(6)).contains(&spent.took)
         });
         Ok(Remembered {
             decision: usual(decisions.map(|spent| ((), spent.took)), 50).remove(&()),
@@ -270,12 +356,16 @@ impl Database {
     pub fn trim(&self, now: Time, retention: Retention) -> Outcome<()> {
         let old_chains = "DELETE FROM frames WHERE chain IN (SELECT id FROM frames head WHERE id = chain AND at < ?1 AND (SELECT max(at) FROM frames WHERE chain = head.id) < ?1)";
         self.0.execute(old_chains, [(now - retention.frames).0])?;
-        self.0.execute("DELETE FROM records WHERE at < ?", [(now - retention.records).0])?;
+        self.0.execute(
+            "DELETE FROM records WHERE at < ?",
+            [(now - retention.records).0],
+        )?;
         let oldest_chain = "DELETE FROM frames WHERE chain = (SELECT min(chain) FROM frames) AND chain < (SELECT max(chain) FROM frames)";
         let oldest_records = "DELETE FROM records WHERE (kind, target, id) IN (SELECT kind, target, id FROM records WHERE kind != 'span' ORDER BY at LIMIT 500)";
         while self.bytes()? > retention.max_bytes
             && (self.0.execute(oldest_chain, [])? > 0 || self.0.execute(oldest_records, [])? > 0)
-        {}
+        {
+        }
         Ok(())
     }
 }

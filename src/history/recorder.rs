@@ -9,7 +9,9 @@ use std::{
     },
 };
 
-use super::{Database, Episode, HistoryError, Registration, Retention, Run, Span, database::FRAME_LIFE};
+use super::{
+    Database, Episode, HistoryError, Registration, Retention, Run, Span, database::FRAME_LIFE,
+};
 use crate::{explain::Remembered, model::*};
 
 const FRAME_EVERY: Secs = Secs(10);
@@ -34,7 +36,13 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(path: PathBuf, retention: Retention) -> Self {
-        Self { path, retention, database: None, chains: HashMap::new(), trouble: None }
+        Self {
+            path,
+            retention,
+            database: None,
+            chains: HashMap::new(),
+            trouble: None,
+        }
     }
 
     /// Returns a notice for the user if something new has gone wrong.
@@ -46,16 +54,29 @@ impl Writer {
         self.database = None;
         self.chains.clear();
         let path = self.path.display();
-        let notice = match error.is_corruption().then(|| Database::set_aside(&self.path, snapshot.taken_at)) {
-            Some(Ok(aside)) => format!("History was corrupt, and is kept as {}. A new one begins.", aside.display()),
+        let notice = match error
+            .is_corruption()
+            .then(|| Database::set_aside(&self.path, snapshot.taken_at))
+        {
+            Some(Ok(aside)) => format!(
+                "History was corrupt, and is kept as {}. A new one begins.",
+                aside.display()
+            ),
             _ => format!("History is not being recorded in {path}: {error}."),
         };
         Some(notice.clone()).filter(|_| self.trouble.replace(notice.clone()) != Some(notice))
     }
 
-    fn try_record(&mut self, snapshot: &Snapshot, episodes: &[Episode]) -> Result<(), HistoryError> {
+    fn try_record(
+        &mut self,
+        snapshot: &Snapshot,
+        episodes: &[Episode],
+    ) -> Result<(), HistoryError> {
         let (key, now) = (snapshot.target.key(), snapshot.taken_at);
-        let previous = self.chains.get(&key).filter(|chain| now >= chain.last.taken_at);
+        let previous = self
+            .chains
+            .get(&key)
+            .filter(|chain| now >= chain.last.taken_at);
         if previous.is_some_and(|chain| now - chain.last.taken_at < FRAME_EVERY)
             && episodes.iter().all(|own| own.ending.is_none())
         {
@@ -67,23 +88,41 @@ impl Writer {
         };
         let continued = previous.filter(|chain| now - chain.began < CHAIN_LENGTH);
         let unbroken = previous.filter(|chain| now - chain.span.until <= FRAME_LIFE);
-        let span = Span { from: unbroken.map_or(now, |chain| chain.span.from), until: now };
+        let span = Span {
+            from: unbroken.map_or(now, |chain| chain.span.from),
+            until: now,
+        };
         let id = database.atomically(|database| {
             if continued.is_none() {
                 database.trim(now, self.retention)?;
             }
             store_records(database, &key, snapshot, previous.map(|chain| &chain.last))?;
-            episodes.iter().try_for_each(|episode| database.put(&key, episode))?;
+            episodes
+                .iter()
+                .try_for_each(|episode| database.put(&key, episode))?;
             // While the tasks cannot be read, nothing is known of who waits.
             if snapshot.is_whole(Kind::Tasks) && snapshot.is_whole(Kind::Services) {
                 database.put(&key, &span)?;
             }
             database.add_frame(snapshot, continued.map(|chain| (chain.id, &chain.last)))
         })?;
-        let began = continued.filter(|chain| chain.id == id).map_or(now, |chain| chain.began);
-        let span =
-            if snapshot.is_whole(Kind::Tasks) && snapshot.is_whole(Kind::Services) { span } else { Span::default() };
-        self.chains.insert(key, Chain { id, began, span, last: snapshot.clone() });
+        let began = continued
+            .filter(|chain| chain.id == id)
+            .map_or(now, |chain| chain.began);
+        let span = if snapshot.is_whole(Kind::Tasks) && snapshot.is_whole(Kind::Services) {
+            span
+        } else {
+            Span::default()
+        };
+        self.chains.insert(
+            key,
+            Chain {
+                id,
+                began,
+                span,
+                last: snapshot.clone(),
+            },
+        );
         Ok(())
     }
 
@@ -99,22 +138,34 @@ fn store_records(
     snapshot: &Snapshot,
     before: Option<&Snapshot>,
 ) -> Result<(), HistoryError> {
-    for activity in
-        snapshot.activities.values().filter(|own| before.and_then(|old| old.activities.get(&own.id)) != Some(own))
+    for activity in snapshot
+        .activities
+        .values()
+        .filter(|own| before.and_then(|old| old.activities.get(&own.id)) != Some(own))
     {
         database.put(key, activity)?;
     }
     let is_new = |host: &&Host| {
-        before.is_none_or(|old| old.hosts.get(&host.id).is_none() || old.instance(&host.instance).is_none())
+        before.is_none_or(|old| {
+            old.hosts.get(&host.id).is_none() || old.instance(&host.instance).is_none()
+        })
     };
-    for registration in snapshot.hosts.values().filter(is_new).filter_map(|host| Registration::of(snapshot, host)) {
+    for registration in snapshot
+        .hosts
+        .values()
+        .filter(is_new)
+        .filter_map(|host| Registration::of(snapshot, host))
+    {
         database.put(key, &registration)?;
     }
-    let changed = snapshot
-        .tasks
-        .values()
-        .filter(|own| before.and_then(|old| old.tasks.get(&own.id)).is_none_or(|old| old.status != own.status));
-    changed.filter_map(Run::of).try_for_each(|run| database.put(key, &run))
+    let changed = snapshot.tasks.values().filter(|own| {
+        before
+            .and_then(|old| old.tasks.get(&own.id))
+            .is_none_or(|old| old.status != own.status)
+    });
+    changed
+        .filter_map(Run::of)
+        .try_for_each(|run| database.put(key, &run))
 }
 
 #[derive(Default)]
@@ -137,9 +188,14 @@ impl Recorder {
             let (mut writer, mut recalled_at) = (Writer::new(path, retention), HashMap::new());
             for (snapshot, episodes) in receiver {
                 let (notice, key) = (writer.record(&snapshot, &episodes), snapshot.target.key());
-                let due = recalled_at.get(&key).is_none_or(|at| snapshot.taken_at - *at > Secs::minutes(10));
-                let remembered =
-                    writer.database.as_ref().filter(|_| due).and_then(|database| database.remembered(&key).ok());
+                let due = recalled_at
+                    .get(&key)
+                    .is_none_or(|at| snapshot.taken_at - *at > Secs::minutes(10));
+                let remembered = writer
+                    .database
+                    .as_ref()
+                    .filter(|_| due)
+                    .and_then(|database| database.remembered(&key).ok());
                 let mut learned = shared.lock().unwrap_or_else(PoisonError::into_inner);
                 learned.notice = notice.or(learned.notice.take());
                 if let Some(remembered) = remembered {
@@ -161,7 +217,11 @@ impl Recorder {
     }
 
     pub fn remembered(&self, target: &Target) -> Remembered {
-        self.learned().remembered.get(&target.key()).cloned().unwrap_or_default()
+        self.learned()
+            .remembered
+            .get(&target.key())
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub fn take_notice(&self) -> Option<String> {

@@ -53,7 +53,11 @@ impl Registration {
         let instance = snapshot.instance(&host.instance)?;
         Some(Self {
             instance: instance.id.clone(),
-            group: snapshot.providers.get(host.provider.as_ref()?)?.group.clone()?,
+            group: snapshot
+                .providers
+                .get(host.provider.as_ref()?)?
+                .group
+                .clone()?,
             type_name: instance.type_name.clone(),
             market: instance.market,
             launched_at: instance.launched_at,

@@ -62,55 +62,114 @@ const COMMON: &[&str] = &[
 fn names(snapshot: &Snapshot) -> Vec<(&'static str, String)> {
     let mut names = vec![("cluster", snapshot.target.cluster.to_string())];
     let mut add = |kind, name: &str| names.push((kind, name.to_owned()));
-    snapshot.target.profile.iter().for_each(|name| add("profile", name));
+    snapshot
+        .target
+        .profile
+        .iter()
+        .for_each(|name| add("profile", name));
     snapshot
         .strays
         .values()
-        .chain(snapshot.templates.values().filter_map(|own| own.joins.as_ref()))
+        .chain(
+            snapshot
+                .templates
+                .values()
+                .filter_map(|own| own.joins.as_ref()),
+        )
         .for_each(|name| add("cluster", name));
     for service in snapshot.services.values() {
         add("workload", &service.name);
-        service.deployments.iter().for_each(|own| add("workload", own.definition.family()));
-        service.deployments.iter().flat_map(|own| &own.strategy).for_each(|share| add("provider", &share.provider));
+        service
+            .deployments
+            .iter()
+            .for_each(|own| add("workload", own.definition.family()));
+        service
+            .deployments
+            .iter()
+            .flat_map(|own| &own.strategy)
+            .for_each(|share| add("provider", &share.provider));
     }
     for task in snapshot.tasks.values() {
-        [task.workload.name(), task.definition.family()].into_iter().for_each(|name| add("workload", name));
-        task.containers.iter().for_each(|own| add("container", &own.name));
+        [task.workload.name(), task.definition.family()]
+            .into_iter()
+            .for_each(|name| add("workload", name));
+        task.containers
+            .iter()
+            .for_each(|own| add("container", &own.name));
         task.provider.iter().for_each(|name| add("provider", name));
-        add("starter", if task.started_by.starts_with("ecs-svc/") { "" } else { &task.started_by });
+        add(
+            "starter",
+            if task.started_by.starts_with("ecs-svc/") {
+                ""
+            } else {
+                &task.started_by
+            },
+        );
     }
-    for container in snapshot.definitions.values().flat_map(|own| &own.containers) {
+    for container in snapshot
+        .definitions
+        .values()
+        .flat_map(|own| &own.containers)
+    {
         add("container", &container.name);
         add("image", &container.image);
-        add("image", container.image.rsplit_once(['@', ':']).map_or("", |(repository, _)| repository));
+        add(
+            "image",
+            container
+                .image
+                .rsplit_once(['@', ':'])
+                .map_or("", |(repository, _)| repository),
+        );
         container
             .logs
             .iter()
             .flat_map(|logs| logs.stream_prefix.iter().chain([&logs.group]))
             .for_each(|name| add("logs", name));
     }
-    let of_hosts = snapshot.hosts.values().filter_map(|host| host.provider.as_ref());
+    let of_hosts = snapshot
+        .hosts
+        .values()
+        .filter_map(|host| host.provider.as_ref());
     snapshot
         .cluster()
         .into_iter()
         .flat_map(|own| &own.providers)
         .chain(of_hosts)
         .for_each(|name| add("provider", name));
-    snapshot.providers.values().filter_map(|own| own.group.as_ref()).for_each(|name| add("group", name));
+    snapshot
+        .providers
+        .values()
+        .filter_map(|own| own.group.as_ref())
+        .for_each(|name| add("group", name));
     for group in snapshot.groups.values() {
-        if let Some(TemplateRef::Template { name: Some(name), .. } | TemplateRef::Configuration(name)) = &group.template
+        if let Some(
+            TemplateRef::Template {
+                name: Some(name), ..
+            }
+            | TemplateRef::Configuration(name),
+        ) = &group.template
         {
             add("template", name);
         }
     }
-    snapshot.templates.values().for_each(|own| add("template", &own.name));
+    snapshot
+        .templates
+        .values()
+        .for_each(|own| add("template", &own.name));
     snapshot
         .images
         .values()
         .filter(|name| !name.contains("-ami-ecs-") && !name.starts_with("bottlerocket"))
         .for_each(|name| add("machine-image", name));
-    let policies = snapshot.policies.values().flatten().filter(|own| !own.is_managed()).map(|own| &own.name);
-    policies.chain(snapshot.schedules.values().flatten()).for_each(|name| add("policy", name));
+    let policies = snapshot
+        .policies
+        .values()
+        .flatten()
+        .filter(|own| !own.is_managed())
+        .map(|own| &own.name);
+    policies
+        .chain(snapshot.schedules.values().flatten())
+        .for_each(|name| add("policy", name));
     names
 }
 
@@ -130,16 +189,22 @@ impl Redactor {
         let (mut out, mut rest, mut boundary) = (String::new(), text, true);
         while let Some(next) = rest.chars().next() {
             let whole = |(name, _): &&(String, String)| {
-                rest.strip_prefix(name.as_str()).is_some_and(|after| !after.starts_with(char::is_alphanumeric))
+                rest.strip_prefix(name.as_str())
+                    .is_some_and(|after| !after.starts_with(char::is_alphanumeric))
             };
             let (taken, put) = self
                 .aliases
                 .iter()
                 .filter(|_| boundary)
                 .find(whole)
-                .map_or((next.len_utf8(), None), |(name, alias)| (name.len(), Some(alias)));
+                .map_or((next.len_utf8(), None), |(name, alias)| {
+                    (name.len(), Some(alias))
+                });
             out += put.map_or(&rest[..taken], |alias| alias);
-            (rest, boundary) = (&rest[taken..], put.is_none() && !next.is_alphanumeric() && next != '.');
+            (rest, boundary) = (
+                &rest[taken..],
+                put.is_none() && !next.is_alphanumeric() && next != '.',
+            );
         }
         let out = self.principal.replace_all(&out, "${1}principal");
         let alias = |found: &Captures| {
@@ -147,7 +212,9 @@ impl Redactor {
             format!(
                 "{}{}",
                 &found[1],
-                self.accounts.entry(found[2].to_owned()).or_insert_with(|| format!("{serial:012}"))
+                self.accounts
+                    .entry(found[2].to_owned())
+                    .or_insert_with(|| format!("{serial:012}"))
             )
         };
         self.account.replace_all(&out, alias).into_owned()
@@ -172,19 +239,27 @@ impl Redactor {
 
 pub fn redact(snapshots: &[Snapshot]) -> anyhow::Result<Vec<Snapshot>> {
     let mut aliases = BTreeMap::new();
-    for (kind, name) in snapshots
-        .iter()
-        .flat_map(names)
-        .filter(|(_, name)| !name.is_empty() && !COMMON.contains(&name.as_str()) && name.parse::<u32>().is_err())
-    {
+    for (kind, name) in snapshots.iter().flat_map(names).filter(|(_, name)| {
+        !name.is_empty() && !COMMON.contains(&name.as_str()) && name.parse::<u32>().is_err()
+    }) {
         let serial = aliases.len() + 1;
-        aliases.entry(name).or_insert_with(|| format!("{kind}{serial}"));
+        aliases
+            .entry(name)
+            .or_insert_with(|| format!("{kind}{serial}"));
     }
     let mut aliases: Vec<_> = aliases.into_iter().collect();
     aliases.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
-    let (account, principal) =
-        (Regex::new(r"(^|[^\w-])(\d{12})\b")?, Regex::new(r"(arn:aws[\w-]*:(?:iam|sts)::\d+:)\S+")?);
+    let (account, principal) = (
+        Regex::new(r"(^|[^\w-])(\d{12})\b")?,
+        Regex::new(r"(arn:aws[\w-]*:(?:iam|sts)::\d+:)\S+")?,
+    );
     let mut value = serde_json::to_value(snapshots)?;
-    Redactor { aliases, accounts: BTreeMap::new(), account, principal }.walk(&mut value, false);
+    Redactor {
+        aliases,
+        accounts: BTreeMap::new(),
+        account,
+        principal,
+    }
+    .walk(&mut value, false);
     Ok(serde_json::from_value(value)?)
 }

@@ -16,7 +16,12 @@ use crate::{
 const KEY: &str = "123456789012/us-east-1/ml";
 
 fn causes(snapshot: Snapshot) -> Vec<Code> {
-    View::new(snapshot, &Lens::default()).report.waits.iter().map(|wait| wait.cause.code).collect()
+    View::new(snapshot, &Lens::default())
+        .report
+        .waits
+        .iter()
+        .map(|wait| wait.cause.code)
+        .collect()
 }
 
 /// A snapshot for each 20 seconds.
@@ -31,11 +36,18 @@ fn moments(count: usize) -> Vec<Snapshot> {
 
 fn record(path: &Path, retention: Retention, moments: &[Snapshot]) -> Vec<String> {
     let mut writer = Writer::new(path.to_owned(), retention);
-    moments.iter().filter_map(|snapshot| writer.record(snapshot, &[])).collect()
+    moments
+        .iter()
+        .filter_map(|snapshot| writer.record(snapshot, &[]))
+        .collect()
 }
 
 fn seek(path: &Path, at: Time) -> Option<Snapshot> {
-    Database::read(path).unwrap().unwrap().seek(KEY, Seek::AtOrBefore(at)).unwrap()
+    Database::read(path)
+        .unwrap()
+        .unwrap()
+        .seek(KEY, Seek::AtOrBefore(at))
+        .unwrap()
 }
 
 fn scratch() -> (tempfile::TempDir, std::path::PathBuf) {
@@ -49,29 +61,60 @@ fn every_moment_comes_back_whole_though_three_writers_share_the_file() {
     let ((_folder, path), mut moments) = (scratch(), moments(100));
     moments[50].instances.insert("i-unknown".into(), None);
     std::thread::scope(|scope| {
-        (0..3).for_each(|_| drop(scope.spawn(|| assert_eq!(record(&path, Retention::default(), &moments), [""; 0]))))
+        (0..3).for_each(|_| {
+            drop(scope.spawn(|| assert_eq!(record(&path, Retention::default(), &moments), [""; 0])))
+        })
     });
-    moments
-        .iter()
-        .step_by(5)
-        .for_each(|moment| assert_eq!(seek(&path, moment.taken_at + Secs(3)).as_ref(), Some(moment)));
+    moments.iter().step_by(5).for_each(|moment| {
+        assert_eq!(
+            seek(&path, moment.taken_at + Secs(3)).as_ref(),
+            Some(moment)
+        )
+    });
     assert_eq!(seek(&path, NOW), None);
-    let remembered = Database::read(&path).unwrap().unwrap().remembered(KEY).unwrap();
-    assert_eq!((remembered.boot["gpu-asg"], remembered.pull["llm"]), (Secs(95), Secs(67)));
-    assert_eq!(std::os::unix::fs::PermissionsExt::mode(&path.metadata().unwrap().permissions()) & 0o77, 0);
+    let remembered = Database::read(&path)
+        .unwrap()
+        .unwrap()
+        .remembered(KEY)
+        .unwrap();
+    assert_eq!(
+        (remembered.boot["gpu-asg"], remembered.pull["llm"]),
+        (Secs(95), Secs(67))
+    );
+    assert_eq!(
+        std::os::unix::fs::PermissionsExt::mode(&path.metadata().unwrap().permissions()) & 0o77,
+        0
+    );
 }
 
 #[test]
 fn old_frames_go_by_age_or_by_size_and_records_outlast_them() {
     let moments = moments(300);
     for retention in [
-        Retention { frames: minutes(20), ..Retention::default() },
-        Retention { max_bytes: 110_000, ..Retention::default() },
+        Retention {
+            frames: minutes(20),
+            ..Retention::default()
+        },
+        Retention {
+            max_bytes: 110_000,
+            ..Retention::default()
+        },
     ] {
         let (_folder, path) = scratch();
         record(&path, retention, &moments);
-        assert_eq!([0, 299].map(|at| seek(&path, moments[at].taken_at).is_some()), [false, true], "{retention:?}");
-        assert!(!Database::read(&path).unwrap().unwrap().all::<Activity>(KEY).unwrap().is_empty());
+        assert_eq!(
+            [0, 299].map(|at| seek(&path, moments[at].taken_at).is_some()),
+            [false, true],
+            "{retention:?}"
+        );
+        assert!(
+            !Database::read(&path)
+                .unwrap()
+                .unwrap()
+                .all::<Activity>(KEY)
+                .unwrap()
+                .is_empty()
+        );
     }
 }
 
@@ -81,20 +124,34 @@ fn a_corrupt_file_is_set_aside_and_a_new_one_begins() {
     crate::files::create_private_dir(path.parent().unwrap()).unwrap();
     std::fs::write(&path, "not a database, ".repeat(100)).unwrap();
     let notices = record(&path, Retention::default(), &moments);
-    let aside = notices[0].split_once("kept as ").unwrap().1.trim_end_matches(". A new one begins.");
-    assert_eq!((notices.len(), std::fs::read(aside).unwrap().len()), (1, 1600));
+    let aside = notices[0]
+        .split_once("kept as ")
+        .unwrap()
+        .1
+        .trim_end_matches(". A new one begins.");
+    assert_eq!(
+        (notices.len(), std::fs::read(aside).unwrap().len()),
+        (1, 1600)
+    );
     assert_eq!(seek(&path, moments[2].taken_at).as_ref(), moments.last());
 }
 
 #[test]
 fn a_newer_or_foreign_file_is_left_untouched() {
-    for (change, words) in
-        [("PRAGMA user_version = 2", "newer ecswhy"), ("PRAGMA application_id = 7", "another program")]
-    {
+    for (change, words) in [
+        ("PRAGMA user_version = 2", "newer ecswhy"),
+        ("PRAGMA application_id = 7", "another program"),
+    ] {
         let (_folder, path) = scratch();
-        Database::write(&path).unwrap().0.execute_batch(change).unwrap();
+        Database::write(&path)
+            .unwrap()
+            .0
+            .execute_batch(change)
+            .unwrap();
         let before = std::fs::read(&path).unwrap();
-        assert!(matches!(&record(&path, Retention::default(), &moments(3))[..], [only] if only.contains(words)));
+        assert!(
+            matches!(&record(&path, Retention::default(), &moments(3))[..], [only] if only.contains(words))
+        );
         assert_eq!(std::fs::read(&path).unwrap(), before);
     }
 }
@@ -102,7 +159,11 @@ fn a_newer_or_foreign_file_is_left_untouched() {
 #[test]
 fn a_folder_that_cannot_be_written_is_reported_once() {
     // Not even root can make a folder inside a file.
-    let notices = record(Path::new("/dev/null/ecswhy/history.sqlite"), Retention::default(), &moments(3));
+    let notices = record(
+        Path::new("/dev/null/ecswhy/history.sqlite"),
+        Retention::default(),
+        &moments(3),
+    );
     assert!(matches!(&notices[..], [only] if only.starts_with("History is not being recorded")));
 }
 
@@ -111,17 +172,38 @@ fn a_full_disk_loses_nothing_that_was_written_and_recording_resumes() {
     let ((_folder, path), moments) = (scratch(), moments(60));
     let mut writer = Writer::new(path.clone(), Retention::default());
     writer.record(&moments[0], &[]);
-    writer.database().unwrap().0.execute_batch("PRAGMA max_page_count = 1").unwrap();
-    let notices: Vec<_> = moments[1..].iter().filter_map(|moment| writer.record(moment, &[])).collect();
-    assert!(matches!(&notices[..], [only] if only.contains("disk is full")), "{notices:?}");
-    [0, 59].iter().for_each(|at| assert_eq!(seek(&path, moments[*at].taken_at).as_ref(), Some(&moments[*at])));
+    writer
+        .database()
+        .unwrap()
+        .0
+        .execute_batch("PRAGMA max_page_count = 1")
+        .unwrap();
+    let notices: Vec<_> = moments[1..]
+        .iter()
+        .filter_map(|moment| writer.record(moment, &[]))
+        .collect();
+    assert!(
+        matches!(&notices[..], [only] if only.contains("disk is full")),
+        "{notices:?}"
+    );
+    [0, 59].iter().for_each(|at| {
+        assert_eq!(
+            seek(&path, moments[*at].taken_at).as_ref(),
+            Some(&moments[*at])
+        )
+    });
 }
 
 #[test]
 #[ignore = "it writes until `a_kill_in_the_middle_of_a_write_loses_nothing` kills it"]
 fn endless_writer() {
-    let Some(path) = std::env::var_os("ENDLESS_HISTORY") else { return };
-    let (mut writer, mut simulation) = (Writer::new(path.into(), Retention::default()), Drill::StockOut.start(NOW));
+    let Some(path) = std::env::var_os("ENDLESS_HISTORY") else {
+        return;
+    };
+    let (mut writer, mut simulation) = (
+        Writer::new(path.into(), Retention::default()),
+        Drill::StockOut.start(NOW),
+    );
     for _ in 0..100_000 {
         simulation.advance(Secs(20));
         assert_eq!(writer.record(&simulation.world.observe(), &[]), None);
@@ -133,16 +215,29 @@ fn endless_writer() {
 fn a_kill_in_the_middle_of_a_write_loses_nothing() {
     let moments = moments(30);
     for written in [1, 12, 30] {
-        let ((_folder, path), mut command) = (scratch(), std::process::Command::new(std::env::current_exe().unwrap()));
+        let ((_folder, path), mut command) = (
+            scratch(),
+            std::process::Command::new(std::env::current_exe().unwrap()),
+        );
         command
             .args(["endless_writer", "--ignored", "--nocapture"])
             .env("ENDLESS_HISTORY", &path)
             .stdout(std::process::Stdio::piped());
         let mut child = command.spawn().unwrap();
-        let mut lines = std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()));
-        assert!(lines.by_ref().filter(|line| line.as_ref().unwrap().ends_with("written")).nth(written - 1).is_some());
+        let mut lines =
+            std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()));
+        assert!(
+            lines
+                .by_ref()
+                .filter(|line| line.as_ref().unwrap().ends_with("written"))
+                .nth(written - 1)
+                .is_some()
+        );
         child.kill().and_then(|()| child.wait()).unwrap();
-        assert_eq!(seek(&path, moments[written - 1].taken_at).as_ref(), Some(&moments[written - 1]));
+        assert_eq!(
+            seek(&path, moments[written - 1].taken_at).as_ref(),
+            Some(&moments[written - 1])
+        );
         assert_eq!(
             Database::write(&path)
                 .unwrap()
@@ -157,16 +252,29 @@ fn a_kill_in_the_middle_of_a_write_loses_nothing() {
 #[test]
 fn a_snapshot_file_gives_the_same_answers_redacted_or_not() {
     for (code, world, _) in scenarios() {
-        let saved = snapshot_file::decode(&snapshot_file::encode(&[world.observe()]).unwrap()).unwrap();
+        let saved =
+            snapshot_file::decode(&snapshot_file::encode(&[world.observe()]).unwrap()).unwrap();
         assert_eq!(saved, [world.observe()]);
         let redacted = redact(&saved).unwrap();
         let json = serde_json::to_string(&redacted).unwrap();
         assert_eq!(
-            ["123456789012", "llm", "\"ml\"", "gpu-asg", "registry.example"].iter().find(|name| json.contains(**name)),
+            [
+                "123456789012",
+                "llm",
+                "\"ml\"",
+                "gpu-asg",
+                "registry.example"
+            ]
+            .iter()
+            .find(|name| json.contains(**name)),
             None,
             "{code}"
         );
-        assert_eq!(causes(redacted[0].clone()), causes(world.observe()), "{code}");
+        assert_eq!(
+            causes(redacted[0].clone()),
+            causes(world.observe()),
+            "{code}"
+        );
     }
 }
 
@@ -184,30 +292,52 @@ fn a_bad_snapshot_file_gets_a_clear_refusal() {
         (newer, "newer"),
         (&bomb, "limit of 256 MiB"),
     ] {
-        assert!(snapshot_file::decode(bytes).unwrap_err().to_string().contains(words), "{words}");
+        assert!(
+            snapshot_file::decode(bytes)
+                .unwrap_err()
+                .to_string()
+                .contains(words),
+            "{words}"
+        );
     }
 }
 
 /// Each file is named for the cause of its worst wait: `CODE.anything.json.gz`.
 #[test]
 fn every_saved_incident_keeps_its_cause() {
-    let files: Vec<_> = std::fs::read_dir("tests/data/incidents").unwrap().map(|entry| entry.unwrap().path()).collect();
+    let files: Vec<_> = std::fs::read_dir("tests/data/incidents")
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     assert!(!files.is_empty());
     for file in files {
-        let found = causes(snapshot_file::load(&file).unwrap().remove(0)).first().map_or("none", |code| code.as_str());
-        assert_eq!(Some(found), file.file_name().unwrap().to_str().unwrap().split('.').next(), "{}", file.display());
+        let found = causes(snapshot_file::load(&file).unwrap().remove(0))
+            .first()
+            .map_or("none", |code| code.as_str());
+        assert_eq!(
+            Some(found),
+            file.file_name()
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .split('.')
+                .next(),
+            "{}",
+            file.display()
+        );
     }
 }
 
 /// Every field that the old JSON has is in the new, with its value.
 fn holds(new: &serde_json::Value, old: &serde_json::Value) -> bool {
     match old {
-        serde_json::Value::Object(fields) => {
-            fields.iter().all(|(key, value)| new.get(key).is_some_and(|own| holds(own, value)))
-        }
-        serde_json::Value::Array(items) => {
-            items.iter().enumerate().all(|(at, value)| new.get(at).is_some_and(|own| holds(own, value)))
-        }
+        serde_json::Value::Object(fields) => fields
+            .iter()
+            .all(|(key, value)| new.get(key).is_some_and(|own| holds(own, value))),
+        serde_json::Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .all(|(at, value)| new.get(at).is_some_and(|own| holds(own, value))),
         _ => new == old,
     }
 }
@@ -215,16 +345,27 @@ fn holds(new: &serde_json::Value, old: &serde_json::Value) -> bool {
 #[test]
 fn version_1_of_both_formats_opens_whole() {
     let file = Path::new("tests/data/format-1.snapshot.json.gz");
-    let old: serde_json::Value =
-        serde_json::from_reader(flate2::read::GzDecoder::new(std::fs::File::open(file).unwrap())).unwrap();
+    let old: serde_json::Value = serde_json::from_reader(flate2::read::GzDecoder::new(
+        std::fs::File::open(file).unwrap(),
+    ))
+    .unwrap();
     let snapshots = snapshot_file::load(file).unwrap();
-    assert!(holds(&serde_json::to_value(&snapshots).unwrap(), &old["snapshots"]));
+    assert!(holds(
+        &serde_json::to_value(&snapshots).unwrap(),
+        &old["snapshots"]
+    ));
 
     let (folder, _) = scratch();
     let path = folder.path().join("history.sqlite");
     std::fs::copy("tests/data/format-1.history.sqlite", &path).unwrap();
     let database = Database::write(&path).unwrap();
-    assert_eq!(database.seek(KEY, Seek::AtOrBefore(snapshots[0].taken_at)).unwrap().as_ref(), snapshots.first());
+    assert_eq!(
+        database
+            .seek(KEY, Seek::AtOrBefore(snapshots[0].taken_at))
+            .unwrap()
+            .as_ref(),
+        snapshots.first()
+    );
     let counts = [
         database.all::<Activity>(KEY).unwrap().len(),
         database.all::<Registration>(KEY).unwrap().len(),
@@ -232,25 +373,44 @@ fn version_1_of_both_formats_opens_whole() {
         database.all::<Span>(KEY).unwrap().len(),
     ];
     assert!(counts.iter().all(|count| *count > 0));
-    assert_eq!(database.all::<Episode>(KEY).unwrap()[0].causes[0].1, "no-ec2-capacity");
-    assert_eq!(database.all::<crate::plan::Trial>("").unwrap()[0].took, Secs(45));
+    assert_eq!(
+        database.all::<Episode>(KEY).unwrap()[0].causes[0].1,
+        "no-ec2-capacity"
+    );
+    assert_eq!(
+        database.all::<crate::plan::Trial>("").unwrap()[0].took,
+        Secs(45)
+    );
 }
 
 #[test]
 fn the_largest_counts_overflow_nothing() {
-    let counts =
-        regex_lite::Regex::new(r#""(running|desired|count|free_addresses|max|task_count|vcpus|base)":\d+"#).unwrap();
+    let counts = regex_lite::Regex::new(
+        r#""(running|desired|count|free_addresses|max|task_count|vcpus|base)":\d+"#,
+    )
+    .unwrap();
     for (code, world, _) in scenarios() {
         let json = serde_json::to_string(&world.observe()).unwrap();
         for only in ["running", "desired", "free_addresses", ""] {
             let largest = |found: &regex_lite::Captures| {
-                if found[1].contains(only) { format!("\"{}\":{}", &found[1], u32::MAX) } else { found[0].to_owned() }
+                if found[1].contains(only) {
+                    format!("\"{}\":{}", &found[1], u32::MAX)
+                } else {
+                    found[0].to_owned()
+                }
             };
             let view = View::new(
                 serde_json::from_str(&counts.replace_all(&json, largest)).unwrap(),
-                &Lens { checks: true, survey: true, ..Lens::default() },
+                &Lens {
+                    checks: true,
+                    survey: true,
+                    ..Lens::default()
+                },
             );
-            assert!(view.report.waits.iter().all(|wait| wait.count > 0), "{code}");
+            assert!(
+                view.report.waits.iter().all(|wait| wait.count > 0),
+                "{code}"
+            );
         }
     }
 }

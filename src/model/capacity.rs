@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ActivityId, ClusterName, GroupName, ImageId, InstanceId, Market, MiB, ProviderName, ReservationId, Secs, SubnetId,
-    Text, Time, TypeName, Zone,
+    ActivityId, ClusterName, GroupName, ImageId, InstanceId, Market, MiB, ProviderName,
+    ReservationId, Secs, SubnetId, Text, Time, TypeName, Zone,
 };
 
 impl ProviderName {
@@ -45,7 +45,11 @@ pub struct Requirements {
 impl Requirements {
     /// The types, if the list names each one.
     pub fn named_types(&self) -> &[TypeName] {
-        if self.allowed.iter().any(|name| name.contains('*')) { &[] } else { &self.allowed }
+        if self.allowed.iter().any(|name| name.contains('*')) {
+            &[]
+        } else {
+            &self.allowed
+        }
     }
 }
 
@@ -80,10 +84,24 @@ impl Group {
     /// Notes a change from the group as it was last read.
     pub fn after(self, before: Option<&Self>, now: Time) -> Self {
         let same = |old: &Self| {
-            (old.max, &old.types, &old.suspended, old.managed_tag, &old.template)
-                == (self.max, &self.types, &self.suspended, self.managed_tag, &self.template)
+            (
+                old.max,
+                &old.types,
+                &old.suspended,
+                old.managed_tag,
+                &old.template,
+            ) == (
+                self.max,
+                &self.types,
+                &self.suspended,
+                self.managed_tag,
+                &self.template,
+            )
         };
-        Self { changed_at: before.and_then(|old| if same(old) { old.changed_at } else { Some(now) }), ..self }
+        Self {
+            changed_at: before.and_then(|old| if same(old) { old.changed_at } else { Some(now) }),
+            ..self
+        }
     }
 
     pub fn suspends(&self, process: &str) -> bool {
@@ -92,18 +110,26 @@ impl Group {
 
     /// The members that count towards the desired capacity.
     pub fn counted(&self) -> impl Iterator<Item = &Member> {
-        self.members.iter().filter(|member| member.lifecycle.starts_with("Pending") || member.in_service())
+        self.members
+            .iter()
+            .filter(|member| member.lifecycle.starts_with("Pending") || member.in_service())
     }
 
     pub fn size(&self) -> u32 {
-        self.counted().fold(0, |size, member| size.saturating_add(member.weight.unwrap_or(1)))
+        self.counted().fold(0, |size, member| {
+            size.saturating_add(member.weight.unwrap_or(1))
+        })
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TemplateRef {
-    Template { id: Option<Text>, name: Option<Text>, version: Text },
+    Template {
+        id: Option<Text>,
+        name: Option<Text>,
+        version: Text,
+    },
     Configuration(Text),
 }
 
@@ -192,22 +218,35 @@ impl Activity {
     }
 
     pub fn is_failed_launch(&self) -> bool {
-        self.is_launch() && matches!(self.status, ActivityStatus::Failed | ActivityStatus::Cancelled)
+        self.is_launch()
+            && matches!(
+                self.status,
+                ActivityStatus::Failed | ActivityStatus::Cancelled
+            )
     }
 
     pub fn is_delivered_launch(&self) -> bool {
-        self.is_launch() && matches!(self.status, ActivityStatus::Successful | ActivityStatus::WarmingUp)
+        self.is_launch()
+            && matches!(
+                self.status,
+                ActivityStatus::Successful | ActivityStatus::WarmingUp
+            )
     }
 
     pub fn instance(&self) -> Option<&str> {
-        self.description.split([' ', '.']).find(|word| word.starts_with("i-"))
+        self.description
+            .split([' ', '.'])
+            .find(|word| word.starts_with("i-"))
     }
 
     /// Each change of the desired capacity that the cause records: when, from, to.
     pub fn desired_changes(&self) -> impl Iterator<Item = (Time, u32, u32)> {
         self.cause.split("At ").filter_map(|sentence| {
             let at: jiff::Timestamp = sentence.split(' ').next()?.parse().ok()?;
-            let (from, to) = sentence.split_once("changing the desired capacity from ")?.1.split_once(" to ")?;
+            let (from, to) = sentence
+                .split_once("changing the desired capacity from ")?
+                .1
+                .split_once(" to ")?;
             let to = to.split(|c: char| !c.is_ascii_digit()).next()?;
             Some((Time(at.as_second()), from.parse().ok()?, to.parse().ok()?))
         })
@@ -249,12 +288,30 @@ pub struct QuotaClass {
 
 impl QuotaClass {
     pub const ALL: [Self; 6] = [
-        Self { code: "L-DB2E81BA", usage_class: "G/OnDemand" },
-        Self { code: "L-3819A6DF", usage_class: "G/Spot" },
-        Self { code: "L-417A185B", usage_class: "P/OnDemand" },
-        Self { code: "L-7212CCBC", usage_class: "P/Spot" },
-        Self { code: "L-1216C47A", usage_class: "Standard/OnDemand" },
-        Self { code: "L-34B43A08", usage_class: "Standard/Spot" },
+        Self {
+            code: "L-DB2E81BA",
+            usage_class: "G/OnDemand",
+        },
+        Self {
+            code: "L-3819A6DF",
+            usage_class: "G/Spot",
+        },
+        Self {
+            code: "L-417A185B",
+            usage_class: "P/OnDemand",
+        },
+        Self {
+            code: "L-7212CCBC",
+            usage_class: "P/Spot",
+        },
+        Self {
+            code: "L-1216C47A",
+            usage_class: "Standard/OnDemand",
+        },
+        Self {
+            code: "L-34B43A08",
+            usage_class: "Standard/Spot",
+        },
     ];
 
     pub fn of(type_name: &str, market: Market) -> Option<Self> {
@@ -269,7 +326,9 @@ impl QuotaClass {
             Market::Spot => "Spot",
             Market::Block => return None,
         };
-        Self::ALL.into_iter().find(|class| class.usage_class.split_once('/') == Some((family, market)))
+        Self::ALL
+            .into_iter()
+            .find(|class| class.usage_class.split_once('/') == Some((family, market)))
     }
 }
 

@@ -20,7 +20,10 @@ pub struct Definition {
 
 impl Definition {
     pub fn health_check(&self) -> Option<&HealthCheck> {
-        self.containers.iter().filter(|container| container.essential).find_map(|container| container.health.as_ref())
+        self.containers
+            .iter()
+            .filter(|container| container.essential)
+            .find_map(|container| container.health.as_ref())
     }
 }
 
@@ -59,14 +62,23 @@ pub enum Port {
 
 impl Port {
     /// The host port that a mapping always takes, if any.
-    pub fn fixed(network_mode: &str, container: Option<i64>, host: Option<i64>, protocol: &str) -> Option<Self> {
+    pub fn fixed(
+        network_mode: &str,
+        container: Option<i64>,
+        host: Option<i64>,
+        protocol: &str,
+    ) -> Option<Self> {
         let number = match network_mode {
             "awsvpc" | "none" => None,
             "host" => container.or(host),
             _ => host,
         };
         let number = u16::try_from(number?).ok().filter(|number| *number != 0)?;
-        Some(if protocol.eq_ignore_ascii_case("udp") { Self::Udp(number) } else { Self::Tcp(number) })
+        Some(if protocol.eq_ignore_ascii_case("udp") {
+            Self::Udp(number)
+        } else {
+            Self::Tcp(number)
+        })
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Cpu, GpuId, HostId, ImageId, InstanceId, MiB, Port, ProviderName, ReservationId, Slice, SubnetId, Text, Time,
-    TypeName, Zone,
+    Cpu, GpuId, HostId, ImageId, InstanceId, MiB, Port, ProviderName, ReservationId, Slice,
+    SubnetId, Text, Time, TypeName, Zone,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,9 +60,13 @@ impl Host {
     }
 
     pub fn driver(&self) -> Option<&str> {
-        let named =
-            || self.attributes.keys().find_map(|name| name.strip_prefix("ecs.capability.nvidia-driver-version."));
-        self.attribute("ecs.capability.gpu-driver-version").or_else(named)
+        let named = || {
+            self.attributes
+                .keys()
+                .find_map(|name| name.strip_prefix("ecs.capability.nvidia-driver-version."))
+        };
+        self.attribute("ecs.capability.gpu-driver-version")
+            .or_else(named)
     }
 
     pub fn takes_tasks(&self) -> bool {
@@ -71,7 +75,11 @@ impl Host {
 
     /// GPUs that a task could have to itself.
     pub fn free_gpus(&self) -> impl Iterator<Item = &GpuId> {
-        let in_use = |id: &GpuId| self.devices.iter().any(|device| device.id == *id && device.mode != GpuMode::Idle);
+        let in_use = |id: &GpuId| {
+            self.devices
+                .iter()
+                .any(|device| device.id == *id && device.mode != GpuMode::Idle)
+        };
         self.remaining.gpus.iter().filter(move |id| !in_use(id))
     }
 }
@@ -101,7 +109,19 @@ pub struct GpuDevice {
     pub remaining: MiB,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Market {

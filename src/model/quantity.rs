@@ -44,8 +44,15 @@ pub fn total(counts: impl IntoIterator<Item = u32>) -> u32 {
 /// Reads `1024`, or a number followed by `unit`, of which one is 1024.
 fn parse_scaled(text: &str, unit: &str) -> Option<u32> {
     let text = text.trim().to_ascii_lowercase();
-    let (number, scale) = text.strip_suffix(unit).map_or((text.as_str(), 1.0), |number| (number, 1024.0));
-    number.trim().parse::<f64>().ok().filter(|n| n.is_finite() && *n >= 0.0).map(|n| (n * scale) as u32)
+    let (number, scale) = text
+        .strip_suffix(unit)
+        .map_or((text.as_str(), 1.0), |number| (number, 1024.0));
+    number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|n| n.is_finite() && *n >= 0.0)
+        .map(|n| (n * scale) as u32)
 }
 
 impl Cpu {
@@ -97,7 +104,9 @@ impl fmt::Display for Slice {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum GpuRequest {
     #[default]
@@ -160,7 +169,21 @@ mod tests {
     fn every_form_of_a_request_is_read() {
         use GpuRequest as G;
         let read = ["2", "ALL", "0.125", "0", "1.5", "NaN", ""].map(G::parse);
-        assert_eq!(read, [G::Whole(2), G::All, G::Fraction(Slice(125)), G::None, G::Unknown, G::Unknown, G::Unknown]);
-        assert_eq!((Cpu::parse(".5 vCPU"), MiB::parse("2GB")), (Some(Cpu(512)), Some(MiB(2048))));
+        assert_eq!(
+            read,
+            [
+                G::Whole(2),
+                G::All,
+                G::Fraction(Slice(125)),
+                G::None,
+                G::Unknown,
+                G::Unknown,
+                G::Unknown
+            ]
+        );
+        assert_eq!(
+            (Cpu::parse(".5 vCPU"), MiB::parse("2GB")),
+            (Some(Cpu(512)), Some(MiB(2048)))
+        );
     }
 }

@@ -31,7 +31,13 @@ impl Target {
     }
 
     pub fn task_arn(&self, task: &TaskId) -> String {
-        format!("arn:{}:ecs:{}:{}:task/{}/{task}", self.partition(), self.region, self.account, self.cluster)
+        format!(
+            "arn:{}:ecs:{}:{}:task/{}/{task}",
+            self.partition(),
+            self.region,
+            self.account,
+            self.cluster
+        )
     }
 }
 
@@ -148,7 +154,8 @@ impl Snapshot {
     /// Whether every task of a workload, or on a host, is here.
     pub fn knows_tasks_of(&self, workload_or_host: &str) -> bool {
         self.is_whole(Kind::Tasks)
-            || (self.listings.status.error.is_none() && self.listings.get(workload_or_host).is_some())
+            || (self.listings.status.error.is_none()
+                && self.listings.get(workload_or_host).is_some())
     }
 
     pub fn instance(&self, id: &str) -> Option<&Instance> {
@@ -157,7 +164,9 @@ impl Snapshot {
 
     /// EC2 was asked, and no longer runs it.
     pub fn is_gone(&self, id: &str) -> bool {
-        self.instances.get(id).is_some_and(|known| known.as_ref().is_none_or(|instance| instance.gone))
+        self.instances
+            .get(id)
+            .is_some_and(|known| known.as_ref().is_none_or(|instance| instance.gone))
     }
 
     pub fn group_of(&self, provider: &Provider) -> Option<&Group> {
@@ -176,7 +185,13 @@ impl Snapshot {
 
     /// The attribute-based selection that a group uses, if any.
     pub fn requirements_of<'a>(&'a self, group: &'a Group) -> Option<&'a Requirements> {
-        let of_template = || self.templates.get(&group.name)?.requirements.as_ref().filter(|_| group.types.is_empty());
+        let of_template = || {
+            self.templates
+                .get(&group.name)?
+                .requirements
+                .as_ref()
+                .filter(|_| group.types.is_empty())
+        };
         group.requirements.as_ref().or_else(of_template)
     }
 
@@ -198,22 +213,47 @@ impl Snapshot {
     }
 
     /// The reservations that a group launches into.
-    pub fn reservations_of<'a>(&'a self, group: &'a Group) -> impl Iterator<Item = &'a ReservationId> {
-        group.reservations.iter().chain(self.templates.get(&group.name).and_then(|t| t.reservation.as_ref()))
+    pub fn reservations_of<'a>(
+        &'a self,
+        group: &'a Group,
+    ) -> impl Iterator<Item = &'a ReservationId> {
+        group.reservations.iter().chain(
+            self.templates
+                .get(&group.name)
+                .and_then(|t| t.reservation.as_ref()),
+        )
     }
 
     /// The reservations that this cluster's groups target or its instances run in.
     pub fn reservations_used(&self) -> std::collections::BTreeSet<&ReservationId> {
-        let running = self.instances.values().flatten().filter(|instance| !instance.gone);
-        let targeted = self.groups.values().flat_map(|group| self.reservations_of(group));
-        running.filter_map(|instance| instance.reservation.as_ref()).chain(targeted).collect()
+        let running = self
+            .instances
+            .values()
+            .flatten()
+            .filter(|instance| !instance.gone);
+        let targeted = self
+            .groups
+            .values()
+            .flat_map(|group| self.reservations_of(group));
+        running
+            .filter_map(|instance| instance.reservation.as_ref())
+            .chain(targeted)
+            .collect()
     }
 
     /// The vCPU quotas that a group's launches count against.
     pub fn quotas_of(&self, group: &Group) -> Vec<QuotaClass> {
-        let markets = [Some(self.market_of(group)), (group.on_demand_base > 0).then_some(Market::OnDemand)];
+        let markets = [
+            Some(self.market_of(group)),
+            (group.on_demand_base > 0).then_some(Market::OnDemand),
+        ];
         let of_type = |name: &TypeName| markets.map(|market| QuotaClass::of(name, market?));
-        let mut classes: Vec<_> = self.launch_types(group).iter().flat_map(of_type).flatten().collect();
+        let mut classes: Vec<_> = self
+            .launch_types(group)
+            .iter()
+            .flat_map(of_type)
+            .flatten()
+            .collect();
         classes.sort();
         classes.dedup();
         classes

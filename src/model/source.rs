@@ -41,7 +41,11 @@ impl Status {
     const GRACE: Secs = Secs(90);
 
     pub fn read(at: Time) -> Self {
-        Self { read_at: Some(at), complete: true, error: None }
+        Self {
+            read_at: Some(at),
+            complete: true,
+            error: None,
+        }
     }
 
     /// Whether a rule may argue from absence.
@@ -64,7 +68,10 @@ pub struct Source<K: Ord, V> {
 
 impl<K: Ord, V> Default for Source<K, V> {
     fn default() -> Self {
-        Self { status: Status::default(), rows: Arc::default() }
+        Self {
+            status: Status::default(),
+            rows: Arc::default(),
+        }
     }
 }
 
@@ -127,13 +134,31 @@ pub struct Edits<K, V> {
 
 impl<K: Ord + Clone, V: Clone + PartialEq> Source<K, V> {
     pub fn edits_since(&self, before: &Self) -> Option<Edits<K, V>> {
-        let differs =
-            |(key, row): &(&K, &Arc<V>)| before.rows.get(key).is_none_or(|old| !Arc::ptr_eq(old, row) && old != *row);
-        let changed = self.rows.iter().filter(differs).map(|(key, row)| (key.clone(), Some((row.clone(),))));
-        let removed = before.rows.keys().filter(|key| !self.rows.contains_key(key)).map(|key| (key.clone(), None));
-        let rows: Vec<_> =
-            if Arc::ptr_eq(&self.rows, &before.rows) { Vec::new() } else { changed.chain(removed).collect() };
-        (!rows.is_empty() || self.status != before.status).then(|| Edits { status: self.status.clone(), rows })
+        let differs = |(key, row): &(&K, &Arc<V>)| {
+            before
+                .rows
+                .get(key)
+                .is_none_or(|old| !Arc::ptr_eq(old, row) && old != *row)
+        };
+        let changed = self
+            .rows
+            .iter()
+            .filter(differs)
+            .map(|(key, row)| (key.clone(), Some((row.clone(),))));
+        let removed = before
+            .rows
+            .keys()
+            .filter(|key| !self.rows.contains_key(key))
+            .map(|key| (key.clone(), None));
+        let rows: Vec<_> = if Arc::ptr_eq(&self.rows, &before.rows) {
+            Vec::new()
+        } else {
+            changed.chain(removed).collect()
+        };
+        (!rows.is_empty() || self.status != before.status).then(|| Edits {
+            status: self.status.clone(),
+            rows,
+        })
     }
 
     pub fn apply(&mut self, edits: Edits<K, V>) {

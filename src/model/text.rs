@@ -14,7 +14,13 @@ pub fn clean(text: &str) -> Cow<'_, str> {
     if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) || !text.contains(steers) {
         return Cow::Borrowed(text);
     }
-    let kept = |c: char| if steers(c) { c.is_whitespace().then_some(' ') } else { Some(c) };
+    let kept = |c: char| {
+        if steers(c) {
+            c.is_whitespace().then_some(' ')
+        } else {
+            Some(c)
+        }
+    };
     Cow::Owned(text.chars().filter_map(kept).collect())
 }
 
@@ -138,7 +144,9 @@ impl WorkloadId {
     }
 
     pub fn name(&self) -> &str {
-        self.service().or_else(|| self.strip_prefix("family:")).unwrap_or(self)
+        self.service()
+            .or_else(|| self.strip_prefix("family:"))
+            .unwrap_or(self)
     }
 }
 
@@ -149,6 +157,9 @@ mod tests {
     #[test]
     fn outside_text_cannot_steer_a_terminal() {
         assert_eq!(clean("a\x1b[2J\nb\u{202e}c\u{9b}d 模型"), "a[2J bcd 模型");
-        assert_eq!(serde_json::from_str::<Text>(r#""x\u001b]52;\u0007""#).unwrap(), "x]52;");
+        assert_eq!(
+            serde_json::from_str::<Text>(r#""x\u001b]52;\u0007""#).unwrap(),
+            "x]52;"
+        );
     }
 }

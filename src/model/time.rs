@@ -8,7 +8,9 @@ use std::{
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Secs(pub i64);
 
 impl Secs {
@@ -60,10 +62,21 @@ impl std::str::FromStr for Secs {
     fn from_str(text: &str) -> Result<Self, String> {
         let spelled = || {
             let span: jiff::Span = text.trim().parse().ok()?;
-            Some(span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.as_secs())
+            Some(
+                span.to_duration(jiff::SpanRelativeTo::days_are_24_hours())
+                    .ok()?
+                    .as_secs(),
+            )
         };
-        let seconds = text.trim().parse().ok().or_else(spelled).filter(|seconds| *seconds >= 0);
-        seconds.map(Self).ok_or_else(|| format!("{text:?} is not a length of time; write it like 90s, 15m, 2h or 7d"))
+        let seconds = text
+            .trim()
+            .parse()
+            .ok()
+            .or_else(spelled)
+            .filter(|seconds| *seconds >= 0);
+        seconds.map(Self).ok_or_else(|| {
+            format!("{text:?} is not a length of time; write it like 90s, 15m, 2h or 7d")
+        })
     }
 }
 
@@ -73,7 +86,8 @@ pub struct Time(pub i64);
 
 impl Time {
     pub fn timestamp(self) -> Timestamp {
-        Timestamp::from_second(self.0.clamp(0, Timestamp::MAX.as_second())).unwrap_or(Timestamp::UNIX_EPOCH)
+        Timestamp::from_second(self.0.clamp(0, Timestamp::MAX.as_second()))
+            .unwrap_or(Timestamp::UNIX_EPOCH)
     }
 
     pub fn format(self, pattern: &str) -> String {
@@ -82,7 +96,11 @@ impl Time {
 
     /// `14:10 UTC`, with the date when that differs from the date of `now`.
     pub fn clock(self, now: Time) -> String {
-        self.format(if self.0 / 86_400 == now.0 / 86_400 { "%H:%M UTC" } else { "%b %-d %H:%M UTC" })
+        self.format(if self.0 / 86_400 == now.0 / 86_400 {
+            "%H:%M UTC"
+        } else {
+            "%b %-d %H:%M UTC"
+        })
     }
 }
 
@@ -136,9 +154,15 @@ mod tests {
 
     #[test]
     fn lengths_read_and_print() {
-        assert_eq!(["90", "2h 30m", "7d"].map(|text| text.parse()), [Secs(90), Secs(9000), Secs::days(7)].map(Ok));
+        assert_eq!(
+            ["90", "2h 30m", "7d"].map(|text| text.parse()),
+            [Secs(90), Secs(9000), Secs::days(7)].map(Ok)
+        );
         assert!("-5s".parse::<Secs>().is_err());
-        assert_eq!([-3, 95, 540, 3900].map(|s| Secs(s).to_string()), ["0s", "95s", "9m", "1h05m"]);
+        assert_eq!(
+            [-3, 95, 540, 3900].map(|s| Secs(s).to_string()),
+            ["0s", "95s", "9m", "1h05m"]
+        );
         assert_eq!(Secs(3892).countdown(), "1:04:52");
     }
 }

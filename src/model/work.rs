@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ContainerSize, Cpu, DefinitionId, GpuId, HostId, MiB, ProviderName, Secs, ServiceName, SubnetId, TaskId, Text,
-    Time, WorkloadId,
+    ContainerSize, Cpu, DefinitionId, GpuId, HostId, MiB, ProviderName, Secs, ServiceName,
+    SubnetId, TaskId, Text, Time, WorkloadId,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,15 +74,19 @@ impl Service {
     }
 
     pub fn primary(&self) -> Option<&Deployment> {
-        self.deployments.iter().find(|deployment| deployment.primary)
+        self.deployments
+            .iter()
+            .find(|deployment| deployment.primary)
     }
 
     /// The deployments that ECS is trying to fill, each with the number of tasks that it should run.
     pub fn wanted(&self) -> impl Iterator<Item = (&Deployment, u32)> {
-        self.deployments.iter().filter_map(|deployment| match self.rollout {
-            Rollout::TaskSets => Some((deployment, deployment.desired)),
-            _ => deployment.primary.then_some((deployment, self.desired)),
-        })
+        self.deployments
+            .iter()
+            .filter_map(|deployment| match self.rollout {
+                Rollout::TaskSets => Some((deployment, deployment.desired)),
+                _ => deployment.primary.then_some((deployment, self.desired)),
+            })
     }
 
     /// Over all of its deployments.
@@ -91,12 +95,15 @@ impl Service {
     }
 
     pub fn is_short(&self) -> bool {
-        self.wanted().any(|(deployment, desired)| deployment.running < desired)
+        self.wanted()
+            .any(|(deployment, desired)| deployment.running < desired)
     }
 
     /// The fewest healthy tasks that a rolling deployment keeps.
     pub fn floor(&self) -> u32 {
-        self.desired.saturating_mul(self.min_healthy_percent).div_ceil(100)
+        self.desired
+            .saturating_mul(self.min_healthy_percent)
+            .div_ceil(100)
     }
 
     /// The most tasks that a rolling deployment runs.
@@ -105,8 +112,15 @@ impl Service {
     }
 
     pub fn deployment_of(&self, task: &Task) -> Option<&Deployment> {
-        let by_definition = || self.deployments.iter().find(|deployment| deployment.definition == task.definition);
-        self.deployments.iter().find(|deployment| deployment.id == task.started_by).or_else(by_definition)
+        let by_definition = || {
+            self.deployments
+                .iter()
+                .find(|deployment| deployment.definition == task.definition)
+        };
+        self.deployments
+            .iter()
+            .find(|deployment| deployment.id == task.started_by)
+            .or_else(by_definition)
     }
 }
 
@@ -192,7 +206,8 @@ impl Task {
     }
 
     pub fn on_fargate(&self) -> bool {
-        self.launch_type == Some(LaunchType::Fargate) || self.provider.as_ref().is_some_and(ProviderName::is_fargate)
+        self.launch_type == Some(LaunchType::Fargate)
+            || self.provider.as_ref().is_some_and(ProviderName::is_fargate)
     }
 
     pub fn is_placed(&self) -> bool {
@@ -201,7 +216,10 @@ impl Task {
 
     pub fn is_starting(&self) -> bool {
         self.stop.is_none()
-            && matches!(self.status, TaskStatus::Provisioning | TaskStatus::Pending | TaskStatus::Activating)
+            && matches!(
+                self.status,
+                TaskStatus::Provisioning | TaskStatus::Pending | TaskStatus::Activating
+            )
     }
 
     /// Running, but so newly that a health check, if it has one, may not have passed yet.

@@ -12,11 +12,20 @@ use crate::{
 };
 
 pub fn place(target: &Target) -> String {
-    let parts = [target.profile.as_deref(), Some(&target.account), Some(&target.region)];
+    let parts = [
+        target.profile.as_deref(),
+        Some(&target.account),
+        Some(&target.region),
+    ];
     format!(
         "{} ({})",
         target.cluster,
-        parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+        parts
+            .into_iter()
+            .flatten()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join(", ")
     )
 }
 
@@ -27,13 +36,18 @@ fn status(wait: &Wait, now: Time) -> String {
         _ => String::new(),
     };
     let which = if wait.count == 1 { "it" } else { "the oldest" };
-    let deadline =
-        match wait.gives_up.filter(|_| wait.outlook != Outlook::Progressing).map(|(from, to)| (from - now, to - now)) {
-            Some((from, to)) if from > Secs::ZERO => format!(" ECS may give up on {which} in {from} to {to}."),
-            Some((_, to)) if to > Secs::ZERO => format!(" ECS may give up on {which} within {to}."),
-            Some(_) => format!(" ECS may give up on {which} at any moment."),
-            None => String::new(),
-        };
+    let deadline = match wait
+        .gives_up
+        .filter(|_| wait.outlook != Outlook::Progressing)
+        .map(|(from, to)| (from - now, to - now))
+    {
+        Some((from, to)) if from > Secs::ZERO => {
+            format!(" ECS may give up on {which} in {from} to {to}.")
+        }
+        Some((_, to)) if to > Secs::ZERO => format!(" ECS may give up on {which} within {to}."),
+        Some(_) => format!(" ECS may give up on {which} at any moment."),
+        None => String::new(),
+    };
     let waiting = if wait.count == 1 {
         "1 task has waited".to_owned()
     } else {
@@ -43,23 +57,45 @@ fn status(wait: &Wait, now: Time) -> String {
 }
 
 fn path(page: &mut Page, wait: &Wait) {
-    for step in wait.path.iter().filter(|step| step.state != Passage::NotReached) {
-        page.labelled(Role::Path(step.state), format!("{:13}", step.stage.to_string()), &step.text);
+    for step in wait
+        .path
+        .iter()
+        .filter(|step| step.state != Passage::NotReached)
+    {
+        page.labelled(
+            Role::Path(step.state),
+            format!("{:13}", step.stage.to_string()),
+            &step.text,
+        );
     }
-    let later: Vec<_> =
-        wait.path.iter().filter(|step| step.state == Passage::NotReached).map(|step| step.stage.to_string()).collect();
+    let later: Vec<_> = wait
+        .path
+        .iter()
+        .filter(|step| step.state == Passage::NotReached)
+        .map(|step| step.stage.to_string())
+        .collect();
     if !later.is_empty() {
-        page.add(Role::Path(Passage::NotReached), format!("{}: not reached", later.join(", ")));
+        page.add(
+            Role::Path(Passage::NotReached),
+            format!("{}: not reached", later.join(", ")),
+        );
     }
 }
 
 /// `others` wait for the same cause. A small screen puts the steps before the path.
 pub fn wait(wait: &Wait, others: &[&Wait], now: Time, steps_first: bool) -> Page {
     let mut page = Page::default();
-    page.add(Role::Headline, &wait.cause.summary).add(Role::Plain, status(wait, now));
+    page.add(Role::Headline, &wait.cause.summary)
+        .add(Role::Plain, status(wait, now));
     if !others.is_empty() {
-        let names =
-            and(others.iter().map(|other| format!("{} ({}/{})", other.workload.name(), other.running, other.desired)));
+        let names = and(others.iter().map(|other| {
+            format!(
+                "{} ({}/{})",
+                other.workload.name(),
+                other.running,
+                other.desired
+            )
+        }));
         page.add(Role::Plain, format!("The same cause holds up {names}."));
     }
     if steps_first {
@@ -68,16 +104,37 @@ pub fn wait(wait: &Wait, others: &[&Wait], now: Time, steps_first: bool) -> Page
         path(page.gap(), wait);
         page.gap().steps(&wait.next_steps);
     }
-    page.gap().section(Role::Plain, "Also", wait.also.iter().map(|also| also.summary.clone()));
+    page.gap().section(
+        Role::Plain,
+        "Also",
+        wait.also.iter().map(|also| also.summary.clone()),
+    );
     page.section(Role::Plain, "Changed", wait.changed.iter().cloned());
     let phases = wait.phases.iter().map(|phase| {
-        let (so_far, usual) =
-            (if phase.done { "" } else { " so far" }, if phase.usual_measured { "usually" } else { "assumed" });
-        format!("{} {}{so_far} ({usual} {})", phase.name, phase.took_s, phase.usual_s)
+        let (so_far, usual) = (
+            if phase.done { "" } else { " so far" },
+            if phase.usual_measured {
+                "usually"
+            } else {
+                "assumed"
+            },
+        );
+        format!(
+            "{} {}{so_far} ({usual} {})",
+            phase.name, phase.took_s, phase.usual_s
+        )
     });
     let phases: Vec<_> = phases.collect();
-    page.section(Role::Plain, "Time", (!phases.is_empty()).then(|| phases.join(", ")));
-    let evidence = wait.cause.evidence.iter().map(|own| format!("{} [{}, {}]", own.text, own.basis, own.call));
+    page.section(
+        Role::Plain,
+        "Time",
+        (!phases.is_empty()).then(|| phases.join(", ")),
+    );
+    let evidence = wait
+        .cause
+        .evidence
+        .iter()
+        .map(|own| format!("{} [{}, {}]", own.text, own.basis, own.call));
     page.section(Role::Aside, "Evidence", evidence);
     page
 }
@@ -112,16 +169,31 @@ pub fn gap(gap: &Gap) -> String {
 fn gaps(page: &mut Page, view: &View) {
     let mut texts: Vec<_> = view.report.gaps.iter().map(gap).collect();
     texts.dedup_by(|a, b| a == b);
-    if view.report.gaps.iter().any(|gap| gap.fault == Fault::Credentials) {
-        texts = view.report.gaps.iter().find(|gap| gap.fault == Fault::Credentials).map(gap).into_iter().collect();
+    if view
+        .report
+        .gaps
+        .iter()
+        .any(|gap| gap.fault == Fault::Credentials)
+    {
+        texts = view
+            .report
+            .gaps
+            .iter()
+            .find(|gap| gap.fault == Fault::Credentials)
+            .map(gap)
+            .into_iter()
+            .collect();
     }
     page.gap().section(Role::Plain, "Not read", texts).gap();
 }
 
 pub fn all_clear(view: &View) -> String {
     let snapshot = &view.snapshot;
-    let running =
-        snapshot.tasks.values().filter(|task| task.stop.is_none() && task.status == TaskStatus::Running).count();
+    let running = snapshot
+        .tasks
+        .values()
+        .filter(|task| task.stop.is_none() && task.status == TaskStatus::Running)
+        .count();
     match view.sees_every_wait() {
         _ if snapshot.loading => "Reading the cluster.".to_owned(),
         false => "Cannot tell whether anything is waiting.".to_owned(),
@@ -133,7 +205,11 @@ fn heading(page: &mut Page, view: &View) {
     page.gap()
         .add(
             Role::Aside,
-            format!("{} at {}", place(&view.snapshot.target), view.snapshot.taken_at.format("%Y-%m-%d %H:%M:%S UTC")),
+            format!(
+                "{} at {}",
+                place(&view.snapshot.target),
+                view.snapshot.taken_at.format("%Y-%m-%d %H:%M:%S UTC")
+            ),
         )
         .gap();
 }
@@ -153,11 +229,15 @@ pub fn why(views: &[View], about: Option<&str>) -> Page {
             );
         }
         for (index, first) in waits.iter().enumerate().filter(|(index, own)| {
-            !waits[..*index].iter().any(|earlier| earlier.incident == own.incident && earlier.workload != own.workload)
+            !waits[..*index]
+                .iter()
+                .any(|earlier| earlier.incident == own.incident && earlier.workload != own.workload)
         }) {
             let others: Vec<_> = waits[index..]
                 .iter()
-                .filter(|other| other.incident == first.incident && other.workload != first.workload)
+                .filter(|other| {
+                    other.incident == first.incident && other.workload != first.workload
+                })
                 .collect();
             page.gap()
                 .add(Role::Title(Some(first.outlook)), title(first))
@@ -165,7 +245,10 @@ pub fn why(views: &[View], about: Option<&str>) -> Page {
                 .extend(wait(first, &others, view.snapshot.taken_at, false).0);
         }
         for own in &view.report.warnings {
-            page.gap().add(Role::Title(None), format!("Warning [{}]", own.code)).0.extend(warning(own).0);
+            page.gap()
+                .add(Role::Title(None), format!("Warning [{}]", own.code))
+                .0
+                .extend(warning(own).0);
         }
         gaps(&mut page, view);
     }
@@ -174,7 +257,8 @@ pub fn why(views: &[View], about: Option<&str>) -> Page {
 
 pub fn issue(issue: &Issue) -> Page {
     let mut page = Page::default();
-    page.add(Role::Headline, &issue.summary).steps(&issue.next_steps);
+    page.add(Role::Headline, &issue.summary)
+        .steps(&issue.next_steps);
     page
 }
 
@@ -183,13 +267,26 @@ pub fn check(views: &[View]) -> Page {
     for view in views {
         heading(&mut page, view);
         let tally = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
-            count(view.issues.iter().filter(|own| own.severity == severity).count(), &severity.to_string())
+            count(
+                view.issues
+                    .iter()
+                    .filter(|own| own.severity == severity)
+                    .count(),
+                &severity.to_string(),
+            )
         });
-        let partial = if view.report.gaps.is_empty() { "" } else { ", in what could be read" };
+        let partial = if view.report.gaps.is_empty() {
+            ""
+        } else {
+            ", in what could be read"
+        };
         page.add(Role::Headline, format!("{}{partial}.", tally.join(", ")));
         for own in &view.issues {
             page.gap()
-                .add(Role::Title(None), format!("{}: {} [{}]", own.severity, own.subject, own.code))
+                .add(
+                    Role::Title(None),
+                    format!("{}: {} [{}]", own.severity, own.subject, own.code),
+                )
                 .0
                 .extend(issue(own).0);
         }

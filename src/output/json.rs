@@ -29,19 +29,38 @@ pub struct Check<'a> {
 }
 
 pub fn why(views: &[View]) -> Why<'_> {
-    let mut workloads: Vec<_> =
-        views.iter().flat_map(|view| view.report.waits.chunk_by(|a, b| a.workload == b.workload)).collect();
+    let mut workloads: Vec<_> = views
+        .iter()
+        .flat_map(|view| view.report.waits.chunk_by(|a, b| a.workload == b.workload))
+        .collect();
     workloads.sort_by_cached_key(|waits| waits.first().map(Wait::impact));
     Why {
         schema: SCHEMA,
-        observed_at: views.iter().map(|view| view.snapshot.taken_at).max().unwrap_or_default(),
+        observed_at: views
+            .iter()
+            .map(|view| view.snapshot.taken_at)
+            .max()
+            .unwrap_or_default(),
         waits: workloads.into_iter().flatten().collect(),
-        warnings: views.iter().flat_map(|view| &view.report.warnings).collect(),
+        warnings: views
+            .iter()
+            .flat_map(|view| &view.report.warnings)
+            .collect(),
         gaps: views.iter().flat_map(|view| &view.report.gaps).collect(),
     }
 }
 
 pub fn check(views: &[View]) -> Check<'_> {
-    let Why { schema, observed_at, gaps, .. } = why(views);
-    Check { schema, observed_at, findings: views.iter().flat_map(|view| &view.issues).collect(), gaps }
+    let Why {
+        schema,
+        observed_at,
+        gaps,
+        ..
+    } = why(views);
+    Check {
+        schema,
+        observed_at,
+        findings: views.iter().flat_map(|view| &view.issues).collect(),
+        gaps,
+    }
 }

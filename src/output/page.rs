@@ -36,31 +36,63 @@ impl Page {
         self.labelled(role, "", text)
     }
 
-    pub fn labelled(&mut self, role: Role, label: impl Into<String>, text: impl Into<String>) -> &mut Self {
-        self.0.push(Row { role, label: label.into(), text: text.into() });
+    pub fn labelled(
+        &mut self,
+        role: Role,
+        label: impl Into<String>,
+        text: impl Into<String>,
+    ) -> &mut Self {
+        self.0.push(Row {
+            role,
+            label: label.into(),
+            text: text.into(),
+        });
         self
     }
 
-    pub fn add_all(&mut self, role: Role, texts: impl IntoIterator<Item = impl Into<String>>) -> &mut Self {
-        texts.into_iter().fold(self, |page, text| page.add(role, text))
+    pub fn add_all(
+        &mut self,
+        role: Role,
+        texts: impl IntoIterator<Item = impl Into<String>>,
+    ) -> &mut Self {
+        texts
+            .into_iter()
+            .fold(self, |page, text| page.add(role, text))
     }
 
     /// One empty row between parts, and never two.
     pub fn gap(&mut self) -> &mut Self {
-        if self.0.last().is_some_and(|row| row.role != Role::Blank) { self.add(Role::Blank, "") } else { self }
+        if self.0.last().is_some_and(|row| row.role != Role::Blank) {
+            self.add(Role::Blank, "")
+        } else {
+            self
+        }
     }
 
     /// Rows under one heading, which stands beside the first.
-    pub fn section(&mut self, role: Role, heading: &str, texts: impl IntoIterator<Item = String>) -> &mut Self {
+    pub fn section(
+        &mut self,
+        role: Role,
+        heading: &str,
+        texts: impl IntoIterator<Item = String>,
+    ) -> &mut Self {
         for (index, text) in texts.into_iter().enumerate() {
-            self.labelled(role, format!("{:9}", if index == 0 { heading } else { "" }), text);
+            self.labelled(
+                role,
+                format!("{:9}", if index == 0 { heading } else { "" }),
+                text,
+            );
         }
         self
     }
 
     pub fn steps(&mut self, steps: &[Step]) -> &mut Self {
         for (index, step) in steps.iter().enumerate() {
-            self.labelled(Role::Step, format!("{:5}{}. ", if index == 0 { "Next" } else { "" }, index + 1), &step.text);
+            self.labelled(
+                Role::Step,
+                format!("{:5}{}. ", if index == 0 { "Next" } else { "" }, index + 1),
+                &step.text,
+            );
             if !step.is_harmless() {
                 self.labelled(Role::Risk, " ".repeat(8), format!("Risk: {}.", step.risk));
             }
@@ -74,16 +106,25 @@ impl Page {
     /// Columns padded to their widest cell. The first row is the heading.
     pub fn table(&mut self, rows: &[Vec<String>]) -> &mut Self {
         let width = |column: usize| {
-            rows.iter().filter_map(|row| row.get(column)).map(|cell| textwrap::core::display_width(cell)).max()
+            rows.iter()
+                .filter_map(|row| row.get(column))
+                .map(|cell| textwrap::core::display_width(cell))
+                .max()
         };
         let widths: Vec<_> = (0..).map_while(width).collect();
         for (index, row) in rows.iter().enumerate() {
-            let cells = row
-                .iter()
-                .zip(&widths)
-                .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - textwrap::core::display_width(cell))));
+            let cells = row.iter().zip(&widths).map(|(cell, width)| {
+                format!(
+                    "{cell}{}",
+                    " ".repeat(width - textwrap::core::display_width(cell))
+                )
+            });
             self.add(
-                if index == 0 { Role::Columns } else { Role::Fixed },
+                if index == 0 {
+                    Role::Columns
+                } else {
+                    Role::Fixed
+                },
                 cells.collect::<Vec<_>>().join("  ").trim_end(),
             );
         }
@@ -103,7 +144,12 @@ impl Page {
                 wrap(text, width.saturating_sub(label.len()))
             };
             for (index, line) in lines.iter().enumerate() {
-                out += format!("{:1$}{line}", if index == 0 { &label } else { "" }, label.len()).trim_end();
+                out += format!(
+                    "{:1$}{line}",
+                    if index == 0 { &label } else { "" },
+                    label.len()
+                )
+                .trim_end();
                 out.push('\n');
             }
         }
@@ -112,21 +158,33 @@ impl Page {
 
     pub fn markdown(&self) -> String {
         let mut out = String::new();
-        for rows in self.0.chunk_by(|a, b| matches!(a.role, Role::Columns | Role::Fixed) && b.role == Role::Fixed) {
-            let Some(Row { role, label, text }) = rows.first() else { continue };
+        for rows in self
+            .0
+            .chunk_by(|a, b| matches!(a.role, Role::Columns | Role::Fixed) && b.role == Role::Fixed)
+        {
+            let Some(Row { role, label, text }) = rows.first() else {
+                continue;
+            };
             let (heading, escaped) = (label.trim(), escape(text));
             out += &match role {
                 Role::Title(_) => format!("\n### {escaped}\n\n"),
                 Role::Headline => format!("**{escaped}**\n\n"),
                 Role::Blank => "\n".to_owned(),
                 Role::Path(Passage::NotReached) => format!("- {escaped}\n"),
-                Role::Path(passage) => format!("- {heading} ({}): {escaped}\n", passage_word(*passage)),
+                Role::Path(passage) => {
+                    format!("- {heading} ({}): {escaped}\n", passage_word(*passage))
+                }
                 Role::Step => format!("{} {escaped}\n", heading.replace("Next ", "Next:\n\n")),
                 Role::Risk => format!("   {escaped}\n"),
                 Role::Command => fenced(text, "   "),
-                Role::Columns | Role::Fixed => {
-                    fenced(&rows.iter().map(|row| &*row.text).collect::<Vec<_>>().join("\n"), "")
-                }
+                Role::Columns | Role::Fixed => fenced(
+                    &rows
+                        .iter()
+                        .map(|row| &*row.text)
+                        .collect::<Vec<_>>()
+                        .join("\n"),
+                    "",
+                ),
                 Role::Plain | Role::Aside if label.is_empty() => format!("{escaped}\n\n"),
                 Role::Plain | Role::Aside if heading.is_empty() => format!("- {escaped}\n"),
                 Role::Plain | Role::Aside => format!("\n{}:\n\n- {escaped}\n", escape(heading)),
@@ -141,10 +199,13 @@ impl Page {
 
 /// Breaks only at spaces, so that ids stay whole.
 pub fn wrap(text: &str, width: usize) -> Vec<std::borrow::Cow<'_, str>> {
-    let options = textwrap::Options::new(width.max(8)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let options =
+        textwrap::Options::new(width.max(8)).word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::wrap(
         text,
-        options.word_separator(textwrap::WordSeparator::AsciiSpace).wrap_algorithm(textwrap::WrapAlgorithm::FirstFit),
+        options
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit),
     )
 }
 
@@ -184,8 +245,10 @@ mod tests {
     #[test]
     fn outside_text_stays_text_in_markdown() {
         let mut page = Page::default();
-        page.add(Role::Plain, "# ![x](https://e.example) <b> @all").add(Role::Command, "echo ```");
-        let expected = "\\# !\\[x\\](https\\://e.example) \\<b\\> \\@all\n\n   ````\n   echo ```\n   ````\n";
+        page.add(Role::Plain, "# ![x](https://e.example) <b> @all")
+            .add(Role::Command, "echo ```");
+        let expected =
+            "\\# !\\[x\\](https\\://e.example) \\<b\\> \\@all\n\n   ````\n   echo ```\n   ````\n";
         assert_eq!(page.markdown(), expected);
     }
 }

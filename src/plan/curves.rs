@@ -63,14 +63,29 @@ fn reconcile<'a>(trials: &'a [Trial], notes: &mut Vec<String>) -> ByRegion<'a> {
     let known = regions.clone();
     for ((cloud, region), refusals) in &mut regions {
         let logged = |fate, here: bool| {
-            let placed = |own: &&Trial| if here { own.region == **region } else { own.region.is_empty() };
-            trials.iter().filter(|own| own.result == fate && own.cloud == **cloud).filter(placed).count()
+            let placed = |own: &&Trial| {
+                if here {
+                    own.region == **region
+                } else {
+                    own.region.is_empty()
+                }
+            };
+            trials
+                .iter()
+                .filter(|own| own.result == fate && own.cloud == **cloud)
+                .filter(placed)
+                .count()
         };
-        let (rows, errors, successes) =
-            (refusals.rows, logged(Fate::ErrorLogged, true), logged(Fate::SuccessLogged, true));
+        let (rows, errors, successes) = (
+            refusals.rows,
+            logged(Fate::ErrorLogged, true),
+            logged(Fate::SuccessLogged, true),
+        );
         // Successes that name no region fill the other regions' rows first, in the worst case.
-        let elsewhere =
-            known.iter().filter(|((own, other), _)| own == cloud && other != region).map(|((_, other), own)| {
+        let elsewhere = known
+            .iter()
+            .filter(|((own, other), _)| own == cloud && other != region)
+            .map(|((_, other), own)| {
                 let explained = trials.iter().filter(|t| {
                     matches!(t.result, Fate::ErrorLogged | Fate::SuccessLogged)
                         && t.cloud == **cloud
@@ -78,14 +93,23 @@ fn reconcile<'a>(trials: &'a [Trial], notes: &mut Vec<String>) -> ByRegion<'a> {
                 });
                 own.rows.saturating_sub(explained.count())
             });
-        let surely_filled = successes + logged(Fate::SuccessLogged, false).saturating_sub(elsewhere.sum());
-        let any = |fate| trials.iter().any(|own| own.result == fate && own.cloud == **cloud);
+        let surely_filled =
+            successes + logged(Fate::SuccessLogged, false).saturating_sub(elsewhere.sum());
+        let any = |fate| {
+            trials
+                .iter()
+                .any(|own| own.result == fate && own.cloud == **cloud)
+        };
         let most = if any(Fate::ErrorLogged) && !any(Fate::SuccessLogged) {
             errors + logged(Fate::ErrorLogged, false)
         } else {
             rows.saturating_sub(surely_filled)
         };
-        *refusals = Refusals { rows, least: errors.min(rows), most: most.max(errors).min(rows) };
+        *refusals = Refusals {
+            rows,
+            least: errors.min(rows),
+            most: most.max(errors).min(rows),
+        };
         let range = if refusals.least == refusals.most {
             refusals.least.to_string()
         } else {
@@ -112,7 +136,9 @@ fn wilson(share: f64, sample: f64, sign: f64) -> f64 {
 /// By nearest rank. `None` in `sorted` is a request that was not filled.
 fn percentile(sorted: &[Option<Secs>], percent: usize) -> Option<Secs> {
     let enough = percent == 50 || sorted.len() * (100 - percent) >= 100;
-    *sorted.get((sorted.len() * percent).div_ceil(100).saturating_sub(1)).filter(|_| enough)?
+    *sorted
+        .get((sorted.len() * percent).div_ceil(100).saturating_sub(1))
+        .filter(|_| enough)?
 }
 
 fn curve(
@@ -122,20 +148,35 @@ fn curve(
     within: Secs,
     regions: &ByRegion,
 ) -> Curve {
-    let quick = |fate| trials.iter().filter(move |own| own.result == fate && own.took <= within);
+    let quick = |fate| {
+        trials
+            .iter()
+            .filter(move |own| own.result == fate && own.took <= within)
+    };
     let (mut low, mut high) = (quick(Fate::Filled).count(), quick(Fate::Filled).count());
     for ((_, region), refusals) in regions.iter().filter(|((own, _), _)| **own == cloud) {
-        let rows = quick(Fate::Unlabelled).filter(|own| own.region == **region).count();
+        let rows = quick(Fate::Unlabelled)
+            .filter(|own| own.region == **region)
+            .count();
         low += rows.saturating_sub(refusals.most);
         high += rows.min(refusals.rows - refusals.least);
     }
-    let mut times: Vec<_> =
-        trials.iter().map(|own| matches!(own.result, Fate::Filled | Fate::Unlabelled).then_some(own.took)).collect();
+    let mut times: Vec<_> = trials
+        .iter()
+        .map(|own| matches!(own.result, Fate::Filled | Fate::Unlabelled).then_some(own.took))
+        .collect();
     times.sort_by_key(|time| (time.is_none(), *time));
-    let mut boots: Vec<_> = trials.iter().map(|own| own.boot).filter(Option::is_some).collect();
+    let mut boots: Vec<_> = trials
+        .iter()
+        .map(|own| own.boot)
+        .filter(Option::is_some)
+        .collect();
     boots.sort();
     let mut failures = BTreeMap::new();
-    trials.iter().flat_map(|own| &own.failures).for_each(|cause| *failures.entry(cause.clone()).or_insert(0) += 1);
+    trials
+        .iter()
+        .flat_map(|own| &own.failures)
+        .for_each(|cause| *failures.entry(cause.clone()).or_insert(0) += 1);
     let sample = trials.len() as f64;
     let (filled_low, filled_high) = (low as f64 / sample, high as f64 / sample);
     Curve {
@@ -145,8 +186,14 @@ fn curve(
         requests: trials.len(),
         filled_low,
         filled_high,
-        interval: (wilson(filled_low, sample, -1.0), wilson(filled_high, sample, 1.0)),
-        never_filled: trials.iter().filter(|own| own.result == Fate::NeverFilled).count(),
+        interval: (
+            wilson(filled_low, sample, -1.0),
+            wilson(filled_high, sample, 1.0),
+        ),
+        never_filled: trials
+            .iter()
+            .filter(|own| own.result == Fate::NeverFilled)
+            .count(),
         p50_s: percentile(&times, 50),
         p90_s: percentile(&times, 90),
         p99_s: percentile(&times, 99),
@@ -166,14 +213,19 @@ pub fn launches(trials: &[Trial], within: Secs) -> Launches {
     let timed: Vec<_> = trials.iter().filter(decided).collect();
     // A period is judged by the requests before each one, never by its own outcome.
     let mut trouble: BTreeMap<_, Vec<Time>> = BTreeMap::new();
-    for own in
-        timed.iter().filter(|own| own.took > within || own.result == Fate::NeverFilled || !own.failures.is_empty())
-    {
-        trouble.entry((&own.cloud, &own.region, &own.type_name)).or_default().push(own.asked_at);
+    for own in timed.iter().filter(|own| {
+        own.took > within || own.result == Fate::NeverFilled || !own.failures.is_empty()
+    }) {
+        trouble
+            .entry((&own.cloud, &own.region, &own.type_name))
+            .or_default()
+            .push(own.asked_at);
     }
     trouble.values_mut().for_each(|times| times.sort());
     let period = |own: &Trial| {
-        let times = trouble.get(&(&own.cloud, &own.region, &own.type_name)).map_or(&[][..], Vec::as_slice);
+        let times = trouble
+            .get(&(&own.cloud, &own.region, &own.type_name))
+            .map_or(&[][..], Vec::as_slice);
         let contended = times[..times.partition_point(|at| *at < own.asked_at)]
             .last()
             .is_some_and(|at| own.asked_at - *at <= CONTENTION);
@@ -196,14 +248,22 @@ pub fn launches(trials: &[Trial], within: Secs) -> Launches {
     ];
     let table = |by, value: &dyn Fn(&Trial) -> String| {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        timed.iter().for_each(|own| groups.entry((own.cloud.clone(), value(own))).or_default().push(*own));
+        timed.iter().for_each(|own| {
+            groups
+                .entry((own.cloud.clone(), value(own)))
+                .or_default()
+                .push(*own)
+        });
         groups
             .into_iter()
             .filter(|((_, value), _)| !value.is_empty())
             .map(|(key, own)| curve(by, key, &own, within, &regions))
             .collect::<Vec<_>>()
     };
-    let rows: Vec<_> = dimensions.iter().flat_map(|(by, value)| table(by, value)).collect();
+    let rows: Vec<_> = dimensions
+        .iter()
+        .flat_map(|(by, value)| table(by, value))
+        .collect();
     let pairs = table("", &|own| {
         if own.zone.is_empty() || own.type_name.is_empty() {
             String::new()
@@ -212,27 +272,54 @@ pub fn launches(trials: &[Trial], within: Secs) -> Launches {
         }
     });
     let mut refusals = BTreeMap::new();
-    for (own, cause) in
-        trials.iter().filter(|own| own.result == Fate::ErrorLogged).filter_map(|own| Some((own, own.failures.first()?)))
+    for (own, cause) in trials
+        .iter()
+        .filter(|own| own.result == Fate::ErrorLogged)
+        .filter_map(|own| Some((own, own.failures.first()?)))
     {
-        *refusals.entry((own.cloud.clone(), cause.clone(), own.type_name.clone(), own.zone.clone())).or_insert(0) += 1;
+        *refusals
+            .entry((
+                own.cloud.clone(),
+                cause.clone(),
+                own.type_name.clone(),
+                own.zone.clone(),
+            ))
+            .or_insert(0) += 1;
     }
     let logged_refusals = refusals
         .into_iter()
         .map(|((cloud, cause, type_name, zone), times)| (cloud, cause, type_name, zone, times))
         .collect();
-    Launches { schema: 1, within_s: within, advice: advice(&rows, &pairs, within), rows, logged_refusals, notes }
+    Launches {
+        schema: 1,
+        within_s: within,
+        advice: advice(&rows, &pairs, within),
+        rows,
+        logged_refusals,
+        notes,
+    }
 }
 
 fn advice(rows: &[Curve], pairs: &[Curve], within: Secs) -> Vec<String> {
-    let has_types = |cloud: &Text| rows.iter().any(|row| row.by == "type" && row.cloud == *cloud);
+    let has_types = |cloud: &Text| {
+        rows.iter()
+            .any(|row| row.by == "type" && row.cloud == *cloud)
+    };
     // A quota or a broken template is no argument for a reservation.
     let for_stock = |row: &&Curve| {
         row.failures.is_empty()
-            || row.failures.keys().any(|cause| cause.contains("capacity") || cause.contains("stock"))
+            || row
+                .failures
+                .keys()
+                .any(|cause| cause.contains("capacity") || cause.contains("stock"))
     };
     let poor = rows.iter().filter(|row| {
-        row.by == if has_types(&row.cloud) { "type" } else { "region" }
+        row.by
+            == if has_types(&row.cloud) {
+                "type"
+            } else {
+                "region"
+            }
             && row.requests >= ENOUGH
             && row.interval.1 < 0.9
     });
@@ -247,9 +334,12 @@ fn advice(rows: &[Curve], pairs: &[Curve], within: Secs) -> Vec<String> {
     let sized = || pairs.iter().filter(|row| row.requests >= ENOUGH);
     let moves = sized().filter_map(|worse| {
         let same_type = |other: &&Curve| {
-            other.cloud == worse.cloud && other.value.split(" in ").next() == worse.value.split(" in ").next()
+            other.cloud == worse.cloud
+                && other.value.split(" in ").next() == worse.value.split(" in ").next()
         };
-        let better = sized().filter(same_type).find(|other| other.interval.0 > worse.interval.1)?;
+        let better = sized()
+            .filter(same_type)
+            .find(|other| other.interval.0 > worse.interval.1)?;
         Some(format!(
             "Prefer {} ({:.0}% in time) to {} ({:.0}%).",
             better.value,

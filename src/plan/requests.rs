@@ -21,23 +21,41 @@ pub fn requests(
     let blank = |asked_at| Trial {
         cloud: "aws".into(),
         region: (*snapshot.target.region).into(),
-        type_name: if let [only] = snapshot.launch_types(group) { (**only).into() } else { Text::default() },
+        type_name: if let [only] = snapshot.launch_types(group) {
+            (**only).into()
+        } else {
+            Text::default()
+        },
         market: market.to_string().into(),
         asked_at,
         ..Trial::default()
     };
-    let close = |trial: Trial, result, at: Time| Trial { result, took: (at - trial.asked_at).max(Secs::ZERO), ..trial };
-    let (mut open, mut done, mut seen, mut last) =
-        (VecDeque::<Trial>::new(), Vec::new(), BTreeSet::new(), Time::default());
+    let close = |trial: Trial, result, at: Time| Trial {
+        result,
+        took: (at - trial.asked_at).max(Secs::ZERO),
+        ..trial
+    };
+    let (mut open, mut done, mut seen, mut last) = (
+        VecDeque::<Trial>::new(),
+        Vec::new(),
+        BTreeSet::new(),
+        Time::default(),
+    );
     for activity in activities {
         if activity.at - last > ABANDONED {
             done.extend(
-                open.drain(..).filter(|own| !own.failures.is_empty()).map(|own| close(own, Fate::NeverFilled, last)),
+                open.drain(..)
+                    .filter(|own| !own.failures.is_empty())
+                    .map(|own| close(own, Fate::NeverFilled, last)),
             );
         }
-        for (at, from, to) in activity.desired_changes().filter(|change| seen.insert(*change)) {
+        for (at, from, to) in activity
+            .desired_changes()
+            .filter(|change| seen.insert(*change))
+        {
             open.extend((from..to).take(1000).map(|_| blank(at)));
-            let withdrawn = open.split_off(open.len().saturating_sub(from.saturating_sub(to) as usize));
+            let withdrawn =
+                open.split_off(open.len().saturating_sub(from.saturating_sub(to) as usize));
             done.extend(
                 withdrawn
                     .into_iter()
@@ -50,12 +68,15 @@ pub fn requests(
         if activity.is_failed_launch() {
             let cause = Text::from(launch_error::classify(&activity.message, market).as_str());
             open.extend(open.is_empty().then(|| blank(activity.at)));
-            for trial in open.iter_mut().filter(|trial| !trial.failures.contains(&cause)) {
+            for trial in open
+                .iter_mut()
+                .filter(|trial| !trial.failures.contains(&cause))
+            {
                 // A request counts against the zone and type that first refused it.
                 if trial.failures.is_empty() {
                     trial.zone = zone.clone();
-                    trial.type_name =
-                        launch_error::type_name(&activity.message).map_or(trial.type_name.clone(), Text::from);
+                    trial.type_name = launch_error::type_name(&activity.message)
+                        .map_or(trial.type_name.clone(), Text::from);
                 }
                 trial.failures.push(cause.clone());
             }
@@ -67,7 +88,8 @@ pub fn requests(
             if trial.failures.is_empty() {
                 trial.zone = zone;
                 host.iter().for_each(|host| {
-                    (trial.type_name, trial.market) = ((*host.type_name).into(), host.market.to_string().into())
+                    (trial.type_name, trial.market) =
+                        ((*host.type_name).into(), host.market.to_string().into())
                 });
             }
             trial.boot = host
@@ -81,6 +103,10 @@ pub fn requests(
     } else {
         (Fate::StillWaiting, snapshot.taken_at)
     };
-    done.extend(open.into_iter().filter(|own| !own.failures.is_empty()).map(|own| close(own, fate, until)));
+    done.extend(
+        open.into_iter()
+            .filter(|own| !own.failures.is_empty())
+            .map(|own| close(own, fate, until)),
+    );
     done
 }

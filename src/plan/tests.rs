@@ -17,21 +17,35 @@ fn trials_of(world: &World) -> Vec<(Fate, i64)> {
         &snapshot.activities.values().collect::<Vec<_>>(),
         &HashMap::new(),
     );
-    found.iter().map(|trial| (trial.result, trial.took.0)).collect()
+    found
+        .iter()
+        .map(|trial| (trial.result, trial.took.0))
+        .collect()
 }
 
 #[test]
 fn two_hundred_retries_are_one_request_and_one_never_filled_counts() {
     let mut world = full(0, 5, 0);
-    let cause = format!("At {} a policy fired changing the desired capacity from 0 to 2.", NOW - Secs(3010));
+    let cause = format!(
+        "At {} a policy fired changing the desired capacity from 0 to 2.",
+        NOW - Secs(3010)
+    );
     world.activity("gpu", Secs(3005), "Launching".to_owned(), |own| {
         (own.status, own.cause) = (ActivityStatus::Failed, cause.into())
     });
-    (0..200).for_each(|retry| world.refuse_launch("gpu", Secs(3000 - retry * 10), "us-east-1a", STOCK_OUT));
+    (0..200).for_each(|retry| {
+        world.refuse_launch("gpu", Secs(3000 - retry * 10), "us-east-1a", STOCK_OUT)
+    });
     world.launch("gpu", Secs(1000));
-    assert_eq!(trials_of(&world), [(Fate::Filled, 2010), (Fate::StillWaiting, 3010)]);
+    assert_eq!(
+        trials_of(&world),
+        [(Fate::Filled, 2010), (Fate::StillWaiting, 3010)]
+    );
     world.now = NOW + Secs::days(1);
-    assert_eq!(trials_of(&world), [(Fate::Filled, 2010), (Fate::NeverFilled, 2010)]);
+    assert_eq!(
+        trials_of(&world),
+        [(Fate::Filled, 2010), (Fate::NeverFilled, 2010)]
+    );
 }
 
 #[test]
@@ -40,22 +54,48 @@ fn a_curve_matches_figures_worked_by_hand() {
         type_name: "=t".into(),
         asked_at: NOW + minutes(serial),
         took: Secs(took),
-        result: if took > 900 { Fate::NeverFilled } else { Fate::Filled },
+        result: if took > 900 {
+            Fate::NeverFilled
+        } else {
+            Fate::Filled
+        },
         ..Trial::default()
     };
-    let found =
-        launches(&(0..).zip([10, 20, 30, 40, 50, 200, 300, 400, 500, 999]).map(trial).collect::<Vec<_>>(), minutes(2));
+    let found = launches(
+        &(0..)
+            .zip([10, 20, 30, 40, 50, 200, 300, 400, 500, 999])
+            .map(trial)
+            .collect::<Vec<_>>(),
+        minutes(2),
+    );
     let all = &found.rows[0];
     assert_eq!(
-        (all.filled_low, all.never_filled, all.p50_s, all.p90_s, all.p99_s),
+        (
+            all.filled_low,
+            all.never_filled,
+            all.p50_s,
+            all.p90_s,
+            all.p99_s
+        ),
         (0.5, 1, Some(Secs(50)), Some(Secs(500)), None)
     );
-    assert_eq!(format!("{:.3} {:.3}", all.interval.0, all.interval.1), "0.237 0.763");
     assert_eq!(
-        found.rows.iter().filter(|row| row.by == "period").map(|row| (&*row.value, row.requests)).collect::<Vec<_>>(),
+        format!("{:.3} {:.3}", all.interval.0, all.interval.1),
+        "0.237 0.763"
+    );
+    assert_eq!(
+        found
+            .rows
+            .iter()
+            .filter(|row| row.by == "period")
+            .map(|row| (&*row.value, row.requests))
+            .collect::<Vec<_>>(),
         [("calm", 6), ("contended", 4)]
     );
-    assert!(found.advice[0].contains("Reserve") && launches_csv(&found).unwrap().contains("type,,'=t,10"));
+    assert!(
+        found.advice[0].contains("Reserve")
+            && launches_csv(&found).unwrap().contains("type,,'=t,10")
+    );
 }
 
 const LOG: &str = "cn-beijing,1700000000,1700000003,3\ncn-beijing,1700003600,1700003660,60\ncn-beijing,1700007200,1700007290,90\ncn-beijing,1700010800,1700011400,600\n";
@@ -64,13 +104,24 @@ const ERRORS: &str = "ERROR: SDK.ServerError {oops\n{\n \"Code\": \"OperationDen
 #[test]
 fn rows_with_no_outcome_give_a_range_that_the_other_logs_narrow() {
     let with = |files: &[&str]| {
-        launches(&files.iter().flat_map(|text| import(text, NOW).trials).collect::<Vec<_>>(), minutes(2))
+        launches(
+            &files
+                .iter()
+                .flat_map(|text| import(text, NOW).trials)
+                .collect::<Vec<_>>(),
+            minutes(2),
+        )
     };
-    let successes = r#"{"RequestId": "1", "InstanceIdSets": {}} {"RequestId": "2", "InstanceIdSets": {}}"#;
-    let shares = [with(&[LOG]), with(&[LOG, ERRORS]), with(&[LOG, successes])].map(|found| share(&found.rows[0]));
+    let successes =
+        r#"{"RequestId": "1", "InstanceIdSets": {}} {"RequestId": "2", "InstanceIdSets": {}}"#;
+    let shares = [with(&[LOG]), with(&[LOG, ERRORS]), with(&[LOG, successes])]
+        .map(|found| share(&found.rows[0]));
     assert_eq!(shares, ["0-75%", "50-75%", "25-75%"]);
     let (_, cause, type_name, zone, times) = &with(&[LOG, ERRORS]).logged_refusals[0];
-    assert_eq!((&**cause, &**type_name, &**zone, *times), ("stock-out", "ecs.gn6i-c4g1.xlarge", "cn-beijing-h", 1));
+    assert_eq!(
+        (&**cause, &**type_name, &**zone, *times),
+        ("stock-out", "ecs.gn6i-c4g1.xlarge", "cn-beijing-h", 1)
+    );
 }
 
 #[test]
@@ -85,7 +136,10 @@ fn a_log_as_a_spreadsheet_saves_it_reads_like_a_clean_one_and_a_bad_row_is_named
     let found = import(&LOG.replace("1700003660", "soon"), NOW);
     assert_eq!(
         (found.trials.len(), found.rejected),
-        (3, vec![(2, "ts_end is \"soon\", not epoch seconds".to_owned())])
+        (
+            3,
+            vec![(2, "ts_end is \"soon\", not epoch seconds".to_owned())]
+        )
     );
 }
 
@@ -102,33 +156,92 @@ fn given(hours: i64) -> Assumptions {
 }
 
 fn baseline(tasks: usize) -> Vec<Arrival> {
-    vec![Arrival { at: NOW - Secs(1), gpus: 1, length: Secs::days(99) }; tasks]
+    vec![
+        Arrival {
+            at: NOW - Secs(1),
+            gpus: 1,
+            length: Secs::days(99)
+        };
+        tasks
+    ]
 }
 
 #[test]
 fn headroom_matches_a_case_worked_by_hand() {
     // Eight busy hosts, and two tasks that arrive together at the start of one hour and outlast it.
-    let arrivals = [baseline(8), vec![Arrival { at: NOW, gpus: 1, length: Secs::days(1) }; 2]].concat();
+    let arrivals = [
+        baseline(8),
+        vec![
+            Arrival {
+                at: NOW,
+                gpus: 1,
+                length: Secs::days(1)
+            };
+            2
+        ],
+    ]
+    .concat();
     let found = candidates(&arrivals, given(1));
     let gist: Vec<_> = found
         .iter()
-        .map(|own| (own.target_capacity, own.share_waiting, own.p95_wait_s.0, (own.spare_hosts * 12.0).round()))
+        .map(|own| {
+            (
+                own.target_capacity,
+                own.share_waiting,
+                own.p95_wait_s.0,
+                (own.spare_hosts * 12.0).round(),
+            )
+        })
         .collect();
     // 95 keeps 9 hosts, then 11; 90 keeps 9, then 12; 85 keeps 10, then 12. New hosts stand for 11/12 of the hour.
-    assert_eq!(gist, [(100, 1.0, 300, 0.0), (95, 0.5, 300, 11.0), (90, 0.5, 300, 22.0), (85, 0.0, 0, 22.0)]);
+    assert_eq!(
+        gist,
+        [
+            (100, 1.0, 300, 0.0),
+            (95, 0.5, 300, 11.0),
+            (90, 0.5, 300, 22.0),
+            (85, 0.0, 0, 22.0)
+        ]
+    );
     let best = recommend(&found, Secs(60)).unwrap();
-    assert_eq!((best.target_capacity, best.dollars_a_month.unwrap().round()), (85, 1338.0));
-    assert_eq!(recommend(&candidates(&arrivals, Assumptions { max_hosts: 9, ..given(1) }), Secs(60)), None);
+    assert_eq!(
+        (best.target_capacity, best.dollars_a_month.unwrap().round()),
+        (85, 1338.0)
+    );
+    assert_eq!(
+        recommend(
+            &candidates(
+                &arrivals,
+                Assumptions {
+                    max_hosts: 9,
+                    ..given(1)
+                }
+            ),
+            Secs(60)
+        ),
+        None
+    );
 }
 
 #[test]
 fn headroom_predicts_the_simulations_waits() {
     let bursts = |elapsed: i64| if elapsed % 3600 == 60 { 3 } else { 0 };
-    let later = (0..3 * 3600)
-        .flat_map(|second| vec![Arrival { at: NOW + Secs(second), gpus: 1, length: minutes(10) }; bursts(second)]);
+    let later = (0..3 * 3600).flat_map(|second| {
+        vec![
+            Arrival {
+                at: NOW + Secs(second),
+                gpus: 1,
+                length: minutes(10)
+            };
+            bursts(second)
+        ]
+    });
     let predicted = candidates(
         &baseline(6).into_iter().chain(later).collect::<Vec<_>>(),
-        Assumptions { delay_s: simulation::DECISION + simulation::BOOT, ..given(3) },
+        Assumptions {
+            delay_s: simulation::DECISION + simulation::BOOT,
+            ..given(3)
+        },
     );
     assert!(predicted.len() >= 3);
     for candidate in predicted {
@@ -139,19 +252,30 @@ fn headroom_predicts_the_simulations_waits() {
         let mut simulation = Simulation::new(
             world,
             Box::new(move |own, elapsed| {
-                (0..bursts(elapsed.0)).for_each(|_| drop(own.world.submit("job", "gpu", Secs::ZERO)))
+                (0..bursts(elapsed.0))
+                    .for_each(|_| drop(own.world.submit("job", "gpu", Secs::ZERO)))
             }),
         );
         simulation.job_length = minutes(10);
         simulation.advance(minutes(150));
-        let jobs = simulation.world.snapshot.tasks.values().filter(|task| task.workload == "family:job");
-        let waits: Vec<_> = jobs.map(|task| (task.connected_at.unwrap() - task.created_at).0).collect();
+        let jobs = simulation
+            .world
+            .snapshot
+            .tasks
+            .values()
+            .filter(|task| task.workload == "family:job");
+        let waits: Vec<_> = jobs
+            .map(|task| (task.connected_at.unwrap() - task.created_at).0)
+            .collect();
         assert_eq!(
             waits.iter().filter(|wait| **wait > 0).count() as f64 / waits.len() as f64,
             candidate.share_waiting,
             "{candidate:?} {waits:?}"
         );
-        assert!((waits.iter().max().unwrap() - candidate.p95_wait_s.0).abs() <= 10, "{candidate:?} {waits:?}");
+        assert!(
+            (waits.iter().max().unwrap() - candidate.p95_wait_s.0).abs() <= 10,
+            "{candidate:?} {waits:?}"
+        );
     }
 }
 

@@ -58,7 +58,10 @@ pub struct HostRow {
 
 impl HostRow {
     pub fn gpus(&self, wanted: &[Cell]) -> usize {
-        self.cells.iter().filter(|(cell, _)| wanted.contains(cell)).count()
+        self.cells
+            .iter()
+            .filter(|(cell, _)| wanted.contains(cell))
+            .count()
     }
 }
 
@@ -72,9 +75,16 @@ pub struct GpuTotals {
 
 impl GpuTotals {
     pub fn of(rows: &[HostRow]) -> Self {
-        let idle = || rows.iter().map(|row| (row, row.gpus(&[Cell::Free]))).filter(|(_, idle)| *idle > 0);
+        let idle = || {
+            rows.iter()
+                .map(|row| (row, row.gpus(&[Cell::Free])))
+                .filter(|(_, idle)| *idle > 0)
+        };
         Self {
-            held: rows.iter().map(|row| row.gpus(&[Cell::Held, Cell::Shared])).sum(),
+            held: rows
+                .iter()
+                .map(|row| row.gpus(&[Cell::Held, Cell::Shared]))
+                .sum(),
             idle: idle().map(|(_, idle)| idle).sum(),
             idle_dollars_an_hour: idle()
                 .map(|(row, idle)| Some(row.price? * idle as f64 / row.cells.len() as f64))
@@ -87,9 +97,15 @@ fn registered(scene: &Scene, site: &Site) -> HostRow {
     let (host, snapshot) = (site.host, scene.snapshot);
     let leaking = site.leaked_gpus() > 0;
     let cell = |id: &GpuId| {
-        let holder = site.holders().find(|task| task.gpus().any(|own| own == id)).map(|task| task.id.clone());
-        let shared =
-            site.room.slice.is_some() || host.devices.iter().any(|own| own.id == *id && own.mode == GpuMode::Shared);
+        let holder = site
+            .holders()
+            .find(|task| task.gpus().any(|own| own == id))
+            .map(|task| task.id.clone());
+        let shared = site.room.slice.is_some()
+            || host
+                .devices
+                .iter()
+                .any(|own| own.id == *id && own.mode == GpuMode::Shared);
         match () {
             () if host.free_gpus().any(|free| free == id) => (Cell::Free, None),
             () if shared => (Cell::Shared, holder),
@@ -98,7 +114,12 @@ fn registered(scene: &Scene, site: &Site) -> HostRow {
         }
     };
     let mut cells: Vec<_> = host.registered.gpus.iter().map(cell).collect();
-    cells.resize(cells.len().max(site.kind.map_or(0, |kind| kind.gpus.min(64) as usize)), (Cell::Missing, None));
+    cells.resize(
+        cells
+            .len()
+            .max(site.kind.map_or(0, |kind| kind.gpus.min(64) as usize)),
+        (Cell::Missing, None),
+    );
     let mut holders: Vec<_> = site
         .holders()
         .filter(|task| cells.is_empty() || task.gpus().next().is_some())
@@ -132,7 +153,11 @@ fn registered(scene: &Scene, site: &Site) -> HostRow {
             host.driver().unwrap_or_default().into(),
         ]
         .map(|own| (own, false)),
-        utilisation: snapshot.utilisation.get(&*host.instance).or_else(of_workload).copied(),
+        utilisation: snapshot
+            .utilisation
+            .get(&*host.instance)
+            .or_else(of_workload)
+            .copied(),
         price: snapshot.prices.get(host.type_name()).copied(),
         cells,
         holders,
@@ -141,13 +166,20 @@ fn registered(scene: &Scene, site: &Site) -> HostRow {
 
 pub fn rows(scene: &Scene, pools: &[Pool]) -> Vec<HostRow> {
     let snapshot = scene.snapshot;
-    let mut rows: Vec<_> = scene.sites.iter().map(|site| registered(scene, site)).collect();
+    let mut rows: Vec<_> = scene
+        .sites
+        .iter()
+        .map(|site| registered(scene, site))
+        .collect();
     for (pool, newcomer) in pools
         .iter()
         .filter(|_| snapshot.is_whole(Kind::Hosts))
         .flat_map(|pool| pool.newcomers.iter().map(move |own| (pool, own)))
     {
-        let (member, instance) = (newcomer.member, snapshot.instance(&newcomer.member.instance));
+        let (member, instance) = (
+            newcomer.member,
+            snapshot.instance(&newcomer.member.instance),
+        );
         let (state, cell) = match newcomer.state {
             Arrival::Booting => (HostState::Booting, Cell::Coming),
             Arrival::Vanished => (HostState::Vanished, Cell::Missing),
@@ -163,14 +195,28 @@ pub fn rows(scene: &Scene, pools: &[Pool]) -> Vec<HostRow> {
             since: newcomer.launched_at,
             cells: vec![
                 (cell, None);
-                snapshot.types.get(&member.type_name).map_or(0, |kind| kind.gpus.min(64) as usize)
+                snapshot
+                    .types
+                    .get(&member.type_name)
+                    .map_or(0, |kind| kind.gpus.min(64) as usize)
             ],
-            software: [(instance.map_or("", |own| &own.image).into(), false), Default::default(), Default::default()],
+            software: [
+                (instance.map_or("", |own| &own.image).into(), false),
+                Default::default(),
+                Default::default(),
+            ],
             ..HostRow::default()
         });
     }
     mark_odd_ones(&mut rows);
-    rows.sort_by_cached_key(|row| (row.state, row.cells.is_empty(), row.provider.clone(), row.instance.clone()));
+    rows.sort_by_cached_key(|row| {
+        (
+            row.state,
+            row.cells.is_empty(),
+            row.provider.clone(),
+            row.instance.clone(),
+        )
+    });
     rows
 }
 
@@ -178,11 +224,19 @@ fn mark_odd_ones(rows: &mut [HostRow]) {
     for column in 0..3 {
         let mut tally: HashMap<_, HashMap<_, usize>> = HashMap::new();
         for row in rows.iter().filter(|row| !row.software[column].0.is_empty()) {
-            *tally.entry(row.provider.clone()).or_default().entry(row.software[column].0.clone()).or_default() += 1;
+            *tally
+                .entry(row.provider.clone())
+                .or_default()
+                .entry(row.software[column].0.clone())
+                .or_default() += 1;
         }
         for row in rows.iter_mut() {
             let (values, (value, odd)) = (tally.get(&row.provider), &mut row.software[column]);
-            *odd = values.is_some_and(|values| values.get(value).is_some_and(|own| Some(own) < values.values().max()));
+            *odd = values.is_some_and(|values| {
+                values
+                    .get(value)
+                    .is_some_and(|own| Some(own) < values.values().max())
+            });
         }
     }
 }

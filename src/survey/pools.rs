@@ -51,13 +51,25 @@ pub struct FoldedError {
 }
 
 fn errors(scene: &Scene, pool: &Pool) -> Vec<FoldedError> {
-    let market = pool.group.map(|group| scene.snapshot.market_of(group)).unwrap_or_default();
+    let market = pool
+        .group
+        .map(|group| scene.snapshot.market_of(group))
+        .unwrap_or_default();
     let mut folded = BTreeMap::new();
     for activity in pool.activities.iter().filter(|own| own.is_failed_launch()) {
-        let only_type = || pool.types.first().filter(|_| pool.types.len() == 1).map(|name| &**name);
-        let type_name = launch_error::type_name(&activity.message).or_else(only_type).unwrap_or_default();
-        let (code, zone) =
-            (launch_error::classify(&activity.message, market), launch_error::zone(activity).unwrap_or_default());
+        let only_type = || {
+            pool.types
+                .first()
+                .filter(|_| pool.types.len() == 1)
+                .map(|name| &**name)
+        };
+        let type_name = launch_error::type_name(&activity.message)
+            .or_else(only_type)
+            .unwrap_or_default();
+        let (code, zone) = (
+            launch_error::classify(&activity.message, market),
+            launch_error::zone(activity).unwrap_or_default(),
+        );
         let new = || FoldedError {
             code,
             type_name: type_name.to_owned(),
@@ -83,13 +95,23 @@ pub fn rows(scene: &Scene, pools: &[Pool]) -> Vec<PoolRow> {
         } else {
             task.stop.as_ref().map(|stop| stop.at)
         };
-        let Some(provider) = task.provider.as_ref().filter(|_| until.is_none_or(|until| now - until < Secs::hours(1)))
+        let Some(provider) = task
+            .provider
+            .as_ref()
+            .filter(|_| until.is_none_or(|until| now - until < Secs::hours(1)))
         else {
             continue;
         };
-        for (ago, tasks) in waiting.entry(provider).or_insert_with(|| vec![0; 60]).iter_mut().rev().enumerate() {
+        for (ago, tasks) in waiting
+            .entry(provider)
+            .or_insert_with(|| vec![0; 60])
+            .iter_mut()
+            .rev()
+            .enumerate()
+        {
             let moment = now - Secs::minutes(ago as i64);
-            *tasks += u32::from(task.created_at <= moment && until.is_none_or(|until| moment < until));
+            *tasks +=
+                u32::from(task.created_at <= moment && until.is_none_or(|until| moment < until));
         }
     }
     let row = |pool: &Pool| PoolRow {
@@ -97,14 +119,29 @@ pub fn rows(scene: &Scene, pools: &[Pool]) -> Vec<PoolRow> {
         group: pool.group.map(|group| Sizes {
             name: group.name.clone(),
             desired: group.desired,
-            in_service: group.members.iter().filter(|member| member.in_service()).count(),
-            healthy: group.members.iter().filter(|member| member.in_service() && member.healthy).count(),
+            in_service: group
+                .members
+                .iter()
+                .filter(|member| member.in_service())
+                .count(),
+            healthy: group
+                .members
+                .iter()
+                .filter(|member| member.in_service() && member.healthy)
+                .count(),
             max: group.max,
         }),
         types: pool.types.join(", "),
         target: pool.provider.scaling.as_ref().map(|scaling| scaling.target),
-        demand: snapshot.demand.get(&pool.provider.name).cloned().unwrap_or_default(),
-        waiting: waiting.get(&pool.provider.name).cloned().unwrap_or_else(|| vec![0; 60]),
+        demand: snapshot
+            .demand
+            .get(&pool.provider.name)
+            .cloned()
+            .unwrap_or_default(),
+        waiting: waiting
+            .get(&pool.provider.name)
+            .cloned()
+            .unwrap_or_else(|| vec![0; 60]),
         errors: errors(scene, pool),
         launches: pool.group.and_then(|group| {
             let hosts = pool
@@ -112,24 +149,36 @@ pub fn rows(scene: &Scene, pools: &[Pool]) -> Vec<PoolRow> {
                 .iter()
                 .filter_map(|site| Registration::of(snapshot, site.host))
                 .map(|own| (own.instance.clone(), own));
-            plan::launches(&plan::requests(snapshot, group, pool.activities, &hosts.collect()), Secs::minutes(2))
-                .rows
-                .into_iter()
-                .next()
+            plan::launches(
+                &plan::requests(snapshot, group, pool.activities, &hosts.collect()),
+                Secs::minutes(2),
+            )
+            .rows
+            .into_iter()
+            .next()
         }),
         errors_in_10m: pool
             .activities
             .iter()
             .filter(|own| now - own.at <= Secs::minutes(10) && own.is_failed_launch())
             .count(),
-        quotas: (pool.group.into_iter().flat_map(|group| snapshot.quotas_of(group)))
-            .filter_map(|class| {
-                Some((class, snapshot.quota_use.get(class.code).copied(), *snapshot.quotas.get(class.code)?))
-            })
-            .collect(),
+        quotas: (pool
+            .group
+            .into_iter()
+            .flat_map(|group| snapshot.quotas_of(group)))
+        .filter_map(|class| {
+            Some((
+                class,
+                snapshot.quota_use.get(class.code).copied(),
+                *snapshot.quotas.get(class.code)?,
+            ))
+        })
+        .collect(),
     };
     let mut rows: Vec<_> = pools.iter().map(row).collect();
-    rows.sort_by_key(|row| std::cmp::Reverse((row.errors_in_10m > 0, row.waiting.last() > Some(&0))));
+    rows.sort_by_key(|row| {
+        std::cmp::Reverse((row.errors_in_10m > 0, row.waiting.last() > Some(&0)))
+    });
     rows
 }
 
@@ -148,7 +197,10 @@ pub struct BlockRow {
 pub fn blocks(scene: &Scene) -> Vec<BlockRow> {
     let (snapshot, used) = (scene.snapshot, scene.snapshot.reservations_used());
     let shown = |own: &&Reservation| {
-        let current = own.ends_at.is_some_and(|end| scene.now - end < Secs::days(1)) && own.state != "cancelled";
+        let current = own
+            .ends_at
+            .is_some_and(|end| scene.now - end < Secs::days(1))
+            && own.state != "cancelled";
         current || own.interruptible && own.state == "active" || used.contains(&own.id)
     };
     let row = |reservation: &Reservation| {
@@ -159,11 +211,23 @@ pub fn blocks(scene: &Scene) -> Vec<BlockRow> {
             used: used.contains(&reservation.id),
             reclaim_at: window.reclaim_at(),
             extend_by: window.extend_by(),
-            checkpoint_by: window.reclaim_at().map(|at| at - scene.thresholds.checkpoint_margin),
+            checkpoint_by: window
+                .reclaim_at()
+                .map(|at| at - scene.thresholds.checkpoint_margin),
             care: care(scene, window),
         }
     };
-    let mut rows: Vec<_> = snapshot.reservations.values().filter(shown).map(row).collect();
-    rows.sort_by_key(|row| (row.reservation.ends_at.is_none_or(|end| end < scene.now), row.reservation.ends_at));
+    let mut rows: Vec<_> = snapshot
+        .reservations
+        .values()
+        .filter(shown)
+        .map(row)
+        .collect();
+    rows.sort_by_key(|row| {
+        (
+            row.reservation.ends_at.is_none_or(|end| end < scene.now),
+            row.reservation.ends_at,
+        )
+    });
     rows
 }

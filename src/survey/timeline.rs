@@ -11,7 +11,9 @@ const SPAN: Secs = Secs::hours(6);
 /// Like events closer together than this are one row.
 const FOLD: Secs = Secs::minutes(5);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumIter)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumIter,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Lane {
     Deploy,
@@ -38,11 +40,21 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
     let (snapshot, mut events) = (scene.snapshot, Vec::new());
     let mut add = |lane, at: Time, subject: &str, text: &dyn Fn() -> String, bad| {
         if scene.now - at <= SPAN {
-            events.push(Moment { lane, first: at, last: at, count: 1, subject: subject.to_owned(), text: text(), bad });
+            events.push(Moment {
+                lane,
+                first: at,
+                last: at,
+                count: 1,
+                subject: subject.to_owned(),
+                text: text(),
+                bad,
+            });
         }
     };
-    for (service, deployment) in
-        snapshot.services.values().flat_map(|service| service.deployments.iter().map(move |own| (service, own)))
+    for (service, deployment) in snapshot
+        .services
+        .values()
+        .flat_map(|service| service.deployments.iter().map(move |own| (service, own)))
     {
         add(
             Lane::Deploy,
@@ -52,7 +64,13 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
             false,
         );
         deployment.failure.iter().for_each(|why| {
-            add(Lane::Deploy, deployment.updated_at, &service.name, &|| format!("rollout failed: {why}"), true)
+            add(
+                Lane::Deploy,
+                deployment.updated_at,
+                &service.name,
+                &|| format!("rollout failed: {why}"),
+                true,
+            )
         });
     }
     let mut decisions = BTreeSet::new();
@@ -60,23 +78,57 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
         let (at, group) = (activity.at, &*activity.group);
         decisions.extend(activity.desired_changes().map(|change| (group, change)));
         match () {
-            () if activity.is_failed_launch() => add(Lane::Launch, at, group, &|| refusal(activity), true),
-            () if activity.is_launch() => add(Lane::Launch, at, group, &|| "launched a host".to_owned(), false),
-            () if activity.cause.contains("Spot Instance interruption") => {
-                add(Lane::Spot, at, group, &|| "lost a Spot host".to_owned(), true)
+            () if activity.is_failed_launch() => {
+                add(Lane::Launch, at, group, &|| refusal(activity), true)
             }
-            () if activity.description.starts_with("Terminating") => {
-                add(Lane::Drain, at, group, &|| "terminated a host".to_owned(), false)
-            }
-            () => add(Lane::Scale, at, group, &|| activity.description.to_string(), false),
+            () if activity.is_launch() => add(
+                Lane::Launch,
+                at,
+                group,
+                &|| "launched a host".to_owned(),
+                false,
+            ),
+            () if activity.cause.contains("Spot Instance interruption") => add(
+                Lane::Spot,
+                at,
+                group,
+                &|| "lost a Spot host".to_owned(),
+                true,
+            ),
+            () if activity.description.starts_with("Terminating") => add(
+                Lane::Drain,
+                at,
+                group,
+                &|| "terminated a host".to_owned(),
+                false,
+            ),
+            () => add(
+                Lane::Scale,
+                at,
+                group,
+                &|| activity.description.to_string(),
+                false,
+            ),
         }
     }
     decisions.into_iter().for_each(|(group, (at, from, to))| {
-        add(Lane::Scale, at, group, &|| format!("desired capacity {from} -> {to}"), false)
+        add(
+            Lane::Scale,
+            at,
+            group,
+            &|| format!("desired capacity {from} -> {to}"),
+            false,
+        )
     });
     for host in snapshot.hosts.values() {
         let provider = host.provider.as_deref().unwrap_or("cluster");
-        add(Lane::Register, host.registered_at, provider, &|| format!("a {} registered", host.type_name()), false);
+        add(
+            Lane::Register,
+            host.registered_at,
+            provider,
+            &|| format!("a {} registered", host.type_name()),
+            false,
+        );
         if host.status == HostStatus::Draining {
             // ECS gives no time for the start of a drain; the first task that it stopped dates it.
             let stops = snapshot
@@ -97,9 +149,27 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
         .spot_notices
         .iter()
         .filter(|(id, _)| snapshot.instances.get(*id).is_some())
-        .for_each(|(id, at)| add(Lane::Spot, *at, id, &|| "two minutes' notice".to_owned(), true));
-    for (task, stop) in snapshot.tasks.values().filter_map(|task| Some((task, task.stop.as_ref()?))) {
-        add(Lane::Stop, stop.at, task.workload.name(), &|| stop_reason(task, stop), is_bad(task, stop));
+        .for_each(|(id, at)| {
+            add(
+                Lane::Spot,
+                *at,
+                id,
+                &|| "two minutes' notice".to_owned(),
+                true,
+            )
+        });
+    for (task, stop) in snapshot
+        .tasks
+        .values()
+        .filter_map(|task| Some((task, task.stop.as_ref()?)))
+    {
+        add(
+            Lane::Stop,
+            stop.at,
+            task.workload.name(),
+            &|| stop_reason(task, stop),
+            is_bad(task, stop),
+        );
     }
     events.sort_by_key(|event| (std::cmp::Reverse(event.last), std::cmp::Reverse(event.lane)));
     let (mut folded, mut open) = (Vec::<Moment>::new(), HashMap::new());
@@ -123,17 +193,24 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
 fn refusal(activity: &Activity) -> String {
     match launch_error::classify(&activity.message, Market::OnDemand) {
         Code::LaunchFailed => format!("failed: {}", launch_error::gist(&activity.message)),
-        code => [Some(code.label()), launch_error::type_name(&activity.message), launch_error::zone(activity)]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(", "),
+        code => [
+            Some(code.label()),
+            launch_error::type_name(&activity.message),
+            launch_error::zone(activity),
+        ]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(", "),
     }
 }
 
 fn is_bad(task: &Task, stop: &Stop) -> bool {
     crash::failure(task).is_some()
-        || matches!(&*stop.code, "TaskFailedToStart" | "SpotInterruption" | "TerminationNotice")
+        || matches!(
+            &*stop.code,
+            "TaskFailedToStart" | "SpotInterruption" | "TerminationNotice"
+        )
 }
 
 /// Without the ids that would keep like reasons apart.
@@ -141,7 +218,13 @@ fn stop_reason(task: &Task, stop: &Stop) -> String {
     match crash::failure(task) {
         Some(code) => code.label().to_owned(),
         None if stop.reason.starts_with("Host EC2") => "its host was terminated".to_owned(),
-        None => stop.reason.split(" (").next().unwrap_or_default().trim_end_matches(" by").to_owned(),
+        None => stop
+            .reason
+            .split(" (")
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches(" by")
+            .to_owned(),
     }
 }
 
@@ -164,14 +247,23 @@ pub fn stops(scene: &Scene) -> Vec<StopRow> {
                 .filter(|(_, stop)| scene.now - stop.at <= Secs::hours(1))
         };
         let mut tally = BTreeMap::new();
-        stopped().for_each(|(task, stop)| *tally.entry(stop_reason(task, stop)).or_insert(0usize) += 1);
+        stopped()
+            .for_each(|(task, stop)| *tally.entry(stop_reason(task, stop)).or_insert(0usize) += 1);
         let mut reasons: Vec<_> = tally.into_iter().collect();
         reasons.sort_by_key(|(_, times)| std::cmp::Reverse(*times));
-        let reasons =
-            reasons.iter().map(|(reason, times)| format!("{reason} ({times})")).collect::<Vec<_>>().join("; ");
+        let reasons = reasons
+            .iter()
+            .map(|(reason, times)| format!("{reason} ({times})"))
+            .collect::<Vec<_>>()
+            .join("; ");
         let failed = stopped().filter(|(task, stop)| is_bad(task, stop)).count();
-        Some(StopRow { workload: (*workload).clone(), stops: stopped().count(), failed, reasons })
-            .filter(|row| row.stops > 0)
+        Some(StopRow {
+            workload: (*workload).clone(),
+            stops: stopped().count(),
+            failed,
+            reasons,
+        })
+        .filter(|row| row.stops > 0)
     };
     let mut rows: Vec<_> = scene.workloads.iter().filter_map(row).collect();
     rows.sort_by_key(|row| std::cmp::Reverse((row.failed, row.stops)));

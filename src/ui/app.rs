@@ -138,12 +138,27 @@ impl App {
     }
 
     pub fn receive(&mut self, slot: Slot, view: Arc<View>) {
-        let (at, followed) = (view.snapshot.taken_at, self.followed.entry(slot).or_default());
-        if !view.snapshot.loading && followed.counts.back().is_none_or(|(last, _)| at - *last >= Secs(10)) {
+        let (at, followed) = (
+            view.snapshot.taken_at,
+            self.followed.entry(slot).or_default(),
+        );
+        if !view.snapshot.loading
+            && followed
+                .counts
+                .back()
+                .is_none_or(|(last, _)| at - *last >= Secs(10))
+        {
+            followed.counts.push_back((
+                at,
+                view.report
+                    .waits
+                    .iter()
+                    .map(|wait| (wait.id.clone(), wait.count))
+                    .collect(),
+            ));
             followed
                 .counts
-                .push_back((at, view.report.waits.iter().map(|wait| (wait.id.clone(), wait.count)).collect()));
-            followed.counts.retain(|(then, _)| at - *then <= Self::TREND);
+                .retain(|(then, _)| at - *then <= Self::TREND);
         }
         followed.view = view;
         self.tick(self.clock);
@@ -155,39 +170,75 @@ impl App {
     pub fn tick(&mut self, clock: Time) {
         self.clock = clock;
         for followed in self.followed.values_mut() {
-            let now = if self.options.mode == Mode::Live { clock } else { followed.view.snapshot.taken_at };
-            let events = followed.tracker.update(&followed.view, now, self.options.lens.thresholds);
+            let now = if self.options.mode == Mode::Live {
+                clock
+            } else {
+                followed.view.snapshot.taken_at
+            };
+            let events = followed
+                .tracker
+                .update(&followed.view, now, self.options.lens.thresholds);
             let alarming = events.iter().any(|event| {
-                matches!(event.change, Change::WaitOpened { .. } | Change::Warning { .. } | Change::Stale { .. })
+                matches!(
+                    event.change,
+                    Change::WaitOpened { .. } | Change::Warning { .. } | Change::Stale { .. }
+                )
             });
-            self.effects.extend((alarming && self.options.bell).then_some(Effect::Bell));
+            self.effects
+                .extend((alarming && self.options.bell).then_some(Effect::Bell));
         }
     }
 
     pub fn all_views(&self) -> Vec<Arc<View>> {
         match &self.held {
             Some(Held::Paused(views) | Held::Past(views)) => views.clone(),
-            None => self.followed.values().map(|followed| followed.view.clone()).collect(),
+            None => self
+                .followed
+                .values()
+                .map(|followed| followed.view.clone())
+                .collect(),
         }
     }
 
     pub fn order_name(&self) -> &'static str {
-        self.tab.orders().iter().cycle().nth(self.order).unwrap_or(&"")
+        self.tab
+            .orders()
+            .iter()
+            .cycle()
+            .nth(self.order)
+            .unwrap_or(&"")
     }
 
     pub fn relist(&mut self) {
         self.views = self.all_views();
-        if self.views.iter().any(|view| Some(view.snapshot.target.key()) == self.focus) {
-            self.views.retain(|view| Some(view.snapshot.target.key()) == self.focus);
+        if self
+            .views
+            .iter()
+            .any(|view| Some(view.snapshot.target.key()) == self.focus)
+        {
+            self.views
+                .retain(|view| Some(view.snapshot.target.key()) == self.focus);
         }
-        self.items = items::list(&self.views, self.tab, self.filter.value(), self.order_name());
+        self.items = items::list(
+            &self.views,
+            self.tab,
+            self.filter.value(),
+            self.order_name(),
+        );
         self.selected = match self.chosen.get(&self.tab) {
-            Some(key) => self.items.iter().position(|item| item.has_key(key)).unwrap_or(self.selected),
+            Some(key) => self
+                .items
+                .iter()
+                .position(|item| item.has_key(key))
+                .unwrap_or(self.selected),
             None => 0,
         };
         self.selected = self.selected.min(self.items.len().saturating_sub(1));
         if self.layer == Some(Layer::Details) {
-            self.details = self.item().map(|item| pages::details(item, &self.options.zone)).unwrap_or_default();
+            self.details = self
+                .item()
+                .map(|item| pages::details(item, &self.options.zone))
+                .unwrap_or_default();
         }
     }
 
@@ -205,7 +256,11 @@ impl App {
         if ticking {
             self.clock
         } else {
-            self.views.iter().map(|view| view.snapshot.taken_at).max().unwrap_or(self.clock)
+            self.views
+                .iter()
+                .map(|view| view.snapshot.taken_at)
+                .max()
+                .unwrap_or(self.clock)
         }
     }
 
@@ -217,12 +272,28 @@ impl App {
     /// How the tasks lacking in one wait, or in all, compare with two minutes ago.
     pub fn trend(&self, id: Option<&str>) -> std::cmp::Ordering {
         let wanted = |own: &str| id.is_none_or(|id| id == own);
-        let shown = self.followed.values().filter(|own| self.views.iter().any(|view| Arc::ptr_eq(view, &own.view)));
+        let shown = self
+            .followed
+            .values()
+            .filter(|own| self.views.iter().any(|view| Arc::ptr_eq(view, &own.view)));
         let change = |own: &Followed| {
-            let then = total(own.counts.front()?.1.iter().filter(|(own, _)| wanted(own)).map(|(_, count)| *count));
+            let then = total(
+                own.counts
+                    .front()?
+                    .1
+                    .iter()
+                    .filter(|(own, _)| wanted(own))
+                    .map(|(_, count)| *count),
+            );
             Some(
-                i64::from(total(own.view.report.waits.iter().filter(|wait| wanted(&wait.id)).map(|wait| wait.count)))
-                    - i64::from(then),
+                i64::from(total(
+                    own.view
+                        .report
+                        .waits
+                        .iter()
+                        .filter(|wait| wanted(&wait.id))
+                        .map(|wait| wait.count),
+                )) - i64::from(then),
             )
         };
         shown.filter_map(change).sum::<i64>().cmp(&0)
@@ -230,13 +301,23 @@ impl App {
 
     /// The cluster's name, with whatever tells it from another of that name.
     pub fn label(&self, target: &Target) -> String {
-        let twins =
-            || self.followed.values().map(|own| &own.view.snapshot.target).filter(|own| own.cluster == target.cluster);
-        let region = twins().any(|own| own.region != target.region).then_some(&*target.region);
+        let twins = || {
+            self.followed
+                .values()
+                .map(|own| &own.view.snapshot.target)
+                .filter(|own| own.cluster == target.cluster)
+        };
+        let region = twins()
+            .any(|own| own.region != target.region)
+            .then_some(&*target.region);
         let owner = twins()
             .any(|own| own.account != target.account)
             .then(|| target.profile.as_deref().unwrap_or(&target.account));
-        [owner, region, Some(&target.cluster)].into_iter().flatten().collect::<Vec<_>>().join("/")
+        [owner, region, Some(&target.cluster)]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("/")
     }
 
     pub fn controls(&self) -> Controls {
@@ -248,6 +329,10 @@ impl App {
             quotas: on(Tab::Capacity),
             blocks: on(Tab::Blocks),
         };
-        Controls { interest, refreshes: self.refreshes, speed: if self.held.is_some() { 0 } else { self.speed } }
+        Controls {
+            interest,
+            refreshes: self.refreshes,
+            speed: if self.held.is_some() { 0 } else { self.speed },
+        }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
 use ratatui::layout::Position;
 use strum::IntoEnumIterator;
 use tui_input::backend::crossterm::EventHandler;
@@ -43,7 +45,12 @@ impl App {
                 }
                 self.relist();
             }
-            _ => self.options.keymap.action(key).into_iter().for_each(|action| self.act(action)),
+            _ => self
+                .options
+                .keymap
+                .action(key)
+                .into_iter()
+                .for_each(|action| self.act(action)),
         }
     }
 
@@ -58,9 +65,13 @@ impl App {
             MouseEventKind::Down(MouseButton::Left) | MouseEventKind::Drag(MouseButton::Left) => {
                 if let Some((_, tab)) = self.hits.tabs.iter().find(|(area, _)| area.contains(at)) {
                     self.show(*tab);
-                } else if let Some((area, from, until)) = self.hits.axis.filter(|(area, ..)| area.contains(at)) {
+                } else if let Some((area, from, until)) =
+                    self.hits.axis.filter(|(area, ..)| area.contains(at))
+                {
                     self.travel(
-                        from + Secs((until - from).0 * i64::from(at.x - area.x + 1) / i64::from(area.width)),
+                        from + Secs(
+                            (until - from).0 * i64::from(at.x - area.x + 1) / i64::from(area.width),
+                        ),
                         false,
                     );
                 } else if self.hits.list.contains(at) {
@@ -72,14 +83,22 @@ impl App {
     }
 
     fn select(&mut self, row: usize) {
-        (self.selected, self.scroll, self.commands_copied) = (row.min(self.items.len().saturating_sub(1)), 0, 0);
+        (self.selected, self.scroll, self.commands_copied) =
+            (row.min(self.items.len().saturating_sub(1)), 0, 0);
         if let Some(item) = self.item() {
             self.chosen.insert(self.tab, item.key());
         }
     }
 
     fn show(&mut self, tab: Tab) {
-        (self.tab, self.layer, self.order, self.scroll, self.selected, self.options.wall) = (tab, None, 0, 0, 0, false);
+        (
+            self.tab,
+            self.layer,
+            self.order,
+            self.scroll,
+            self.selected,
+            self.options.wall,
+        ) = (tab, None, 0, 0, 0, false);
         self.filter.reset();
         self.relist();
     }
@@ -91,16 +110,25 @@ impl App {
 
     fn copy(&mut self, text: Option<String>, what: &str) {
         let plain = self.options.keymap.name(Action::Plain);
-        self.message = Some(text.as_ref().map_or("There is nothing of that kind to copy here.".to_owned(), |_| {
-            format!("Copied {what}. If it does not paste, press {plain} and select it.")
-        }));
+        self.message = Some(text.as_ref().map_or(
+            "There is nothing of that kind to copy here.".to_owned(),
+            |_| format!("Copied {what}. If it does not paste, press {plain} and select it."),
+        ));
         self.effects.extend(text.map(Effect::Copy));
     }
 
     fn act(&mut self, action: Action) {
-        let beside =
-            |steps: usize| Tab::iter().cycle().skip_while(|tab| *tab != self.tab).nth(steps).unwrap_or_default();
-        let (page, now) = (usize::from(self.hits.page.height.saturating_sub(2).max(1)), self.now());
+        let beside = |steps: usize| {
+            Tab::iter()
+                .cycle()
+                .skip_while(|tab| *tab != self.tab)
+                .nth(steps)
+                .unwrap_or_default()
+        };
+        let (page, now) = (
+            usize::from(self.hits.page.height.saturating_sub(2).max(1)),
+            self.now(),
+        );
         match action {
             Action::Up if self.layer.is_some() => self.scroll = self.scroll.saturating_sub(1),
             Action::Down if self.layer.is_some() => self.scroll += 1,
@@ -136,44 +164,83 @@ impl App {
             Action::Filter => (self.typing, self.layer, self.options.wall) = (true, None, false),
             Action::Sort => self.order = (self.order + 1) % self.tab.orders().len(),
             Action::Target => {
-                let keys: Vec<_> = self.all_views().iter().map(|view| view.snapshot.target.key()).collect();
-                let next =
-                    self.focus.as_ref().and_then(|own| keys.iter().position(|key| key == own)).map_or(0, |at| at + 1);
+                let keys: Vec<_> = self
+                    .all_views()
+                    .iter()
+                    .map(|view| view.snapshot.target.key())
+                    .collect();
+                let next = self
+                    .focus
+                    .as_ref()
+                    .and_then(|own| keys.iter().position(|key| key == own))
+                    .map_or(0, |at| at + 1);
                 self.focus = keys.get(next).filter(|_| keys.len() > 1).cloned();
             }
             Action::Wall => (self.options.wall, self.layer) = (!self.options.wall, None),
-            Action::Copy => {
-                self.copy(self.item().map(|item| pages::titled(item, now, &self.options.zone).text(100)), "the answer")
-            }
+            Action::Copy => self.copy(
+                self.item()
+                    .map(|item| pages::titled(item, now, &self.options.zone).text(100)),
+                "the answer",
+            ),
             Action::CopyCommand => {
-                let rows = self.item().map(|item| pages::titled(item, now, &self.options.zone).0).unwrap_or_default();
-                let commands: Vec<_> =
-                    rows.into_iter().filter(|row| row.role == Role::Command).map(|row| row.text).collect();
+                let rows = self
+                    .item()
+                    .map(|item| pages::titled(item, now, &self.options.zone).0)
+                    .unwrap_or_default();
+                let commands: Vec<_> = rows
+                    .into_iter()
+                    .filter(|row| row.role == Role::Command)
+                    .map(|row| row.text)
+                    .collect();
                 let next = self.commands_copied % commands.len().max(1);
                 self.commands_copied += 1;
-                self.copy(commands.get(next).cloned(), &format!("command {} of {}", next + 1, commands.len()));
+                self.copy(
+                    commands.get(next).cloned(),
+                    &format!("command {} of {}", next + 1, commands.len()),
+                );
             }
             Action::Link => self.copy(self.item().map(pages::link), "a link to the AWS console"),
             Action::Plain => self.toggle(Layer::Plain),
             Action::Help => self.toggle(Layer::Help),
             Action::Refresh => self.refreshes = self.refreshes.wrapping_add(1),
-            Action::Pause => self.held = self.held.is_none().then(|| Held::Paused(self.all_views())),
-            Action::Theme => self.message = Some(format!("Theme: {}", self.options.look.next_theme())),
+            Action::Pause => {
+                self.held = self.held.is_none().then(|| Held::Paused(self.all_views()))
+            }
+            Action::Theme => {
+                self.message = Some(format!("Theme: {}", self.options.look.next_theme()))
+            }
             Action::Earlier => self.travel(now - Secs::minutes(1), false),
             Action::Later => self.travel(now + Secs::minutes(1), true),
             Action::MuchEarlier => self.travel(now - Secs::minutes(15), false),
             Action::MuchLater => self.travel(now + Secs::minutes(15), true),
-            Action::Faster => self.speed = [2, 5, 10, 30].into_iter().find(|speed| *speed > self.speed).unwrap_or(60),
-            Action::Slower => self.speed = [30, 10, 5, 2].into_iter().find(|speed| *speed < self.speed).unwrap_or(1),
+            Action::Faster => {
+                self.speed = [2, 5, 10, 30]
+                    .into_iter()
+                    .find(|speed| *speed > self.speed)
+                    .unwrap_or(60)
+            }
+            Action::Slower => {
+                self.speed = [30, 10, 5, 2]
+                    .into_iter()
+                    .find(|speed| *speed < self.speed)
+                    .unwrap_or(1)
+            }
             Action::Quit => self.effects.push(Effect::Quit),
         }
         self.relist();
     }
 
     pub fn show_past(&mut self, snapshots: Vec<Snapshot>) {
-        let lens = Lens { checks: true, ..self.options.lens.clone() };
-        self.held =
-            Some(Held::Past(snapshots.into_iter().map(|snapshot| Arc::new(View::new(snapshot, &lens))).collect()));
+        let lens = Lens {
+            checks: true,
+            ..self.options.lens.clone()
+        };
+        self.held = Some(Held::Past(
+            snapshots
+                .into_iter()
+                .map(|snapshot| Arc::new(View::new(snapshot, &lens)))
+                .collect(),
+        ));
         self.relist();
     }
 
@@ -200,13 +267,19 @@ impl App {
         let keys: std::collections::BTreeSet<_> = keys.into_iter().collect();
         let recall = |database: Database| {
             let seek = |seek| {
-                keys.iter().filter_map(|key| database.seek(key, seek).transpose()).collect::<Result<Vec<_>, _>>()
+                keys.iter()
+                    .filter_map(|key| database.seek(key, seek).transpose())
+                    .collect::<Result<Vec<_>, _>>()
             };
             let mut found = seek(Seek::AtOrBefore(to))?;
-            let recorded =
-                found.iter().any(|own| to - own.taken_at <= FRAME_LIFE && (!forwards || own.taken_at > self.now()));
+            let recorded = found.iter().any(|own| {
+                to - own.taken_at <= FRAME_LIFE && (!forwards || own.taken_at > self.now())
+            });
             if !recorded && (forwards || found.is_empty()) {
-                let next = seek(Seek::AtOrAfter(to))?.iter().map(|own| own.taken_at).min();
+                let next = seek(Seek::AtOrAfter(to))?
+                    .iter()
+                    .map(|own| own.taken_at)
+                    .min();
                 found = next.map_or(Ok(Vec::new()), |next| seek(Seek::AtOrBefore(next)))?;
             }
             let landed = found.iter().map(|own| own.taken_at).max().unwrap_or(to);
@@ -215,8 +288,12 @@ impl App {
         };
         match Database::read(path).and_then(|database| database.map(recall).transpose()) {
             Ok(Some((found, recorded))) if !found.is_empty() => {
-                self.message = (!recorded)
-                    .then(|| format!("Nothing was recorded at {}; this is the nearest moment.", to.clock(self.clock)));
+                self.message = (!recorded).then(|| {
+                    format!(
+                        "Nothing was recorded at {}; this is the nearest moment.",
+                        to.clock(self.clock)
+                    )
+                });
                 self.show_past(found);
             }
             Ok(_) if forwards => self.held = None,

@@ -9,7 +9,9 @@ use crate::{
     survey::*,
 };
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumIter)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumIter,
+)]
 pub enum Tab {
     #[default]
     Why,
@@ -55,11 +57,12 @@ pub enum Subject<'a> {
 fn subject(view: &View, tab: Tab, index: usize) -> Option<Subject<'_>> {
     let (report, survey) = (&view.report, &view.survey);
     match tab {
-        Tab::Why => report
-            .waits
-            .get(index)
-            .map(Subject::Wait)
-            .or_else(|| report.warnings.get(index - report.waits.len()).map(Subject::Warning)),
+        Tab::Why => report.waits.get(index).map(Subject::Wait).or_else(|| {
+            report
+                .warnings
+                .get(index - report.waits.len())
+                .map(Subject::Warning)
+        }),
         Tab::Hosts => survey.hosts.get(index).map(Subject::Host),
         Tab::Capacity => survey.pools.get(index).map(Subject::Pool),
         Tab::Blocks => survey.blocks.get(index).map(Subject::Block),
@@ -84,7 +87,12 @@ impl Subject<'_> {
     /// What the filter looks in, besides the name.
     fn words(self) -> String {
         match self {
-            Self::Wait(wait) => format!("{} {} {}", wait.cause.code, wait.cause.code.label(), wait.outlook),
+            Self::Wait(wait) => format!(
+                "{} {} {}",
+                wait.cause.code,
+                wait.cause.code.label(),
+                wait.outlook
+            ),
             Self::Warning(warning) => warning.summary.clone(),
             Self::Host(host) => {
                 let (provider, market) = (
@@ -100,7 +108,9 @@ impl Subject<'_> {
                 )
             }
             Self::Pool(pool) => pool.types.clone(),
-            Self::Block(block) => format!("{} {}", block.reservation.type_name, block.reservation.zone),
+            Self::Block(block) => {
+                format!("{} {}", block.reservation.type_name, block.reservation.zone)
+            }
             Self::Moment(moment) => moment.lane.to_string(),
             Self::Issue(issue) => format!("{} {}", issue.severity, issue.summary),
         }
@@ -111,7 +121,9 @@ impl Subject<'_> {
             (Self::Wait(wait), "age") => wait.since.0,
             (Self::Warning(_), _) => i64::MAX,
             (Self::Host(host), "free GPUs") => -(host.gpus(&[Cell::Free]) as i64),
-            (Self::Host(host), "age") => host.since.map_or(i64::MIN, |since| since.0.saturating_neg()),
+            (Self::Host(host), "age") => host
+                .since
+                .map_or(i64::MIN, |since| since.0.saturating_neg()),
             (Self::Host(host), _) => host.state as i64,
             (Self::Moment(moment), _) => moment.last.0.saturating_neg(),
             (Self::Issue(issue), _) => issue.severity as i64,
@@ -127,11 +139,15 @@ impl Item {
 
     /// The same for the same thing in the next view.
     pub fn key(&self) -> (String, String) {
-        (self.view.snapshot.target.key(), self.subject().map(Subject::name).unwrap_or_default())
+        (
+            self.view.snapshot.target.key(),
+            self.subject().map(Subject::name).unwrap_or_default(),
+        )
     }
 
     pub fn has_key(&self, (target, name): &(String, String)) -> bool {
-        self.subject().is_some_and(|own| own.name() == *name) && self.view.snapshot.target.key() == *target
+        self.subject().is_some_and(|own| own.name() == *name)
+            && self.view.snapshot.target.key() == *target
     }
 }
 
@@ -140,14 +156,27 @@ pub fn list(views: &[Arc<View>], tab: Tab, filter: &str, order: &str) -> Vec<Ite
     let mut items = Vec::new();
     for view in views {
         let wanted = |own: &Subject| {
-            let haystack = || format!("{} {} {}", own.name(), own.words(), view.snapshot.target.cluster).to_lowercase();
+            let haystack = || {
+                format!(
+                    "{} {} {}",
+                    own.name(),
+                    own.words(),
+                    view.snapshot.target.cluster
+                )
+                .to_lowercase()
+            };
             // A block's ending already offers its extension.
             !matches!(own, Subject::Warning(warning) if warning.code == WarningCode::BlockExtensionClosing)
                 && (terms.is_empty()
-                    || Some(haystack()).is_some_and(|text| terms.iter().all(|term| text.contains(term))))
+                    || Some(haystack())
+                        .is_some_and(|text| terms.iter().all(|term| text.contains(term))))
         };
         let all = (0..).map_while(|index| Some((index, subject(view, tab, index)?)));
-        items.extend(all.filter(|(_, own)| wanted(own)).map(|(index, _)| Item { view: view.clone(), tab, index }));
+        items.extend(all.filter(|(_, own)| wanted(own)).map(|(index, _)| Item {
+            view: view.clone(),
+            tab,
+            index,
+        }));
     }
     match order {
         "name" => items.sort_by_cached_key(|item| item.subject().map(Subject::name)),

@@ -64,7 +64,12 @@ pub struct Keys(Vec<String>);
 impl<'de> Deserialize<'de> for Keys {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = toml::Value::deserialize(deserializer)?;
-        let name = |value: &toml::Value| value.as_str().filter(|name| parse(name).is_some()).map(str::to_owned);
+        let name = |value: &toml::Value| {
+            value
+                .as_str()
+                .filter(|name| parse(name).is_some())
+                .map(str::to_owned)
+        };
         let names = value
             .as_array()
             .map_or(std::slice::from_ref(&value), Vec::as_slice)
@@ -83,7 +88,11 @@ impl<'de> Deserialize<'de> for Keys {
 fn normal(code: KeyCode, modifiers: KeyModifiers) -> (KeyCode, KeyModifiers) {
     (
         code,
-        if matches!(code, KeyCode::Char(_) | KeyCode::BackTab) { modifiers - KeyModifiers::SHIFT } else { modifiers },
+        if matches!(code, KeyCode::Char(_) | KeyCode::BackTab) {
+            modifiers - KeyModifiers::SHIFT
+        } else {
+            modifiers
+        },
     )
 }
 
@@ -102,12 +111,15 @@ impl Keymap {
     pub fn new(overrides: &BTreeMap<Action, Keys>) -> anyhow::Result<Self> {
         let mut bindings: Vec<(Action, String, _)> = Vec::new();
         for (action, usual, _) in ACTIONS {
-            for name in overrides
-                .get(action)
-                .map_or_else(|| usual.split(' ').map(str::to_owned).collect(), |keys| keys.0.clone())
-            {
+            for name in overrides.get(action).map_or_else(
+                || usual.split(' ').map(str::to_owned).collect(),
+                |keys| keys.0.clone(),
+            ) {
                 let key = parse(&name).ok_or_else(|| anyhow!("`{name}` is not a key"))?;
-                if let Some((other, ..)) = bindings.iter().find(|(other, _, taken)| *taken == key && other != action) {
+                if let Some((other, ..)) = bindings
+                    .iter()
+                    .find(|(other, _, taken)| *taken == key && other != action)
+                {
                     bail!(
                         "the config file's [keys] leaves `{name}` bound to both {other} and {action}; give one of them another key"
                     );
@@ -119,19 +131,25 @@ impl Keymap {
     }
 
     pub fn action(&self, event: KeyEvent) -> Option<Action> {
-        self.0.iter().find(|(.., key)| *key == normal(event.code, event.modifiers)).map(|(action, ..)| *action)
+        self.0
+            .iter()
+            .find(|(.., key)| *key == normal(event.code, event.modifiers))
+            .map(|(action, ..)| *action)
     }
 
     pub fn names(&self, action: Action) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(own, ..)| *own == action).map(|(_, name, _)| match &**name {
-            "up" => "↑",
-            "down" => "↓",
-            "left" => "←",
-            "right" => "→",
-            "pageup" => "pgup",
-            "pagedown" => "pgdn",
-            name => name,
-        })
+        self.0
+            .iter()
+            .filter(move |(own, ..)| *own == action)
+            .map(|(_, name, _)| match &**name {
+                "up" => "↑",
+                "down" => "↓",
+                "left" => "←",
+                "right" => "→",
+                "pageup" => "pgup",
+                "pagedown" => "pgdn",
+                name => name,
+            })
     }
 
     pub fn name(&self, action: Action) -> &str {
@@ -148,13 +166,23 @@ mod tests {
         let with = |name: &str| Keymap::new(&[(Action::Quit, Keys(vec![name.to_owned()]))].into());
         let keymap = with("ctrl-q").unwrap();
         let press = |modifiers| keymap.action(KeyEvent::new(KeyCode::Char('q'), modifiers));
-        assert_eq!((press(KeyModifiers::CONTROL), press(KeyModifiers::NONE)), (Some(Action::Quit), None));
-        assert!(with("j").unwrap_err().to_string().contains("both down and quit"));
+        assert_eq!(
+            (press(KeyModifiers::CONTROL), press(KeyModifiers::NONE)),
+            (Some(Action::Quit), None)
+        );
+        assert!(
+            with("j")
+                .unwrap_err()
+                .to_string()
+                .contains("both down and quit")
+        );
     }
 
     #[test]
     fn the_manual_lists_every_action() {
         let manual = std::fs::read_to_string("docs/console.md").unwrap();
-        ACTIONS.iter().for_each(|(action, ..)| assert!(manual.contains(&format!("`{action}`")), "{action}"));
+        ACTIONS
+            .iter()
+            .for_each(|(action, ..)| assert!(manual.contains(&format!("`{action}`")), "{action}"));
     }
 }

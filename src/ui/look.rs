@@ -18,7 +18,10 @@ const BUILT_IN: [(&str, &str); 6] = [
     ("dark", include_str!("../../themes/dark.toml")),
     ("light", include_str!("../../themes/light.toml")),
     ("wall", include_str!("../../themes/wall.toml")),
-    ("colour-blind", include_str!("../../themes/colour-blind.toml")),
+    (
+        "colour-blind",
+        include_str!("../../themes/colour-blind.toml"),
+    ),
     ("nord", include_str!("../../themes/nord.toml")),
     ("gruvbox", include_str!("../../themes/gruvbox.toml")),
 ];
@@ -78,8 +81,13 @@ pub struct Look {
 }
 
 fn user_theme(path: &Path, built_in: &[Theme]) -> anyhow::Result<Theme> {
-    let (file, name): (ThemeFile, _) =
-        (load_toml(path)?, path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+    let (file, name): (ThemeFile, _) = (
+        load_toml(path)?,
+        path.file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+    );
     let find = |wanted: &str| built_in.iter().find(|(own, _)| own == wanted);
     let base = match &file.base {
         Some(base) => find(base),
@@ -93,15 +101,26 @@ fn user_theme(path: &Path, built_in: &[Theme]) -> anyhow::Result<Theme> {
             suggestion(wrong, BUILT_IN.iter().map(|own| own.0))
         )
     })?;
-    Ok((name, base.clone().into_iter().chain(file.colours()).collect()))
+    Ok((
+        name,
+        base.clone().into_iter().chain(file.colours()).collect(),
+    ))
 }
 
 impl Look {
     /// `folder` holds the user's own themes.
-    pub fn new(wanted: Option<&str>, folder: Option<&Path>, depth: Depth, ascii: bool) -> anyhow::Result<Self> {
-        let built_in = BUILT_IN
-            .iter()
-            .map(|(name, text)| Ok(((*name).to_owned(), parse_toml::<ThemeFile>(text)?.colours().collect())));
+    pub fn new(
+        wanted: Option<&str>,
+        folder: Option<&Path>,
+        depth: Depth,
+        ascii: bool,
+    ) -> anyhow::Result<Self> {
+        let built_in = BUILT_IN.iter().map(|(name, text)| {
+            Ok((
+                (*name).to_owned(),
+                parse_toml::<ThemeFile>(text)?.colours().collect(),
+            ))
+        });
         let built_in = built_in.collect::<anyhow::Result<Vec<Theme>>>()?;
         let mut paths: Vec<_> = folder
             .and_then(|folder| folder.read_dir().ok())
@@ -112,13 +131,17 @@ impl Look {
             .collect();
         paths.retain(|path| path.extension().is_some_and(|ending| ending == "toml"));
         paths.sort();
-        let file = wanted.filter(|name| name.contains('/') || name.ends_with(".toml")).map(Path::new);
+        let file = wanted
+            .filter(|name| name.contains('/') || name.ends_with(".toml"))
+            .map(Path::new);
         let (mut themes, mut wanted) = (built_in.clone(), wanted.unwrap_or("dark").to_owned());
         for path in paths.iter().map(|path| &**path).chain(file) {
-            let chosen = Some(path) == file || path.file_stem().is_some_and(|stem| *stem == *wanted);
+            let chosen =
+                Some(path) == file || path.file_stem().is_some_and(|stem| *stem == *wanted);
             // A mistake in a theme that is not in use must not keep the console shut.
-            let Some(theme) =
-                user_theme(path, &built_in).map(Some).or_else(|error| if chosen { Err(error) } else { Ok(None) })?
+            let Some(theme) = user_theme(path, &built_in)
+                .map(Some)
+                .or_else(|error| if chosen { Err(error) } else { Ok(None) })?
             else {
                 continue;
             };
@@ -131,7 +154,11 @@ impl Look {
         let Some(first) = themes.iter().position(|(name, _)| *name == wanted) else {
             bail!(
                 "there is no theme `{wanted}`; the themes are {}",
-                themes.iter().map(|(name, _)| &**name).collect::<Vec<_>>().join(", ")
+                themes
+                    .iter()
+                    .map(|(name, _)| &**name)
+                    .collect::<Vec<_>>()
+                    .join(", ")
             );
         };
         themes.rotate_left(first);
@@ -156,11 +183,20 @@ impl Look {
             }
             _ => Depth::Sixteen,
         };
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable);
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+            .into_iter()
+            .find_map(variable);
         let plain = locale.is_some_and(|name| !name.to_lowercase().contains("utf"))
             || terminal == "linux"
             || terminal.starts_with("vt");
-        Self::new(wanted, files::config_dir().map(|folder| folder.join("themes")).as_deref(), depth, ascii || plain)
+        Self::new(
+            wanted,
+            files::config_dir()
+                .map(|folder| folder.join("themes"))
+                .as_deref(),
+            depth,
+            ascii || plain,
+        )
     }
 
     pub fn next_theme(&mut self) -> &str {
@@ -169,15 +205,23 @@ impl Look {
     }
 
     fn colour(&self, ink: Ink) -> Color {
-        self.themes.first().and_then(|(_, colours)| colours.get(&ink)).copied().unwrap_or_default()
+        self.themes
+            .first()
+            .and_then(|(_, colours)| colours.get(&ink))
+            .copied()
+            .unwrap_or_default()
     }
 
     fn degrade(ink: Ink, colour: Color, depth: Depth) -> Color {
         match (depth, colour) {
             (Depth::None, _) => Color::Reset,
-            (Depth::Indexed, Color::Rgb(red, green, blue)) => Color::Indexed(nearest_indexed([red, green, blue])),
+            (Depth::Indexed, Color::Rgb(red, green, blue)) => {
+                Color::Indexed(nearest_indexed([red, green, blue]))
+            }
             // The terminal's own ground is not known, so only hues are kept.
-            (Depth::Sixteen, Color::Rgb(..)) if ink <= Ink::Border || ink == Ink::Selection => Color::Reset,
+            (Depth::Sixteen, Color::Rgb(..)) if ink <= Ink::Border || ink == Ink::Selection => {
+                Color::Reset
+            }
             (Depth::Sixteen, Color::Rgb(red, green, blue)) => nearest_hue([red, green, blue]),
             (_, colour) => colour,
         }
@@ -185,7 +229,11 @@ impl Look {
 
     pub fn ink(&self, ink: Ink) -> Style {
         let faint = matches!(ink, Ink::Dim | Ink::Border) && self.colour(ink) == Color::Reset;
-        Style::new().fg(self.colour(ink)).add_modifier(if faint { Modifier::DIM } else { Modifier::empty() })
+        Style::new().fg(self.colour(ink)).add_modifier(if faint {
+            Modifier::DIM
+        } else {
+            Modifier::empty()
+        })
     }
 
     pub fn bold(&self, ink: Ink) -> Style {
@@ -201,16 +249,26 @@ impl Look {
     }
 
     pub fn selected(&self) -> Style {
-        Style::new().bg(self.colour(Ink::Selection)).add_modifier(Modifier::BOLD)
+        Style::new()
+            .bg(self.colour(Ink::Selection))
+            .add_modifier(Modifier::BOLD)
     }
 
     /// Swaps every glyph for ASCII if it must.
     pub fn finish(&self, buffer: &mut Buffer) {
-        const SWAPS: &str =
-            "─-━=│|╭+╮+╰+╯+┌+┐+└+┘+█#▓%░.▒~▁_▂_▃-▄-▅=▆=▇#▀\"■#□.◧%◌o✖X✔+◐~↻@▲!▶>●*○o·.•*↑^↓v→>←<▼v×x…~⏎>┃|";
-        for cell in buffer.content.iter_mut().filter(|cell| self.ascii && !cell.symbol().is_ascii()) {
-            let mut pairs = SWAPS.chars().step_by(2).zip(SWAPS.chars().skip(1).step_by(2));
-            let braille = cell.symbol().starts_with(|c| ('\u{2801}'..='\u{28ff}').contains(&c));
+        const SWAPS: &str = "─-━=│|╭+╮+╰+╯+┌+┐+└+┘+█#▓%░.▒~▁_▂_▃-▄-▅=▆=▇#▀\"■#□.◧%◌o✖X✔+◐~↻@▲!▶>●*○o·.•*↑^↓v→>←<▼v×x…~⏎>┃|";
+        for cell in buffer
+            .content
+            .iter_mut()
+            .filter(|cell| self.ascii && !cell.symbol().is_ascii())
+        {
+            let mut pairs = SWAPS
+                .chars()
+                .step_by(2)
+                .zip(SWAPS.chars().skip(1).step_by(2));
+            let braille = cell
+                .symbol()
+                .starts_with(|c| ('\u{2801}'..='\u{28ff}').contains(&c));
             let plain = pairs
                 .find(|(glyph, _)| cell.symbol().starts_with(*glyph))
                 .map_or(if braille { '*' } else { '?' }, |(_, plain)| plain);
@@ -221,16 +279,25 @@ impl Look {
 
 fn nearest_indexed(rgb: [u8; 3]) -> u8 {
     let of_index = |index: u8| match index - 16 {
-        cube @ 0..216 => [cube / 36, cube / 6 % 6, cube % 6].map(|step| if step == 0 { 0 } else { 55 + 40 * step }),
+        cube @ 0..216 => [cube / 36, cube / 6 % 6, cube % 6]
+            .map(|step| if step == 0 { 0 } else { 55 + 40 * step }),
         grey => [8 + 10 * (grey - 216); 3],
     };
-    let distance =
-        |index: &u8| of_index(*index).iter().zip(rgb).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
+    let distance = |index: &u8| {
+        of_index(*index)
+            .iter()
+            .zip(rgb)
+            .map(|(a, b)| u32::from(a.abs_diff(b)).pow(2))
+            .sum::<u32>()
+    };
     (16..=255).min_by_key(distance).unwrap_or(16)
 }
 
 fn nearest_hue(rgb: [u8; 3]) -> Color {
-    let (low, high) = (u16::from(rgb.into_iter().min().unwrap_or(0)), u16::from(rgb.into_iter().max().unwrap_or(0)));
+    let (low, high) = (
+        u16::from(rgb.into_iter().min().unwrap_or(0)),
+        u16::from(rgb.into_iter().max().unwrap_or(0)),
+    );
     match rgb.map(|channel| u16::from(channel) * 5 > low * 2 + high * 3) {
         [true, false, false] => Color::Red,
         [false, true, false] => Color::Green,
@@ -248,7 +315,11 @@ mod tests {
     #[test]
     fn a_users_theme_overrides_only_what_it_names() {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("mine.toml"), "base = \"nord\"\nbad = \"magenta\"").unwrap();
+        std::fs::write(
+            folder.path().join("mine.toml"),
+            "base = \"nord\"\nbad = \"magenta\"",
+        )
+        .unwrap();
         std::fs::write(folder.path().join("broken.toml"), "\nacent = \"red\"").unwrap();
         let look = |name| Look::new(Some(name), Some(folder.path()), Depth::True, false);
         assert_eq!(

@@ -35,15 +35,25 @@ enum Message {
 }
 
 fn listen(sender: mpsc::Sender<Message>) -> std::io::Result<()> {
-    let (mut signals, to_loop) =
-        (signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM, SIGTSTP])?, sender.clone());
+    let (mut signals, to_loop) = (
+        signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM, SIGTSTP])?,
+        sender.clone(),
+    );
     std::thread::spawn(move || {
         signals.forever().try_for_each(|signal| {
-            to_loop.send(Message::Signal(if signal == SIGTSTP { Effect::Suspend } else { Effect::Quit })).ok()
+            to_loop
+                .send(Message::Signal(if signal == SIGTSTP {
+                    Effect::Suspend
+                } else {
+                    Effect::Quit
+                }))
+                .ok()
         })
     });
     std::thread::spawn(move || {
-        while crossterm::event::read().is_ok_and(|event| sender.send(Message::Terminal(event)).is_ok()) {}
+        while crossterm::event::read()
+            .is_ok_and(|event| sender.send(Message::Terminal(event)).is_ok())
+        {}
         sender.send(Message::Signal(Effect::Quit)).ok()
     });
     Ok(())
@@ -53,9 +63,12 @@ fn listen(sender: mpsc::Sender<Message>) -> std::io::Result<()> {
 pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<()> {
     let (sender, messages) = mpsc::channel();
     let (mut app, to_loop) = (App::new(options), sender.clone());
-    let controls = engine::start(feed, app.options.lens.clone(), app.controls(), move |update| {
-        drop(to_loop.send(Message::Engine(update)))
-    });
+    let controls = engine::start(
+        feed,
+        app.options.lens.clone(),
+        app.controls(),
+        move |update| drop(to_loop.send(Message::Engine(update))),
+    );
     // Until AWS has answered, the terminal stays as it is: for an error, or for a credential helper's prompt.
     let mut first = None;
     if past.is_empty() {
@@ -75,11 +88,14 @@ pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<
             match message {
                 Message::Engine(Update::View(slot, view)) => app.receive(slot, view),
                 Message::Engine(Update::Failed(error))
-                    if app.held.is_none() && app.followed.values().all(|own| own.view.snapshot.loading) =>
+                    if app.held.is_none()
+                        && app.followed.values().all(|own| own.view.snapshot.loading) =>
                 {
                     return Err(error.into());
                 }
-                Message::Engine(Update::Failed(error)) => app.message = Some(error.to_string().replace('\n', " ")),
+                Message::Engine(Update::Failed(error)) => {
+                    app.message = Some(error.to_string().replace('\n', " "))
+                }
                 Message::Engine(Update::Notice(notice)) => app.message = Some(notice),
                 Message::Terminal(event) => app.handle(&event),
                 Message::Signal(effect) => app.effects.push(effect),
@@ -94,9 +110,14 @@ pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<
             }
         }
         controls.send_if_modified(|own| std::mem::replace(own, app.controls()) != *own);
-        screen.draw(app.layer != Some(Layer::Plain), |frame| draw(frame, &mut app))?;
+        screen.draw(app.layer != Some(Layer::Plain), |frame| {
+            draw(frame, &mut app)
+        })?;
         // Waking on the second keeps countdowns even.
-        let to_next_second = 1000 - u64::from(jiff::Timestamp::now().subsec_millisecond().unsigned_abs());
-        first = messages.recv_timeout(Duration::from_millis(to_next_second)).ok();
+        let to_next_second =
+            1000 - u64::from(jiff::Timestamp::now().subsec_millisecond().unsigned_abs());
+        first = messages
+            .recv_timeout(Duration::from_millis(to_next_second))
+            .ok();
     }
 }

@@ -51,16 +51,27 @@ pub fn page(item: &Item, now: Time, zone: &TimeZone, steps_first: bool) -> Page 
 
 /// The page as it should be pasted elsewhere.
 pub fn titled(item: &Item, now: Time, zone: &TimeZone) -> Page {
-    let (mut titled, title) = (Page::default(), item.subject().map(title).unwrap_or_default());
+    let (mut titled, title) = (
+        Page::default(),
+        item.subject().map(title).unwrap_or_default(),
+    );
     titled
-        .add(Role::Title(None), format!("{title} {}, {now}", answer::place(&item.view.snapshot.target)))
+        .add(
+            Role::Title(None),
+            format!(
+                "{title} {}, {now}",
+                answer::place(&item.view.snapshot.target)
+            ),
+        )
         .0
         .extend(page(item, now, zone, false).0);
     titled
 }
 
 pub fn link(item: &Item) -> String {
-    let Target { region, cluster, .. } = &item.view.snapshot.target;
+    let Target {
+        region, cluster, ..
+    } = &item.view.snapshot.target;
     let domain = match item.view.snapshot.target.partition() {
         "aws-cn" => "amazonaws.cn",
         "aws-us-gov" => "amazonaws-us-gov.com",
@@ -83,12 +94,18 @@ pub fn link(item: &Item) -> String {
         |rest: &str, id: &str| format!("ec2/home?region={region}#{rest}={}", encode(id)),
     );
     let path = match item.subject() {
-        Some(Subject::Wait(wait)) => in_ecs(
-            &wait.workload.service().map_or("tasks".to_owned(), |name| format!("services/{}/health", encode(name))),
-        ),
+        Some(Subject::Wait(wait)) => {
+            in_ecs(&wait.workload.service().map_or("tasks".to_owned(), |name| {
+                format!("services/{}/health", encode(name))
+            }))
+        }
         Some(Subject::Host(host)) => in_ec2("InstanceDetails:instanceId", &host.instance),
-        Some(Subject::Pool(PoolRow { group: Some(group), .. })) => in_ec2("AutoScalingGroupDetails:id", &group.name),
-        Some(Subject::Block(block)) => in_ec2("CapacityReservationDetails:crId", &block.reservation.id),
+        Some(Subject::Pool(PoolRow {
+            group: Some(group), ..
+        })) => in_ec2("AutoScalingGroupDetails:id", &group.name),
+        Some(Subject::Block(block)) => {
+            in_ec2("CapacityReservationDetails:crId", &block.reservation.id)
+        }
         _ => in_ecs("services"),
     };
     format!("https://console.{domain}/{path}")
@@ -96,7 +113,11 @@ pub fn link(item: &Item) -> String {
 
 fn task_table<'a>(page: &mut Page, snapshot: &Snapshot, tasks: impl Iterator<Item = &'a Task>) {
     let row = |task: &Task| {
-        let host = task.host.as_ref().and_then(|id| snapshot.hosts.get(id)).map_or("-", |host| &host.instance);
+        let host = task
+            .host
+            .as_ref()
+            .and_then(|id| snapshot.hosts.get(id))
+            .map_or("-", |host| &host.instance);
         vec![
             task.id.short().to_owned(),
             task.definition.to_string(),
@@ -105,26 +126,55 @@ fn task_table<'a>(page: &mut Page, snapshot: &Snapshot, tasks: impl Iterator<Ite
             host.to_owned(),
         ]
     };
-    let heading = ["TASK", "REVISION", "STATUS", "AGE", "HOST"].map(String::from).into();
-    page.table(&[heading].into_iter().chain(tasks.map(row)).collect::<Vec<_>>());
+    let heading = ["TASK", "REVISION", "STATUS", "AGE", "HOST"]
+        .map(String::from)
+        .into();
+    page.table(
+        &[heading]
+            .into_iter()
+            .chain(tasks.map(row))
+            .collect::<Vec<_>>(),
+    );
 }
 
 fn of_wait_in_full(page: &mut Page, view: &View, wait: &Wait) {
     let snapshot = &view.snapshot;
-    task_table(page, snapshot, wait.tasks.iter().filter_map(|arn| snapshot.tasks.get(arn_tail(arn))));
+    task_table(
+        page,
+        snapshot,
+        wait.tasks
+            .iter()
+            .filter_map(|arn| snapshot.tasks.get(arn_tail(arn))),
+    );
     let missing = wait.count.saturating_sub(wait.tasks.len() as u32);
     if missing > 0 {
-        page.add(Role::Aside, format!("{missing} more should exist, and ECS has not created them."));
+        page.add(
+            Role::Aside,
+            format!("{missing} more should exist, and ECS has not created them."),
+        );
     }
-    let mut funnel: Vec<_> = wait.funnel.iter().filter_map(|(id, fit)| Some((snapshot.hosts.get(id)?, *fit))).collect();
+    let mut funnel: Vec<_> = wait
+        .funnel
+        .iter()
+        .filter_map(|(id, fit)| Some((snapshot.hosts.get(id)?, *fit)))
+        .collect();
     funnel.sort_by_key(|(_, fit)| fit.reasons().count());
     let row = |(host, fit): &(&Host, crate::fit::Fit)| {
         let verdict = match fit.verdict() {
             Verdict::Yes => "can take it".to_owned(),
             Verdict::Unknown => format!("may be {}", and(fit.doubts().map(Reason::phrase))),
-            Verdict::No => fit.reasons().map(Reason::phrase).collect::<Vec<_>>().join(", ").replace(", short of", ","),
+            Verdict::No => fit
+                .reasons()
+                .map(Reason::phrase)
+                .collect::<Vec<_>>()
+                .join(", ")
+                .replace(", short of", ","),
         };
-        let gpus = format!("{}/{}", host.free_gpus().count(), host.registered.gpus.len());
+        let gpus = format!(
+            "{}/{}",
+            host.free_gpus().count(),
+            host.registered.gpus.len()
+        );
         vec![
             host.instance.to_string(),
             host.type_name().to_owned(),
@@ -135,15 +185,26 @@ fn of_wait_in_full(page: &mut Page, view: &View, wait: &Wait) {
         ]
     };
     if !funnel.is_empty() {
-        let heading = ["HOST", "TYPE", "FREE GPUS", "CPU", "MiB", "VERDICT"].map(String::from).into();
-        page.gap().table(&[heading].into_iter().chain(funnel.iter().map(row)).collect::<Vec<_>>());
+        let heading = ["HOST", "TYPE", "FREE GPUS", "CPU", "MiB", "VERDICT"]
+            .map(String::from)
+            .into();
+        page.gap().table(
+            &[heading]
+                .into_iter()
+                .chain(funnel.iter().map(row))
+                .collect::<Vec<_>>(),
+        );
     }
 }
 
 pub fn details(item: &Item, zone: &TimeZone) -> Page {
     let (mut page, snapshot) = (Page::default(), &item.view.snapshot);
     if let Some(Subject::Wait(wait)) = item.subject() {
-        of_wait_in_full(page.add(Role::Headline, &wait.cause.summary).gap(), &item.view, wait);
+        of_wait_in_full(
+            page.add(Role::Headline, &wait.cause.summary).gap(),
+            &item.view,
+            wait,
+        );
     }
     page.gap().0.extend(
         self::page(item, snapshot.taken_at, zone, false)
@@ -152,22 +213,35 @@ pub fn details(item: &Item, zone: &TimeZone) -> Page {
             .skip(matches!(item.subject(), Some(Subject::Wait(_))).into()),
     );
     if let Some(Subject::Host(HostRow { host: Some(id), .. })) = item.subject() {
-        task_table(page.gap(), snapshot, snapshot.tasks.values().filter(|task| task.host.as_ref() == Some(id)));
+        task_table(
+            page.gap(),
+            snapshot,
+            snapshot
+                .tasks
+                .values()
+                .filter(|task| task.host.as_ref() == Some(id)),
+        );
     }
     page
 }
 
 fn of_host(page: &mut Page, snapshot: &Snapshot, row: &HostRow, now: Time) {
-    let kind = snapshot.types.get(&row.type_name).filter(|kind| kind.gpus > 0);
+    let kind = snapshot
+        .types
+        .get(&row.type_name)
+        .filter(|kind| kind.gpus > 0);
     let gpus = kind.map(|kind| {
         format!(
             "{} × {} {:.0} GiB",
-            kind.slice.map_or(kind.gpus.to_string(), |slice| slice.to_string()),
+            kind.slice
+                .map_or(kind.gpus.to_string(), |slice| slice.to_string()),
             kind.gpu_model,
             kind.gpu_memory.gib()
         )
     });
-    let left = row.left.map(|(cpu, memory)| format!("{cpu} and {memory} left"));
+    let left = row
+        .left
+        .map(|(cpu, memory)| format!("{cpu} and {memory} left"));
     let facts = [
         Some(row.type_name.to_string()),
         gpus,
@@ -179,11 +253,24 @@ fn of_host(page: &mut Page, snapshot: &Snapshot, row: &HostRow, now: Time) {
     page.section(
         Role::Plain,
         "Machine",
-        [facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(", ")],
+        [facts
+            .into_iter()
+            .flatten()
+            .filter(|fact| !fact.is_empty())
+            .collect::<Vec<_>>()
+            .join(", ")],
     );
-    let software = ["AMI", "agent", "driver"].iter().zip(&row.software).filter(|(_, (value, _))| !value.is_empty());
+    let software = ["AMI", "agent", "driver"]
+        .iter()
+        .zip(&row.software)
+        .filter(|(_, (value, _))| !value.is_empty());
     let software: Vec<_> = software
-        .map(|(what, (value, odd))| format!("{what} {value}{}", if *odd { " (*odd one out)" } else { "" }))
+        .map(|(what, (value, odd))| {
+            format!(
+                "{what} {value}{}",
+                if *odd { " (*odd one out)" } else { "" }
+            )
+        })
         .collect();
     page.section(Role::Plain, "Software", [software.join(", ")]);
     let holder = |(index, (_, task)): (usize, &(_, Option<TaskId>))| {
@@ -192,12 +279,18 @@ fn of_host(page: &mut Page, snapshot: &Snapshot, row: &HostRow, now: Time) {
             .map(|task| format!("{index} {} ({})", task.workload.name(), task.id.short()))
     };
     let held: Vec<_> = row.cells.iter().enumerate().filter_map(holder).collect();
-    page.section(Role::Plain, "GPUs", (!held.is_empty()).then(|| held.join(", ")));
+    page.section(
+        Role::Plain,
+        "GPUs",
+        (!held.is_empty()).then(|| held.join(", ")),
+    );
     let host = row.host.as_ref().and_then(|id| snapshot.hosts.get(id));
     page.section(
         Role::Plain,
         "Trouble",
-        host.into_iter().flat_map(|host| host.impaired.iter().chain(&host.status_reason)).map(Text::to_string),
+        host.into_iter()
+            .flat_map(|host| host.impaired.iter().chain(&host.status_reason))
+            .map(Text::to_string),
     );
 }
 
@@ -208,7 +301,11 @@ fn of_pool(page: &mut Page, pool: &PoolRow) {
             own.name, pool.types, own.desired, own.in_service, own.healthy, own.max
         )
     });
-    page.section(Role::Plain, "Group", [sizes.unwrap_or_else(|| "none: ECS manages its instances".to_owned())]);
+    page.section(
+        Role::Plain,
+        "Group",
+        [sizes.unwrap_or_else(|| "none: ECS manages its instances".to_owned())],
+    );
     let errors = pool.errors.iter().map(|own| {
         format!(
             "{} × {} {} {}, {} to {}",
@@ -235,7 +332,8 @@ fn of_pool(page: &mut Page, pool: &PoolRow) {
             "{} of {} recent requests filled within 2m, median {}",
             planning::share(own),
             own.requests,
-            own.p50_s.map_or("not filled".to_owned(), |time| time.to_string())
+            own.p50_s
+                .map_or("not filled".to_owned(), |time| time.to_string())
         )
     });
     page.section(Role::Plain, "Launches", launches);
@@ -253,16 +351,30 @@ fn of_block(page: &mut Page, block: &BlockRow, now: Time, zone: &TimeZone) {
     let row = |(what, at): (&str, Option<Time>)| {
         let at = at?;
 
-        let local = at.timestamp().to_zoned_datetime(zone.clone()).strftime("%a %H:%M %Z").to_string();
+        let local = at
+            .timestamp()
+            .to_zoned_datetime(zone.clone())
+            .strftime("%a %H:%M %Z")
+            .to_string();
         Some(vec![
             what.to_owned(),
-            if at > now { (at - now).countdown() } else { "passed".to_owned() },
+            if at > now {
+                (at - now).countdown()
+            } else {
+                "passed".to_owned()
+            },
             at.format("%b %-d %H:%M"),
             local,
         ])
     };
     let heading = ["", "IN", "UTC", "LOCAL"].map(String::from).into();
-    page.table(&[heading].into_iter().chain(moments.into_iter().filter_map(row)).collect::<Vec<_>>()).gap();
+    page.table(
+        &[heading]
+            .into_iter()
+            .chain(moments.into_iter().filter_map(row))
+            .collect::<Vec<_>>(),
+    )
+    .gap();
     page.add_all(Role::Plain, &block.care.details);
     if !block.used {
         page.add(Role::Aside, "This cluster does not launch into it.");

@@ -102,7 +102,8 @@ mod tests {
         let mut output = String::new();
         let _ = io::Read::read_to_string(&mut pair.master.try_clone_reader().unwrap(), &mut output);
         assert_eq!(child.wait().unwrap().exit_code(), 101);
-        let order = ["\x1b[?1049h", "\x1b[?1049l", "on purpose\r\n"].map(|mark| output.find(mark).unwrap());
+        let order =
+            ["\x1b[?1049h", "\x1b[?1049l", "on purpose\r\n"].map(|mark| output.find(mark).unwrap());
         assert!(order.is_sorted(), "{output:?}");
     }
 }

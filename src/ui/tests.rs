@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
 use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, style::Color};
 
 use super::*;
@@ -13,9 +15,15 @@ use crate::{
 };
 
 fn console(mode: Mode, snapshots: Vec<Snapshot>) -> App {
-    let (look, keymap) =
-        (Look::new(None, None, Depth::True, false).unwrap(), Keymap::new(&Default::default()).unwrap());
-    let lens = Lens { survey: true, checks: true, ..Lens::default() };
+    let (look, keymap) = (
+        Look::new(None, None, Depth::True, false).unwrap(),
+        Keymap::new(&Default::default()).unwrap(),
+    );
+    let lens = Lens {
+        survey: true,
+        checks: true,
+        ..Lens::default()
+    };
     let mut app = App::new(Options {
         mode,
         wall: false,
@@ -27,7 +35,10 @@ fn console(mode: Mode, snapshots: Vec<Snapshot>) -> App {
         zone: jiff::tz::TimeZone::fixed(jiff::tz::offset(-8)),
     });
     app.clock = NOW;
-    snapshots.into_iter().enumerate().for_each(|(slot, snapshot)| app.show_live(slot, snapshot));
+    snapshots
+        .into_iter()
+        .enumerate()
+        .for_each(|(slot, snapshot)| app.show_live(slot, snapshot));
     app
 }
 
@@ -46,19 +57,35 @@ impl App {
             '\x1b' => KeyCode::Esc,
             key => KeyCode::Char(key),
         };
-        keys.chars().for_each(|key| self.handle(&Event::Key(KeyEvent::from(code(key)))));
+        keys.chars()
+            .for_each(|key| self.handle(&Event::Key(KeyEvent::from(code(key)))));
         self
     }
 
     fn buffer(&mut self, width: u16, height: u16) -> Buffer {
-        Terminal::new(TestBackend::new(width, height)).unwrap().draw(|frame| draw(frame, self)).unwrap().buffer.clone()
+        Terminal::new(TestBackend::new(width, height))
+            .unwrap()
+            .draw(|frame| draw(frame, self))
+            .unwrap()
+            .buffer
+            .clone()
     }
 
     fn screen(&mut self, width: u16, height: u16) -> String {
         let line = |cells: &[ratatui::buffer::Cell]| {
-            cells.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n"
+            cells
+                .iter()
+                .map(|cell| cell.symbol())
+                .collect::<String>()
+                .trim_end()
+                .to_owned()
+                + "\n"
         };
-        self.buffer(width, height).content.chunks(width.into()).map(line).collect()
+        self.buffer(width, height)
+            .content
+            .chunks(width.into())
+            .map(line)
+            .collect()
     }
 
     fn shows(&mut self, words: &str) -> bool {
@@ -101,7 +128,10 @@ fn every_view_survives_any_size_with_data_or_without() {
                 .into_iter()
                 .flat_map(|width| [0, 1, 3, 5, 9, 30].map(|height| (width, height)))
             {
-                assert_eq!(app.buffer(width, height).content.len(), usize::from(width * height));
+                assert_eq!(
+                    app.buffer(width, height).content.len(),
+                    usize::from(width * height)
+                );
             }
         }
     }
@@ -114,20 +144,24 @@ fn the_screen_degrades_to_ascii_and_to_no_colour() {
     for (name, keys) in VIEWS {
         let buffer = app.typed("\x1b").typed(keys).buffer(140, 36);
         assert!(
-            buffer
-                .content
-                .iter()
-                .all(|cell| cell.symbol().is_ascii() && (cell.fg, cell.bg) == (Color::Reset, Color::Reset)),
+            buffer.content.iter().all(|cell| cell.symbol().is_ascii()
+                && (cell.fg, cell.bg) == (Color::Reset, Color::Reset)),
             "{name}"
         );
-        assert!(!app.screen(140, 36).contains("??"), "{name} has a glyph with no ASCII form");
+        assert!(
+            !app.screen(140, 36).contains("??"),
+            "{name} has a glyph with no ASCII form"
+        );
     }
 }
 
 #[test]
 fn the_selection_follows_its_item_when_the_order_changes() {
-    let two =
-        |embed_wants| full(2, 2, 1).with(|world| world.service("embed", "gpu", embed_wants, ONE_GPU, 1024)).observe();
+    let two = |embed_wants| {
+        full(2, 2, 1)
+            .with(|world| world.service("embed", "gpu", embed_wants, ONE_GPU, 1024))
+            .observe()
+    };
     let mut app = console(Mode::Live, vec![two(1)]);
     assert!(app.shows("Why is embed waiting?") && app.typed("j").shows("Why is llm waiting?"));
     app.show_live(0, two(0));
@@ -140,8 +174,7 @@ fn keys_and_the_mouse_filter_copy_and_pause() {
     let mut app = demo();
     assert!(app.typed("/emb\n").shows("Why is embed waiting?") && !app.shows("asr "));
     app.effects.clear();
-    let command =
-        "aws autoscaling update-auto-scaling-group --auto-scaling-group-name a10g-asg --max-size 5 --region us-east-1";
+    let command = "aws autoscaling update-auto-scaling-group --auto-scaling-group-name a10g-asg --max-size 5 --region us-east-1";
     assert_eq!(app.typed("Y").effects, [Effect::Copy(command.to_owned())]);
     assert!(app.typed("\x1b").shows("asr "));
     let click = |row| {
@@ -155,7 +188,11 @@ fn keys_and_the_mouse_filter_copy_and_pause() {
     app.handle(&click(6));
     assert!(app.shows("Why is asr waiting?"));
     app.typed("p").show_live(0, full(1, 1, 0).observe());
-    assert!(app.shows("PAUSED") && app.shows("Why is asr") && app.typed("p").shows("Nothing is waiting"));
+    assert!(
+        app.shows("PAUSED")
+            && app.shows("Why is asr")
+            && app.typed("p").shows("Nothing is waiting")
+    );
     app.handle(&click(2));
     assert!(app.shows("HELD BY"));
 }
@@ -166,7 +203,10 @@ fn two_clusters_of_one_name_never_mix() {
     other.target.region = "eu-west-1".into();
     let mut app = console(Mode::Live, vec![full(1, 1, 1).observe(), other]);
     assert!(app.shows("us-east-1/ml  llm") && app.typed("cc").shows("Nothing is waiting"));
-    assert!(app.typed("cw").shows("eu-west-1/ml  GPUs 1/1  ✔ nothing is waiting"));
+    assert!(
+        app.typed("cw")
+            .shows("eu-west-1/ml  GPUs 1/1  ✔ nothing is waiting")
+    );
 }
 
 #[test]
@@ -180,23 +220,43 @@ fn old_data_is_marked_stale_and_a_failed_read_is_never_an_all_clear() {
             && app.typed("w").shows("STALE for 3m")
     );
     assert_eq!(app.effects, [Effect::Bell]);
-    let mut denied = Snapshot { taken_at: NOW, ..Snapshot::default() };
-    denied.tasks.status.error =
-        Some(ReadError { call: "ecs:ListTasks".into(), fault: Fault::Denied, message: Text::default() });
+    let mut denied = Snapshot {
+        taken_at: NOW,
+        ..Snapshot::default()
+    };
+    denied.tasks.status.error = Some(ReadError {
+        call: "ecs:ListTasks".into(),
+        fault: Fault::Denied,
+        message: Text::default(),
+    });
     let mut app = console(Mode::Live, vec![denied]);
-    assert!(app.shows("WAITING ?") && app.shows("ecs:ListTasks is denied") && !app.shows("Nothing is waiting"));
+    assert!(
+        app.shows("WAITING ?")
+            && app.shows("ecs:ListTasks is denied")
+            && !app.shows("Nothing is waiting")
+    );
 }
 
 #[test]
 fn the_wall_does_not_flicker_and_keeps_a_resolved_wait_for_ten_minutes() {
     let mut app = console(Mode::Demo, vec![full(1, 1, 1).observe()]);
     let mut shows_at = |world: crate::demo::World, second, words| {
-        app.show_live(0, Snapshot { taken_at: NOW + Secs(second), ..world.observe() });
+        app.show_live(
+            0,
+            Snapshot {
+                taken_at: NOW + Secs(second),
+                ..world.observe()
+            },
+        );
         app.options.wall = true;
         app.shows(words)
     };
-    assert!(shows_at(refused(STOCK_OUT), 5, "group at maximum") && shows_at(refused(STOCK_OUT), 25, "no EC2 capacity"));
-    let resolved = [30, 50, 620, 640].map(|second| shows_at(full(1, 1, 0), second, "✔ llm in ml waited"));
+    assert!(
+        shows_at(refused(STOCK_OUT), 5, "group at maximum")
+            && shows_at(refused(STOCK_OUT), 25, "no EC2 capacity")
+    );
+    let resolved =
+        [30, 50, 620, 640].map(|second| shows_at(full(1, 1, 0), second, "✔ llm in ml waited"));
     assert_eq!(resolved, [false, true, true, false]);
 }
 
@@ -204,8 +264,13 @@ fn the_wall_does_not_flicker_and_keeps_a_resolved_wait_for_ten_minutes() {
 fn time_travel_shows_the_past_unmistakably_and_one_key_comes_back() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("history.sqlite");
-    Writer::new(path.clone(), Retention::default())
-        .record(&Snapshot { taken_at: NOW - minutes(5), ..full(1, 1, 1).observe() }, &[]);
+    Writer::new(path.clone(), Retention::default()).record(
+        &Snapshot {
+            taken_at: NOW - minutes(5),
+            ..full(1, 1, 1).observe()
+        },
+        &[],
+    );
     let mut app = console(Mode::Live, vec![full(1, 1, 0).observe()]);
     app.options.history = Some(path);
     assert!(
@@ -220,6 +285,10 @@ fn time_travel_shows_the_past_unmistakably_and_one_key_comes_back() {
 fn hostile_text_cannot_break_the_layout() {
     let message = format!("\x1b[2J\r\n\u{202e}{}", "模型".repeat(200));
     let buffer = console(Mode::Live, vec![refused(&message).observe()]).buffer(140, 36);
-    assert!(buffer.content.iter().all(|cell| !cell.symbol().contains(|c: char| c.is_control() || c == '\u{202e}')));
+    assert!(buffer.content.iter().all(|cell| {
+        !cell
+            .symbol()
+            .contains(|c: char| c.is_control() || c == '\u{202e}')
+    }));
     assert!((4..34).all(|row| buffer[(139, row)].symbol() == "│"));
 }

@@ -16,7 +16,10 @@ fn the_terminal_is_given_back_however_the_console_ends() {
             1 => _ = console.press(end),
             _ => signal(end, console.child.process_id().unwrap()),
         }
-        assert!(console.child.wait().unwrap().success() && eventually(|| console.is_restored()), "{end}");
+        assert!(
+            console.child.wait().unwrap().success() && eventually(|| console.is_restored()),
+            "{end}"
+        );
     }
     assert_eq!(endpoint.calls(), [""; 0]);
 }
@@ -38,9 +41,16 @@ fn ctrl_z_gives_the_terminal_back_until_the_console_resumes() {
 fn costly_reads_wait_until_their_view_is_opened() {
     let endpoint = Endpoint::small();
     let mut console = Console::open(&endpoint, "", &[]);
-    console.shows("vCPU quota reached").shows("● live").shows("300%/100");
-    let costly = ["cloudwatch:ListMetrics", "pricing:GetProducts", "ec2:DescribeCapacityBlockExtensionOfferings"]
-        .map(String::from);
+    console
+        .shows("vCPU quota reached")
+        .shows("● live")
+        .shows("300%/100");
+    let costly = [
+        "cloudwatch:ListMetrics",
+        "pricing:GetProducts",
+        "ec2:DescribeCapacityBlockExtensionOfferings",
+    ]
+    .map(String::from);
     assert!(!endpoint.calls().iter().any(|call| costly.contains(call)));
     console
         .press("2/gpu\r")
@@ -58,9 +68,18 @@ fn a_costly_read_that_fails_is_named_and_the_answer_stays() {
     let trial = |key, call: &str, fault| {
         let endpoint = Endpoint::small();
         endpoint.state().faults.insert(call.to_owned(), fault);
-        let words = if matches!(fault, Fault::Refuse(403, _)) { "is denied" } else { "failed" };
+        let words = if matches!(fault, Fault::Refuse(403, _)) {
+            "is denied"
+        } else {
+            "failed"
+        };
         let mut console = Console::open(&endpoint, "-c ml", &[]);
-        console.shows("● live").press(key).shows(&format!("{call} {words}")).press("1").shows("vCPU quota reached");
+        console
+            .shows("● live")
+            .press(key)
+            .shows(&format!("{call} {words}"))
+            .press("1")
+            .shows("vCPU quota reached");
     };
     for (key, call) in [
         ("2", "cloudwatch:ListMetrics"),
@@ -68,8 +87,12 @@ fn a_costly_read_that_fails_is_named_and_the_answer_stays() {
         ("4", "ec2:DescribeCapacityBlockExtensionOfferings"),
     ] {
         // That call refills so slowly that a retry after throttling comes half a minute later.
-        let faults = FAULTS.into_iter().filter(|fault| key != "4" || *fault != Fault::Refuse(400, "Throttling"));
-        std::thread::scope(|scope| faults.for_each(|fault| drop(scope.spawn(move || trial(key, call, fault)))));
+        let faults = FAULTS
+            .into_iter()
+            .filter(|fault| key != "4" || *fault != Fault::Refuse(400, "Throttling"));
+        std::thread::scope(|scope| {
+            faults.for_each(|fault| drop(scope.spawn(move || trial(key, call, fault))))
+        });
     }
 }
 
@@ -77,17 +100,31 @@ fn a_costly_read_that_fails_is_named_and_the_answer_stays() {
 fn expired_credentials_get_one_banner_and_the_console_resumes_when_they_are_renewed() {
     let endpoint = Endpoint::small();
     let sign_in = |key: &str| {
-        endpoint
-            .write(".aws/credentials", &format!("[oncall]\naws_access_key_id = {key}\naws_secret_access_key = dummy"))
+        endpoint.write(
+            ".aws/credentials",
+            &format!("[oncall]\naws_access_key_id = {key}\naws_secret_access_key = dummy"),
+        )
     };
     sign_in("first");
-    endpoint.write(".config/ecswhy/config.toml", "interval = 1\n[thresholds]\nstale_after = 4");
-    let mut console =
-        Console::open(&endpoint, "-c ml --profile oncall", &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]);
+    endpoint.write(
+        ".config/ecswhy/config.toml",
+        "interval = 1\n[thresholds]\nstale_after = 4",
+    );
+    let mut console = Console::open(
+        &endpoint,
+        "-c ml --profile oncall",
+        &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"],
+    );
     console.shows("vCPU quota reached").shows("● live");
     endpoint.state().expired_key = Some("first");
-    let screen = console.shows("login --profile oncall").shows("STALE  ml").text();
-    assert!(screen.contains("vCPU quota reached") && screen.matches("have expired").count() == 1, "{screen}");
+    let screen = console
+        .shows("login --profile oncall")
+        .shows("STALE  ml")
+        .text();
+    assert!(
+        screen.contains("vCPU quota reached") && screen.matches("have expired").count() == 1,
+        "{screen}"
+    );
     endpoint.state().account.waiting = 0;
     sign_in("second");
     console.shows("WAITING 0").shows("● live");

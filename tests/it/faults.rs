@@ -28,7 +28,11 @@ const UNPAGED: [&str; 8] = [
 
 fn with(faults: &[(&str, Fault)]) -> Endpoint {
     let endpoint = Endpoint::start(Account::new(0, 100));
-    endpoint.state().faults.extend(faults.iter().map(|(call, fault)| ((*call).to_owned(), *fault)));
+    endpoint.state().faults.extend(
+        faults
+            .iter()
+            .map(|(call, fault)| ((*call).to_owned(), *fault)),
+    );
     endpoint
 }
 
@@ -37,14 +41,24 @@ fn trial(command: &str, call: &str, fault: Fault) -> Option<String> {
     let endpoint = with(&[(call, fault)]);
     let ran = endpoint.run(command);
     let report = ran.json();
-    let named = report["gaps"].as_array().unwrap().iter().any(|gap| gap["call"] == call);
+    let named = report["gaps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .any(|gap| gap["call"] == call);
     let causes_hold = report["waits"]
         .as_array()
         .into_iter()
         .flatten()
-        .all(|wait| ["quota-exceeded", "unknown"].contains(&wait["cause"]["code"].as_str().unwrap()));
-    (!(named && causes_hold && [1, 3].contains(&ran.status) && ran.errors.is_empty()))
-        .then(|| format!("{command}, {call}, {fault:?}: {} {}", ran.status, report["gaps"]))
+        .all(|wait| {
+            ["quota-exceeded", "unknown"].contains(&wait["cause"]["code"].as_str().unwrap())
+        });
+    (!(named && causes_hold && [1, 3].contains(&ran.status) && ran.errors.is_empty())).then(|| {
+        format!(
+            "{command}, {call}, {fault:?}: {} {}",
+            ran.status, report["gaps"]
+        )
+    })
 }
 
 #[test]
@@ -53,10 +67,14 @@ fn a_failed_call_is_a_named_gap_and_never_an_all_clear_a_wrong_cause_or_a_panic(
     for command in ["why --json", "check --json"] {
         let endpoint = with(&[]);
         endpoint.run(command);
-        for call in endpoint.calls().into_iter().filter(|call| seen.insert(call.clone())) {
-            let faults = FAULTS
-                .into_iter()
-                .filter(|fault| !(UNPAGED.contains(&&*call) && matches!(fault, Fault::LaterPage | Fault::SameToken)));
+        for call in endpoint
+            .calls()
+            .into_iter()
+            .filter(|call| seen.insert(call.clone()))
+        {
+            let faults = FAULTS.into_iter().filter(|fault| {
+                !(UNPAGED.contains(&&*call) && matches!(fault, Fault::LaterPage | Fault::SameToken))
+            });
             trials.extend(faults.map(|fault| (command, call.clone(), fault)));
         }
     }
@@ -73,10 +91,20 @@ fn a_failed_call_is_a_named_gap_and_never_an_all_clear_a_wrong_cause_or_a_panic(
 
 #[test]
 fn a_quiet_cluster_that_cannot_be_read_is_not_an_all_clear() {
-    for call in ["*", "ecs:ListTasks", "ecs:DescribeTasks", "ecs:ListServices", "ecs:DescribeServices"] {
+    for call in [
+        "*",
+        "ecs:ListTasks",
+        "ecs:DescribeTasks",
+        "ecs:ListServices",
+        "ecs:DescribeServices",
+    ] {
         let endpoint = with(&[(call, Fault::Refuse(403, "AccessDenied"))]);
         endpoint.state().account.waiting = 0;
         let ran = endpoint.run("why -c ml");
-        assert!(ran.status == 3 && ran.out.contains("Cannot tell whether anything is waiting"), "{call}: {}", ran.out);
+        assert!(
+            ran.status == 3 && ran.out.contains("Cannot tell whether anything is waiting"),
+            "{call}: {}",
+            ran.out
+        );
     }
 }

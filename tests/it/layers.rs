@@ -25,7 +25,11 @@ pub fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
         .filter(|path| path.file_stem().unwrap() != "tests" && !path.ends_with("snapshots"));
     paths
         .flat_map(|path| {
-            if path.is_dir() { sources(&path) } else { vec![(path.clone(), std::fs::read_to_string(path).unwrap())] }
+            if path.is_dir() {
+                sources(&path)
+            } else {
+                vec![(path.clone(), std::fs::read_to_string(path).unwrap())]
+            }
         })
         .collect()
 }
@@ -41,7 +45,10 @@ fn no_layer_knows_what_it_must_not() {
         ("plan", pure.clone()),
         ("survey", pure.clone()),
         ("demo", [&pure[..], &["explain"]].concat()),
-        ("aws", [TERMINAL, &["explain::Code", "Report", "engine::"]].concat()),
+        (
+            "aws",
+            [TERMINAL, &["explain::Code", "Report", "engine::"]].concat(),
+        ),
         ("history", [SDK, TERMINAL].concat()),
         ("engine", TERMINAL.to_vec()),
         ("output", [SDK, TERMINAL].concat()),
@@ -51,7 +58,12 @@ fn no_layer_knows_what_it_must_not() {
         let files = sources(&Path::new("src").join(folder));
         assert!(!files.is_empty());
         files.iter().for_each(|(path, text)| {
-            assert_eq!(banned.iter().find(|word| text.contains(**word)), None, "{}", path.display())
+            assert_eq!(
+                banned.iter().find(|word| text.contains(**word)),
+                None,
+                "{}",
+                path.display()
+            )
         });
     }
 }

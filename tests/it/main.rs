@@ -23,11 +23,16 @@ impl Ran {
     fn of(command: &mut std::process::Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code().unwrap(), out: text(output.stdout), errors: text(output.stderr) }
+        Self {
+            status: output.status.code().unwrap(),
+            out: text(output.stdout),
+            errors: text(output.stderr),
+        }
     }
 
     fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("not JSON: {}{}", self.out, self.errors))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|_| panic!("not JSON: {}{}", self.out, self.errors))
     }
 }
 
@@ -50,12 +55,18 @@ impl Endpoint {
     /// Fails unless the policy that `arguments` print allows every call made so far.
     fn assert_allowed_by(&self, arguments: &str) {
         let policy = self.run(arguments).out;
-        self.calls().iter().for_each(|call| assert!(policy.contains(&format!("\"{call}\"")), "{call}"));
+        self.calls()
+            .iter()
+            .for_each(|call| assert!(policy.contains(&format!("\"{call}\"")), "{call}"));
     }
 }
 
 fn signal(name: &str, process: u32) {
     assert!(
-        std::process::Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success()
+        std::process::Command::new("sh")
+            .args(["-c", &format!("kill -{name} {process}")])
+            .status()
+            .unwrap()
+            .success()
     );
 }

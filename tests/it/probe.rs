@@ -8,7 +8,10 @@ const PROBE: &str = "probe --type g5.xlarge --zone us-east-1a us-east-1b";
 
 fn writes(endpoint: &Endpoint) -> Vec<String> {
     let subject = |input: &serde_json::Value| {
-        input.get("AvailabilityZone").or(input.get("CapacityReservationId")).map(|id| id.as_str().unwrap().to_owned())
+        input
+            .get("AvailabilityZone")
+            .or(input.get("CapacityReservationId"))
+            .map(|id| id.as_str().unwrap().to_owned())
     };
     endpoint
         .state()
@@ -24,7 +27,8 @@ fn it_writes_nothing_without_yes_or_over_its_budget() {
     let endpoint = Endpoint::small();
     assert!(endpoint.run(PROBE).out.contains("at worst $2.80"));
     assert_eq!(
-        ["--yes", "--yes --max-cost 2.79"].map(|flags| endpoint.run(&format!("{PROBE} {flags}")).status),
+        ["--yes", "--yes --max-cost 2.79"]
+            .map(|flags| endpoint.run(&format!("{PROBE} {flags}")).status),
         [2, 2]
     );
     assert_eq!(writes(&endpoint), [""; 0]);
@@ -34,38 +38,85 @@ fn it_writes_nothing_without_yes_or_over_its_budget() {
 fn it_cancels_at_once_sweeps_only_its_own_leftovers_and_records_the_outcome() {
     let endpoint = Endpoint::small();
     let left = |id, maker| json!({"capacityReservationId": id, "instanceMatchCriteria": "targeted", "totalInstanceCount": 1, "availableInstanceCount": 1, "tagSet": [{"key": "created-by", "value": maker}]});
-    endpoint.state().account.reservations = vec![left("cr-ours", "ecswhy-probe"), left("cr-theirs", "terraform")];
+    endpoint.state().account.reservations = vec![
+        left("cr-ours", "ecswhy-probe"),
+        left("cr-theirs", "terraform"),
+    ];
     let ran = endpoint.run(&format!("{PROBE} --yes --max-cost 2.80"));
     assert_eq!(
         (ran.status, &*ran.out),
-        (1, "g5.xlarge in us-east-1a: in stock\ng5.xlarge in us-east-1b: no EC2 capacity\n")
+        (
+            1,
+            "g5.xlarge in us-east-1a: in stock\ng5.xlarge in us-east-1b: no EC2 capacity\n"
+        )
     );
-    assert_eq!(writes(&endpoint), ["Cancel cr-ours", "Create us-east-1a", "Cancel cr-new", "Create us-east-1b"]);
-    let made = endpoint.state().calls.iter().find(|(_, call, _)| call.starts_with("ec2:Create")).unwrap().2.clone();
     assert_eq!(
-        ["InstanceMatchCriteria", "InstanceCount", "EndDateType", "TagSpecifications.1.Tag.1.Value"]
-            .map(|name| made[name].clone()),
+        writes(&endpoint),
+        [
+            "Cancel cr-ours",
+            "Create us-east-1a",
+            "Cancel cr-new",
+            "Create us-east-1b"
+        ]
+    );
+    let made = endpoint
+        .state()
+        .calls
+        .iter()
+        .find(|(_, call, _)| call.starts_with("ec2:Create"))
+        .unwrap()
+        .2
+        .clone();
+    assert_eq!(
+        [
+            "InstanceMatchCriteria",
+            "InstanceCount",
+            "EndDateType",
+            "TagSpecifications.1.Tag.1.Value"
+        ]
+        .map(|name| made[name].clone()),
         ["targeted", "1", "limited", "ecswhy-probe"]
     );
     endpoint.assert_allowed_by("iam-policy --probe");
-    assert!(endpoint.run("launches --csv").out.contains("all,aws-probe,all,2,120,0.5000"));
+    assert!(
+        endpoint
+            .run("launches --csv")
+            .out
+            .contains("all,aws-probe,all,2,120,0.5000")
+    );
 }
 
 #[test]
 fn its_retries_share_one_token() {
     let endpoint = Endpoint::small();
-    endpoint.state().faults.insert("ec2:CreateCapacityReservation".to_owned(), Fault::Drop);
-    assert_eq!(endpoint.run(&format!("{PROBE} --yes --max-cost 3")).status, 3);
-    let tokens: Vec<_> =
-        endpoint.state().calls.iter().filter_map(|(_, _, input)| input.get("ClientToken").cloned()).collect();
+    endpoint
+        .state()
+        .faults
+        .insert("ec2:CreateCapacityReservation".to_owned(), Fault::Drop);
+    assert_eq!(
+        endpoint.run(&format!("{PROBE} --yes --max-cost 3")).status,
+        3
+    );
+    let tokens: Vec<_> = endpoint
+        .state()
+        .calls
+        .iter()
+        .filter_map(|(_, _, input)| input.get("ClientToken").cloned())
+        .collect();
     assert!(tokens.len() == 3 && tokens.iter().all(|token| *token == tokens[0]));
-    assert_eq!(endpoint.calls().last().unwrap(), "ec2:DescribeCapacityReservations");
+    assert_eq!(
+        endpoint.calls().last().unwrap(),
+        "ec2:DescribeCapacityReservations"
+    );
 }
 
 #[test]
 fn ctrl_c_in_the_middle_still_cancels() {
     let endpoint = Endpoint::small();
-    endpoint.state().faults.insert("ec2:CreateCapacityReservation".to_owned(), Fault::Delay(Duration::from_secs(3)));
+    endpoint.state().faults.insert(
+        "ec2:CreateCapacityReservation".to_owned(),
+        Fault::Delay(Duration::from_secs(3)),
+    );
     let mut probe = endpoint
         .command(&format!("{PROBE} --yes --max-cost 3"))
         .stdout(Stdio::null())
@@ -80,14 +131,22 @@ fn ctrl_c_in_the_middle_still_cancels() {
 
 #[test]
 fn every_write_is_in_one_file_that_only_the_probe_calls() {
-    let sdk_call =
-        regex_lite::Regex::new(r"aws\s*\.\s*(?:ecs|autoscaling|ec2|cloudwatch|quotas|pricing)\s*\.\s*([a-z]+)_")
-            .unwrap();
+    let sdk_call = regex_lite::Regex::new(
+        r"aws\s*\.\s*(?:ecs|autoscaling|ec2|cloudwatch|quotas|pricing)\s*\.\s*([a-z]+)_",
+    )
+    .unwrap();
     let files_where = |holds: &dyn Fn(&str) -> bool| {
-        sources(Path::new("src")).into_iter().filter(|(_, text)| holds(text)).map(|(path, _)| path).collect::<Vec<_>>()
+        sources(Path::new("src"))
+            .into_iter()
+            .filter(|(_, text)| holds(text))
+            .map(|(path, _)| path)
+            .collect::<Vec<_>>()
     };
-    let writes =
-        |text: &str| sdk_call.captures_iter(text).any(|found| !["describe", "list", "get"].contains(&&found[1]));
+    let writes = |text: &str| {
+        sdk_call
+            .captures_iter(text)
+            .any(|found| !["describe", "list", "get"].contains(&&found[1]))
+    };
     assert_eq!(files_where(&writes), [Path::new("src/aws/probe.rs")]);
     assert_eq!(
         files_where(&|text| text.contains("reserve(api, ") || text.contains("cancel(api, ")),

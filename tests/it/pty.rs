@@ -31,7 +31,13 @@ pub struct Console {
 impl Console {
     /// `without` are the environment variables to leave out.
     pub fn open(endpoint: &Endpoint, arguments: &str, without: &[&str]) -> Self {
-        let pair = native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
+        let pair = native_pty_system()
+            .openpty(PtySize {
+                rows: 24,
+                cols: 80,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_ecswhy"));
         command.args(shlex::split(arguments).unwrap());
         command.env_clear();
@@ -41,7 +47,11 @@ impl Console {
             .into_iter()
             .filter(|(name, _)| !without.contains(name))
             .for_each(|(name, value)| command.env(name, value));
-        let screen = Arc::new(Mutex::new(vt100::Parser::new(24.try_into().unwrap(), 80.try_into().unwrap(), 0)));
+        let screen = Arc::new(Mutex::new(vt100::Parser::new(
+            24.try_into().unwrap(),
+            80.try_into().unwrap(),
+            0,
+        )));
         let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), screen.clone());
         std::thread::spawn(move || {
             let mut bytes = [0; 8192];
@@ -62,7 +72,11 @@ impl Console {
     }
 
     pub fn shows(&mut self, words: &str) -> &mut Self {
-        assert!(eventually(|| self.text().contains(words)), "{words:?} never showed:\n{}", self.text());
+        assert!(
+            eventually(|| self.text().contains(words)),
+            "{words:?} never showed:\n{}",
+            self.text()
+        );
         self
     }
 
@@ -74,8 +88,13 @@ impl Console {
     /// On the main screen, with the cursor showing, the mouse free and lines cooked.
     pub fn is_restored(&self) -> bool {
         let parser = self.screen.lock().unwrap();
-        let (screen, modes) =
-            (parser.screen(), format!("{:?}", self.terminal.get_termios().map(|own| own.local_flags)));
+        let (screen, modes) = (
+            parser.screen(),
+            format!(
+                "{:?}",
+                self.terminal.get_termios().map(|own| own.local_flags)
+            ),
+        );
         !screen.alternate_screen()
             && !screen.hide_cursor()
             && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None

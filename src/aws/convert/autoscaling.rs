@@ -7,8 +7,12 @@ use crate::model::*;
 
 pub fn group(source: &sdk::AutoScalingGroup) -> Group {
     let mixed = source.mixed_instances_policy();
-    let overrides = mixed.and_then(|mixed| mixed.launch_template()).map_or(&[][..], |template| template.overrides());
-    let specification = source.launch_template().or_else(|| mixed?.launch_template()?.launch_template_specification());
+    let overrides = mixed
+        .and_then(|mixed| mixed.launch_template())
+        .map_or(&[][..], |template| template.overrides());
+    let specification = source
+        .launch_template()
+        .or_else(|| mixed?.launch_template()?.launch_template_specification());
     let distribution = mixed.and_then(|mixed| mixed.instances_distribution());
     let template = specification.map(|specification| TemplateRef::Template {
         id: specification.launch_template_id().map(Text::from),
@@ -19,8 +23,12 @@ pub fn group(source: &sdk::AutoScalingGroup) -> Group {
         instance: text(member.instance_id()),
         type_name: text(member.instance_type()),
         lifecycle: text(member.lifecycle_state().map(sdk::LifecycleState::as_str)),
-        healthy: member.health_status().is_some_and(|status| status.eq_ignore_ascii_case("healthy")),
-        weight: member.weighted_capacity().and_then(|weight| weight.parse().ok()),
+        healthy: member
+            .health_status()
+            .is_some_and(|status| status.eq_ignore_ascii_case("healthy")),
+        weight: member
+            .weighted_capacity()
+            .and_then(|weight| weight.parse().ok()),
         template_version: member
             .launch_template()
             .and_then(|template| template.version())
@@ -52,24 +60,45 @@ pub fn group(source: &sdk::AutoScalingGroup) -> Group {
             .iter()
             .map(|p| (text(p.process_name()), text(p.suspension_reason())))
             .collect(),
-        managed_tag: source.tags().iter().any(|tag| tag.key() == Some("AmazonECSManaged")),
-        template: template.or_else(|| Some(TemplateRef::Configuration(source.launch_configuration_name()?.into()))),
-        types: overrides.iter().filter_map(|own| own.instance_type()).map(TypeName::from).collect(),
-        requirements: match overrides.iter().filter_map(|own| own.instance_requirements()).collect::<Vec<_>>()[..] {
+        managed_tag: source
+            .tags()
+            .iter()
+            .any(|tag| tag.key() == Some("AmazonECSManaged")),
+        template: template.or_else(|| {
+            Some(TemplateRef::Configuration(
+                source.launch_configuration_name()?.into(),
+            ))
+        }),
+        types: overrides
+            .iter()
+            .filter_map(|own| own.instance_type())
+            .map(TypeName::from)
+            .collect(),
+        requirements: match overrides
+            .iter()
+            .filter_map(|own| own.instance_requirements())
+            .collect::<Vec<_>>()[..]
+        {
             [] => None,
             [only] => Some(requirements!(only)),
             _ => Some(Requirements::default()),
         },
-        weighted: overrides.iter().any(|own| own.weighted_capacity().is_some_and(|weight| weight != "1")),
+        weighted: overrides
+            .iter()
+            .any(|own| own.weighted_capacity().is_some_and(|weight| weight != "1")),
         buys_spot: distribution
             .and_then(|d| d.on_demand_percentage_above_base_capacity)
             .is_some_and(|percent| percent < 100),
         on_demand_base: distribution.map_or(0, |d| {
-            amount(d.on_demand_base_capacity)
-                .max(u32::from(d.on_demand_percentage_above_base_capacity.is_some_and(|percent| percent > 0)))
+            amount(d.on_demand_base_capacity).max(u32::from(
+                d.on_demand_percentage_above_base_capacity
+                    .is_some_and(|percent| percent > 0),
+            ))
         }),
         changed_at: None,
-        reservations: target.map(|target| texts(target.capacity_reservation_ids())).unwrap_or_default(),
+        reservations: target
+            .map(|target| texts(target.capacity_reservation_ids()))
+            .unwrap_or_default(),
     }
 }
 
@@ -79,7 +108,11 @@ pub fn launch_configuration(source: &sdk::LaunchConfiguration) -> Template {
         created_at: time(source.created_time()).unwrap_or_default(),
         image: source.image_id().map(ImageId::from),
         type_name: source.instance_type().map(TypeName::from),
-        market: if source.spot_price().is_some() { Market::Spot } else { Market::OnDemand },
+        market: if source.spot_price().is_some() {
+            Market::Spot
+        } else {
+            Market::OnDemand
+        },
         joins: cluster_in_user_data(source.user_data()),
         ..Template::default()
     }
@@ -91,21 +124,31 @@ pub fn policy(source: &sdk::ScalingPolicy) -> Policy {
     Policy {
         name: text(source.policy_name()),
         enabled: source.enabled.unwrap_or(true),
-        target: tracking.and_then(|tracking| tracking.target_value).filter(|value| value.is_finite()),
+        target: tracking
+            .and_then(|tracking| tracking.target_value)
+            .filter(|value| value.is_finite()),
         // Metric maths hides the metric's name, so it gets the benefit of the doubt.
-        tracks_reservation: metric
-            .is_some_and(|metric| metric.metric_name().is_none_or(|name| name == "CapacityProviderReservation")),
+        tracks_reservation: metric.is_some_and(|metric| {
+            metric
+                .metric_name()
+                .is_none_or(|name| name == "CapacityProviderReservation")
+        }),
     }
 }
 
 pub fn activity(source: &sdk::Activity) -> Activity {
-    let details = source.details().and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok());
+    let details = source
+        .details()
+        .and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok());
     Activity {
         id: text(source.activity_id()),
         group: text(source.auto_scaling_group_name()),
         at: time(source.start_time()).unwrap_or_default(),
         ended_at: time(source.end_time()),
-        status: match source.status_code().map(sdk::ScalingActivityStatusCode::as_str) {
+        status: match source
+            .status_code()
+            .map(sdk::ScalingActivityStatusCode::as_str)
+        {
             Some("Successful") => ActivityStatus::Successful,
             Some("Failed") => ActivityStatus::Failed,
             Some("Cancelled") => ActivityStatus::Cancelled,
@@ -113,9 +156,20 @@ pub fn activity(source: &sdk::Activity) -> Activity {
             _ => ActivityStatus::InProgress,
         },
         // The description of a failure repeats its whole message.
-        description: text(source.description().and_then(|text| text.split("  Status Reason").next())),
+        description: text(
+            source
+                .description()
+                .and_then(|text| text.split("  Status Reason").next()),
+        ),
         cause: text(source.cause()),
-        message: text(source.status_message().or_else(|| Some(source.description()?.split_once("Status Reason: ")?.1))),
-        zone: details.as_ref().and_then(|details| details.get("Availability Zone")?.as_str()).map(Zone::from),
+        message: text(
+            source
+                .status_message()
+                .or_else(|| Some(source.description()?.split_once("Status Reason: ")?.1)),
+        ),
+        zone: details
+            .as_ref()
+            .and_then(|details| details.get("Availability Zone")?.as_str())
+            .map(Zone::from),
     }
 }

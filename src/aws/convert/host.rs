@@ -20,12 +20,19 @@ fn resources(entries: &[sdk::Resource]) -> Resources {
         })
     };
     let set = |name: &str| entry(name).map_or(&[][..], sdk::Resource::string_set_value);
-    let ports = |name: &str, port: fn(u16) -> Port| set(name).iter().filter_map(|text| text.parse().ok()).map(port);
+    let ports = |name: &str, port: fn(u16) -> Port| {
+        set(name)
+            .iter()
+            .filter_map(|text| text.parse().ok())
+            .map(port)
+    };
     Resources {
         cpu: Cpu(number("CPU")),
         memory: MiB(number("MEMORY")),
         gpus: texts(set("GPU")),
-        ports_taken: ports("PORTS", Port::Tcp).chain(ports("PORTS_UDP", Port::Udp)).collect(),
+        ports_taken: ports("PORTS", Port::Tcp)
+            .chain(ports("PORTS_UDP", Port::Udp))
+            .collect(),
     }
 }
 
@@ -44,17 +51,33 @@ fn device(source: &sdk::GpuDevice) -> GpuDevice {
 
 /// `before` is the same host as it was last read.
 pub fn host(source: &sdk::ContainerInstance, before: Option<&Host>, now: Time) -> Host {
-    let checks = source.health_status().map_or(&[][..], |health| health.details());
-    let failing =
-        checks.iter().filter(|check| check.status().is_some_and(|status| status.as_str() == "IMPAIRED")).map(|check| {
-            format!("{} {}", check.r#type().map_or("", |kind| kind.as_str()), check.status_reason().unwrap_or_default())
-                .trim()
-                .to_owned()
+    let checks = source
+        .health_status()
+        .map_or(&[][..], |health| health.details());
+    let failing = checks
+        .iter()
+        .filter(|check| {
+            check
+                .status()
+                .is_some_and(|status| status.as_str() == "IMPAIRED")
+        })
+        .map(|check| {
+            format!(
+                "{} {}",
+                check.r#type().map_or("", |kind| kind.as_str()),
+                check.status_reason().unwrap_or_default()
+            )
+            .trim()
+            .to_owned()
         });
     let impaired = failing.collect::<Vec<_>>().join(", ");
     Host {
         id: tail(source.container_instance_arn()),
-        instance: text(source.ec2_instance_id().or(source.container_instance_arn().map(arn_tail))),
+        instance: text(
+            source
+                .ec2_instance_id()
+                .or(source.container_instance_arn().map(arn_tail)),
+        ),
         provider: source.capacity_provider_name().map(ProviderName::from),
         status: match source.status() {
             Some("ACTIVE") => HostStatus::Active,
@@ -63,15 +86,22 @@ pub fn host(source: &sdk::ContainerInstance, before: Option<&Host>, now: Time) -
             _ => HostStatus::Unusable,
         },
         status_reason: source.status_reason().map(Text::from),
-        disconnected_since: (!source.agent_connected)
-            .then(|| before.and_then(|host| host.disconnected_since).unwrap_or(now)),
+        disconnected_since: (!source.agent_connected).then(|| {
+            before
+                .and_then(|host| host.disconnected_since)
+                .unwrap_or(now)
+        }),
         impaired: (!impaired.is_empty()).then(|| impaired.into()),
         agent: text(source.version_info().and_then(|info| info.agent_version())),
         registered_at: time(source.registered_at()).unwrap_or_default(),
         registered: resources(source.registered_resources()),
         remaining: resources(source.remaining_resources()),
         devices: source.gpu_devices().iter().map(device).collect(),
-        task_count: amount(Some(source.running_tasks_count.saturating_add(source.pending_tasks_count))),
+        task_count: amount(Some(
+            source
+                .running_tasks_count
+                .saturating_add(source.pending_tasks_count),
+        )),
         attributes: source.attributes().iter().map(attribute).collect(),
     }
 }

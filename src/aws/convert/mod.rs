@@ -33,7 +33,9 @@ pub fn amount<N: TryInto<u32>>(value: Option<N>) -> u32 {
 /// The cluster that user data names, if it names one plainly.
 pub fn cluster_in_user_data(encoded: Option<&str>) -> Option<ClusterName> {
     let script = String::from_utf8(aws_smithy_types::base64::decode(encoded?).ok()?).ok()?;
-    let line = script.lines().rfind(|line| line.contains("ECS_CLUSTER=") && !line.trim_start().starts_with('#'))?;
+    let line = script
+        .lines()
+        .rfind(|line| line.contains("ECS_CLUSTER=") && !line.trim_start().starts_with('#'))?;
     let value = line
         .split_once("ECS_CLUSTER=")?
         .1
@@ -41,7 +43,11 @@ pub fn cluster_in_user_data(encoded: Option<&str>) -> Option<ClusterName> {
         .split([' ', '"', '\'', '>', ';', '\\'])
         .next()?;
     let name = arn_tail(value.trim());
-    (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))).then(|| name.into())
+    (!name.is_empty()
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)))
+    .then(|| name.into())
 }
 
 /// The three SDKs each have their own type for attribute-based selection, of one shape.
@@ -51,8 +57,13 @@ macro_rules! requirements {
         $crate::model::Requirements {
             allowed: super::texts(source.allowed_instance_types()),
             max_vcpus: source.v_cpu_count().and_then(|range| bound(range.max())),
-            max_memory: source.memory_mib().and_then(|range| bound(range.max())).map($crate::model::MiB),
-            max_gpus: source.accelerator_count().and_then(|range| bound(range.max())),
+            max_memory: source
+                .memory_mib()
+                .and_then(|range| bound(range.max()))
+                .map($crate::model::MiB),
+            max_gpus: source
+                .accelerator_count()
+                .and_then(|range| bound(range.max())),
         }
     }};
 }

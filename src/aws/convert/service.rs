@@ -23,16 +23,26 @@ pub fn cluster(source: &sdk::Cluster) -> Cluster {
         providers: texts(source.capacity_providers()),
         default_strategy: strategy(source.default_capacity_provider_strategy()),
         host_count: amount(Some(source.registered_container_instances_count)),
-        task_count: amount(Some(source.running_tasks_count.saturating_add(source.pending_tasks_count))),
-        enhanced_insights: source.settings().iter().any(|setting| setting.value() == Some("enhanced")),
+        task_count: amount(Some(
+            source
+                .running_tasks_count
+                .saturating_add(source.pending_tasks_count),
+        )),
+        enhanced_insights: source
+            .settings()
+            .iter()
+            .any(|setting| setting.value() == Some("enhanced")),
     }
 }
 
 /// Deployments and task sets have these fields in common, in different types.
 macro_rules! deployment {
     ($source:ident, $service:ident) => {{
-        let network = $source.network_configuration().or($service.network_configuration());
-        let routed = $source.launch_type().is_some() || !$source.capacity_provider_strategy().is_empty();
+        let network = $source
+            .network_configuration()
+            .or($service.network_configuration());
+        let routed =
+            $source.launch_type().is_some() || !$source.capacity_provider_strategy().is_empty();
         Deployment {
             id: text($source.id()),
             primary: $source.status() == Some("PRIMARY"),
@@ -40,13 +50,20 @@ macro_rules! deployment {
             running: amount(Some($source.running_count)),
             created_at: time($source.created_at()).unwrap_or_default(),
             updated_at: time($source.updated_at()).unwrap_or_default(),
-            launch_type: launch_type(if routed { $source.launch_type() } else { $service.launch_type() }),
+            launch_type: launch_type(if routed {
+                $source.launch_type()
+            } else {
+                $service.launch_type()
+            }),
             strategy: strategy(if routed {
                 $source.capacity_provider_strategy()
             } else {
                 $service.capacity_provider_strategy()
             }),
-            subnets: network.and_then(|n| n.awsvpc_configuration()).map(|vpc| texts(vpc.subnets())).unwrap_or_default(),
+            subnets: network
+                .and_then(|n| n.awsvpc_configuration())
+                .map(|vpc| texts(vpc.subnets()))
+                .unwrap_or_default(),
             ..Deployment::default()
         }
     }};
@@ -54,9 +71,13 @@ macro_rules! deployment {
 
 pub fn service(source: &sdk::Service, now: Time) -> Service {
     let limits = source.deployment_configuration();
-    let daemon = source.scheduling_strategy().is_some_and(|strategy| strategy.as_str() == "DAEMON");
-    let rollout = match (source.deployment_controller().map(|c| c.r#type().as_str()), limits.and_then(|l| l.strategy()))
-    {
+    let daemon = source
+        .scheduling_strategy()
+        .is_some_and(|strategy| strategy.as_str() == "DAEMON");
+    let rollout = match (
+        source.deployment_controller().map(|c| c.r#type().as_str()),
+        limits.and_then(|l| l.strategy()),
+    ) {
         (Some("CODE_DEPLOY" | "EXTERNAL"), _) => Rollout::TaskSets,
         (_, Some(strategy)) if strategy.as_str() != "ROLLING" => Rollout::BlueGreen,
         _ => Rollout::Rolling,
@@ -71,8 +92,14 @@ pub fn service(source: &sdk::Service, now: Time) -> Service {
         }
     };
     let from_task_set = |own: &sdk::TaskSet| Deployment {
-        desired: if own.status() == Some("DRAINING") { 0 } else { amount(Some(own.computed_desired_count)) },
-        in_progress: own.stability_status().is_some_and(|status| status.as_str() == "STABILIZING"),
+        desired: if own.status() == Some("DRAINING") {
+            0
+        } else {
+            amount(Some(own.computed_desired_count))
+        },
+        in_progress: own
+            .stability_status()
+            .is_some_and(|status| status.as_str() == "STABILIZING"),
         ..deployment!(own, source)
     };
     let event = |event: &sdk::ServiceEvent| ServiceEvent {
@@ -81,31 +108,43 @@ pub fn service(source: &sdk::Service, now: Time) -> Service {
     };
     let mut events: Vec<_> = source.events().iter().collect();
     events.sort_by_key(|event| std::cmp::Reverse(event.created_at));
-    let recent =
-        events.iter().filter(|event| time(event.created_at()).is_some_and(|at| now - at <= EVENT_WINDOW)).count();
+    let recent = events
+        .iter()
+        .filter(|event| time(event.created_at()).is_some_and(|at| now - at <= EVENT_WINDOW))
+        .count();
     let constraints = source.placement_constraints();
     let placement = |own: &sdk::PlacementStrategy| {
-        format!("{}({})", own.r#type().map_or("", |kind| kind.as_str()), own.field().unwrap_or_default()).into()
+        format!(
+            "{}({})",
+            own.r#type().map_or("", |kind| kind.as_str()),
+            own.field().unwrap_or_default()
+        )
+        .into()
     };
     Service {
         name: text(source.service_name()),
         desired: amount(Some(source.desired_count)),
         daemon,
         rollout,
-        min_healthy_percent: amount(limits.and_then(|l| l.minimum_healthy_percent).or(Some(if daemon {
-            0
-        } else {
+        min_healthy_percent: amount(
+            limits
+                .and_then(|l| l.minimum_healthy_percent)
+                .or(Some(if daemon { 0 } else { 100 })),
+        ),
+        max_percent: amount(limits.and_then(|l| l.maximum_percent).or(Some(if daemon {
             100
+        } else {
+            200
         }))),
-        max_percent: amount(limits.and_then(|l| l.maximum_percent).or(Some(if daemon { 100 } else { 200 }))),
         guarded: limits.is_some_and(|l| {
             l.deployment_circuit_breaker().is_some_and(|b| b.enable)
                 || l.alarms().is_some_and(|a| a.enable)
                 || !l.lifecycle_hooks().is_empty()
         }),
-        distinct_instance: constraints
-            .iter()
-            .any(|c| c.r#type().is_some_and(|kind| kind.as_str() == "distinctInstance")),
+        distinct_instance: constraints.iter().any(|c| {
+            c.r#type()
+                .is_some_and(|kind| kind.as_str() == "distinctInstance")
+        }),
         member_of: constraints
             .iter()
             .filter_map(|c| c.expression())
@@ -119,24 +158,37 @@ pub fn service(source: &sdk::Service, now: Time) -> Service {
             [] => source.deployments().iter().map(from_deployment).collect(),
             task_sets => task_sets.iter().map(from_task_set).collect(),
         },
-        events: events.into_iter().take(recent + OLD_EVENTS).map(event).collect(),
+        events: events
+            .into_iter()
+            .take(recent + OLD_EVENTS)
+            .map(event)
+            .collect(),
     }
 }
 
 pub fn provider(source: &sdk::CapacityProvider) -> Provider {
     let group = source.auto_scaling_group_provider();
-    let scaling =
-        group.and_then(|group| group.managed_scaling()).filter(|s| s.status().is_some_and(|s| s.as_str() == "ENABLED"));
+    let scaling = group
+        .and_then(|group| group.managed_scaling())
+        .filter(|s| s.status().is_some_and(|s| s.as_str() == "ENABLED"));
     let managed = source.managed_instances_provider().map(|managed| {
-        let wanted = managed.instance_launch_template().and_then(|template| template.instance_requirements());
-        wanted.map(|wanted| requirements!(wanted)).unwrap_or_default()
+        let wanted = managed
+            .instance_launch_template()
+            .and_then(|template| template.instance_requirements());
+        wanted
+            .map(|wanted| requirements!(wanted))
+            .unwrap_or_default()
     });
     Provider {
         name: text(source.name()),
         // A group's name may hold slashes of its own.
         group: group
             .map(|group| group.auto_scaling_group_arn())
-            .map(|arn| arn.split_once("autoScalingGroupName/").map_or(arn, |parts| parts.1).into()),
+            .map(|arn| {
+                arn.split_once("autoScalingGroupName/")
+                    .map_or(arn, |parts| parts.1)
+                    .into()
+            }),
         scaling: scaling.map(|scaling| ManagedScaling {
             target: amount(scaling.target_capacity.or(Some(100))),
             warmup: Secs(scaling.instance_warmup_period.unwrap_or(300).into()),

@@ -33,13 +33,25 @@ fn size(
         cpu: cpu.map(|units| Cpu(amount(Some(units)))),
         memory: mebibytes(memory),
         memory_reservation: mebibytes(reservation),
-        gpu: requirements.iter().filter(|r| r.r#type().as_str() == "GPU").map(gpu).reduce(GpuRequest::plus),
+        gpu: requirements
+            .iter()
+            .filter(|r| r.r#type().as_str() == "GPU")
+            .map(gpu)
+            .reduce(GpuRequest::plus),
     }
 }
 
 fn overrides(source: &sdk::TaskOverride) -> Option<Box<Overrides>> {
     let container = |c: &sdk::ContainerOverride| {
-        (text(c.name()), size(c.cpu, c.memory, c.memory_reservation, c.resource_requirements()))
+        (
+            text(c.name()),
+            size(
+                c.cpu,
+                c.memory,
+                c.memory_reservation,
+                c.resource_requirements(),
+            ),
+        )
     };
     let overrides = Overrides {
         cpu: source.cpu().and_then(Cpu::parse),
@@ -70,9 +82,12 @@ pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
         Some("UNHEALTHY") => Health::Unhealthy,
         _ => Health::Unknown,
     };
-    let stopping =
-        source.desired_status() == Some("STOPPED") || matches!(status, TaskStatus::Stopping | TaskStatus::Stopped);
-    let eni = source.attachments().iter().find(|attachment| attachment.r#type() == Some("ElasticNetworkInterface"));
+    let stopping = source.desired_status() == Some("STOPPED")
+        || matches!(status, TaskStatus::Stopping | TaskStatus::Stopped);
+    let eni = source
+        .attachments()
+        .iter()
+        .find(|attachment| attachment.r#type() == Some("ElasticNetworkInterface"));
     let definition: DefinitionId = tail(source.task_definition_arn());
     let container = |container: &sdk::Container| Container {
         name: text(container.name()),
@@ -82,22 +97,34 @@ pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
     };
     Task {
         id: tail(source.task_arn()),
-        workload: source.group().map_or_else(|| format!("family:{}", definition.family()).into(), WorkloadId::from),
+        workload: source.group().map_or_else(
+            || format!("family:{}", definition.family()).into(),
+            WorkloadId::from,
+        ),
         definition,
         started_by: text(source.started_by()),
         status,
         health,
         healthy_at: before.and_then(|before| {
-            before.healthy_at.or((before.health == Health::Unknown && health == Health::Healthy).then_some(now))
+            before
+                .healthy_at
+                .or((before.health == Health::Unknown && health == Health::Healthy).then_some(now))
         }),
-        host: source.container_instance_arn().filter(|arn| !arn.is_empty()).map(|arn| arn_tail(arn).into()),
+        host: source
+            .container_instance_arn()
+            .filter(|arn| !arn.is_empty())
+            .map(|arn| arn_tail(arn).into()),
         provider: source.capacity_provider_name().map(ProviderName::from),
         launch_type: launch_type(source.launch_type()),
         cpu: source.cpu().and_then(Cpu::parse).unwrap_or_default(),
         memory: source.memory().and_then(MiB::parse).unwrap_or_default(),
         has_eni: eni.is_some(),
         subnet: eni
-            .and_then(|eni| eni.details().iter().find(|pair| pair.name() == Some("subnetId")))
+            .and_then(|eni| {
+                eni.details()
+                    .iter()
+                    .find(|pair| pair.name() == Some("subnetId"))
+            })
             .map(|pair| text(pair.value())),
         overrides: source.overrides().and_then(overrides),
         containers: source.containers().iter().map(container).collect(),
@@ -116,24 +143,46 @@ pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
     }
 }
 
-fn container_definition(source: &sdk::ContainerDefinition, network_mode: &str) -> ContainerDefinition {
+fn container_definition(
+    source: &sdk::ContainerDefinition,
+    network_mode: &str,
+) -> ContainerDefinition {
     let port = |mapping: &sdk::PortMapping| {
-        let protocol = mapping.protocol().map_or("tcp", sdk::TransportProtocol::as_str);
-        Port::fixed(network_mode, mapping.container_port.map(i64::from), mapping.host_port.map(i64::from), protocol)
+        let protocol = mapping
+            .protocol()
+            .map_or("tcp", sdk::TransportProtocol::as_str);
+        Port::fixed(
+            network_mode,
+            mapping.container_port.map(i64::from),
+            mapping.host_port.map(i64::from),
+            protocol,
+        )
     };
-    let logs = source.log_configuration().filter(|logs| logs.log_driver().as_str() == "awslogs").and_then(|logs| {
-        let option = |name: &str| logs.options()?.get(name).map(|value| Text::from(value.as_str()));
-        Some(Logs {
-            group: option("awslogs-group")?,
-            region: option("awslogs-region"),
-            stream_prefix: option("awslogs-stream-prefix"),
-        })
-    });
+    let logs = source
+        .log_configuration()
+        .filter(|logs| logs.log_driver().as_str() == "awslogs")
+        .and_then(|logs| {
+            let option = |name: &str| {
+                logs.options()?
+                    .get(name)
+                    .map(|value| Text::from(value.as_str()))
+            };
+            Some(Logs {
+                group: option("awslogs-group")?,
+                region: option("awslogs-region"),
+                stream_prefix: option("awslogs-stream-prefix"),
+            })
+        });
     ContainerDefinition {
         name: text(source.name()),
         image: text(source.image()),
         essential: source.essential.unwrap_or(true),
-        size: size(Some(source.cpu), source.memory, source.memory_reservation, source.resource_requirements()),
+        size: size(
+            Some(source.cpu),
+            source.memory,
+            source.memory_reservation,
+            source.resource_requirements(),
+        ),
         ports: source.port_mappings().iter().filter_map(port).collect(),
         health: source.health_check().map(|check| HealthCheck {
             start_period: Secs(check.start_period.unwrap_or(0).into()),
@@ -142,20 +191,32 @@ fn container_definition(source: &sdk::ContainerDefinition, network_mode: &str) -
         }),
         stop_timeout: source.stop_timeout.map(|seconds| Secs(seconds.into())),
         logs,
-        names_gpu_variable: source.environment().iter().filter_map(|pair| pair.name()).any(is_gpu_variable),
+        names_gpu_variable: source
+            .environment()
+            .iter()
+            .filter_map(|pair| pair.name())
+            .any(is_gpu_variable),
     }
 }
 
 pub fn definition(source: &sdk::TaskDefinition) -> Definition {
-    let network_mode = source.network_mode().map_or("bridge", sdk::NetworkMode::as_str);
-    let architecture = source.runtime_platform().and_then(|platform| platform.cpu_architecture());
+    let network_mode = source
+        .network_mode()
+        .map_or("bridge", sdk::NetworkMode::as_str);
+    let architecture = source
+        .runtime_platform()
+        .and_then(|platform| platform.cpu_architecture());
     Definition {
         id: tail(source.task_definition_arn()),
         cpu: source.cpu().and_then(Cpu::parse),
         memory: source.memory().and_then(MiB::parse),
         awsvpc: network_mode == "awsvpc",
         architecture: architecture.map(|name| name.as_str().to_lowercase().into()),
-        attributes: source.requires_attributes().iter().map(super::host::attribute).collect(),
+        attributes: source
+            .requires_attributes()
+            .iter()
+            .map(super::host::attribute)
+            .collect(),
         member_of: source
             .placement_constraints()
             .iter()

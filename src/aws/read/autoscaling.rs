@@ -28,12 +28,16 @@ pub async fn groups(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
                 .set_next_token(token)
                 .send()
         };
-        let found =
-            api.all(Call::DescribeAutoScalingGroups, send, |page| (page.auto_scaling_groups, page.next_token)).await?;
+        let found = api
+            .all(Call::DescribeAutoScalingGroups, send, |page| {
+                (page.auto_scaling_groups, page.next_token)
+            })
+            .await?;
         let found: Vec<_> = found.iter().map(autoscaling::group).collect();
         store.edit(|snapshot| {
             let deleted = |name: &GroupName| {
-                names.iter().any(|own| **name == *own) && found.iter().all(|group| group.name != *name)
+                names.iter().any(|own| **name == *own)
+                    && found.iter().all(|group| group.name != *name)
             };
             snapshot.groups.retain(|name, _| !deleted(name));
             for group in found {
@@ -48,33 +52,63 @@ pub async fn groups(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
 
 pub async fn policies(api: &Api, store: &Store, group: &GroupName) -> Read<()> {
     let send = |aws: &Session, token| {
-        aws.autoscaling.describe_policies().auto_scaling_group_name(&**group).set_next_token(token).send()
+        aws.autoscaling
+            .describe_policies()
+            .auto_scaling_group_name(&**group)
+            .set_next_token(token)
+            .send()
     };
-    let found = api.all(Call::DescribePolicies, send, |page| (page.scaling_policies, page.next_token)).await?;
-    store.edit(|snapshot| snapshot.policies.insert(group.clone(), found.iter().map(autoscaling::policy).collect()));
+    let found = api
+        .all(Call::DescribePolicies, send, |page| {
+            (page.scaling_policies, page.next_token)
+        })
+        .await?;
+    store.edit(|snapshot| {
+        snapshot.policies.insert(
+            group.clone(),
+            found.iter().map(autoscaling::policy).collect(),
+        )
+    });
     Ok(())
 }
 
 pub async fn schedules(api: &Api, store: &Store, group: &GroupName) -> Read<()> {
     let send = |aws: &Session, token| {
-        aws.autoscaling.describe_scheduled_actions().auto_scaling_group_name(&**group).set_next_token(token).send()
+        aws.autoscaling
+            .describe_scheduled_actions()
+            .auto_scaling_group_name(&**group)
+            .set_next_token(token)
+            .send()
     };
     let found = api
         .all(Call::DescribeScheduledActions, send, |page| {
-            (page.scheduled_update_group_actions.or(Some(vec![])), page.next_token)
+            (
+                page.scheduled_update_group_actions.or(Some(vec![])),
+                page.next_token,
+            )
         })
         .await?;
-    let sets_desired = found.iter().filter(|action| action.desired_capacity.is_some());
+    let sets_desired = found
+        .iter()
+        .filter(|action| action.desired_capacity.is_some());
     store.edit(|snapshot| {
-        snapshot
-            .schedules
-            .insert(group.clone(), sets_desired.map(|a| convert::text(a.scheduled_action_name())).collect())
+        snapshot.schedules.insert(
+            group.clone(),
+            sets_desired
+                .map(|a| convert::text(a.scheduled_action_name()))
+                .collect(),
+        )
     });
     Ok(())
 }
 
 pub async fn launch_configuration(api: &Api, name: &str) -> Read<Option<Template>> {
-    let send = |aws: &Session| aws.autoscaling.describe_launch_configurations().launch_configuration_names(name).send();
+    let send = |aws: &Session| {
+        aws.autoscaling
+            .describe_launch_configurations()
+            .launch_configuration_names(name)
+            .send()
+    };
     Ok(api
         .call(Call::DescribeLaunchConfigurations, send)
         .await?
@@ -84,7 +118,10 @@ pub async fn launch_configuration(api: &Api, name: &str) -> Read<Option<Template
 }
 
 /// A group's activities, newest first, back to the six weeks that AWS keeps.
-pub fn activity_pages<'a>(api: &'a Api, group: &'a GroupName) -> impl Stream<Item = Read<Vec<Activity>>> {
+pub fn activity_pages<'a>(
+    api: &'a Api,
+    group: &'a GroupName,
+) -> impl Stream<Item = Read<Vec<Activity>>> {
     let send = |aws: &Session, token| {
         aws.autoscaling
             .describe_scaling_activities()
@@ -93,7 +130,9 @@ pub fn activity_pages<'a>(api: &'a Api, group: &'a GroupName) -> impl Stream<Ite
             .set_next_token(token)
             .send()
     };
-    let pages = api.pages(Call::DescribeScalingActivities, send, |page| (page.activities, page.next_token));
+    let pages = api.pages(Call::DescribeScalingActivities, send, |page| {
+        (page.activities, page.next_token)
+    });
     pages.map_ok(|page| page.iter().map(autoscaling::activity).collect())
 }
 
@@ -101,7 +140,9 @@ pub async fn activities(api: &Api, store: &Store, group: &GroupName) -> Read<()>
     let mut pages = pin!(activity_pages(api, group));
     let mut fresh = Vec::new();
     while let Some(page) = pages.try_next().await? {
-        let seen = |last: &Activity| now() - last.at > LOOK_BACK || store.get().activities.get(&last.id) == Some(last);
+        let seen = |last: &Activity| {
+            now() - last.at > LOOK_BACK || store.get().activities.get(&last.id) == Some(last)
+        };
         let enough = page.last().is_some_and(seen);
         fresh.extend(page);
         if enough {
@@ -110,7 +151,10 @@ pub async fn activities(api: &Api, store: &Store, group: &GroupName) -> Read<()>
     }
     store.edit(|snapshot| {
         let kept = |activity: &Activity| now() - activity.at <= KEPT;
-        fresh.into_iter().filter(kept).for_each(|activity| snapshot.activities.insert(activity.id.clone(), activity));
+        fresh
+            .into_iter()
+            .filter(kept)
+            .for_each(|activity| snapshot.activities.insert(activity.id.clone(), activity));
         snapshot.activities.retain(|_, activity| kept(activity));
     });
     Ok(())

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use aws_sdk_cloudwatch::types::{Dimension, DimensionFilter, Metric, MetricDataQuery, MetricStat, RecentlyActive};
+use aws_sdk_cloudwatch::types::{
+    Dimension, DimensionFilter, Metric, MetricDataQuery, MetricStat, RecentlyActive,
+};
 use aws_smithy_types::DateTime;
 
 use crate::{
@@ -16,8 +18,14 @@ use crate::{
 };
 
 fn metric(namespace: &str, name: &str, dimensions: &[(&str, &str)]) -> Metric {
-    let dimensions = dimensions.iter().map(|(name, value)| Dimension::builder().name(*name).value(*value).build());
-    Metric::builder().namespace(namespace).metric_name(name).set_dimensions(Some(dimensions.collect())).build()
+    let dimensions = dimensions
+        .iter()
+        .map(|(name, value)| Dimension::builder().name(*name).value(*value).build());
+    Metric::builder()
+        .namespace(namespace)
+        .metric_name(name)
+        .set_dimensions(Some(dimensions.collect()))
+        .build()
 }
 
 /// One series for each metric, in their order.
@@ -25,28 +33,68 @@ async fn series(api: &Api, metrics: Vec<Metric>, window: Secs) -> Read<Vec<Serie
     let (call, end) = (Call::GetMetricData, now());
     let mut all = vec![Series::new(); metrics.len()];
     let query = |(index, metric)| {
-        let statistic = MetricStat::builder().metric(metric).period(60).stat("Average").build();
-        MetricDataQuery::builder().id(format!("m{index}")).metric_stat(statistic).build()
+        let statistic = MetricStat::builder()
+            .metric(metric)
+            .period(60)
+            .stat("Average")
+            .build();
+        MetricDataQuery::builder()
+            .id(format!("m{index}"))
+            .metric_stat(statistic)
+            .build()
     };
-    for queries in metrics.into_iter().enumerate().map(query).collect::<Vec<_>>().chunks(500) {
+    for queries in metrics
+        .into_iter()
+        .enumerate()
+        .map(query)
+        .collect::<Vec<_>>()
+        .chunks(500)
+    {
         let send = |aws: &Session, token| {
-            let request =
-                aws.cloudwatch.get_metric_data().set_metric_data_queries(Some(queries.to_vec())).set_next_token(token);
-            request.start_time(DateTime::from_secs((end - window).0)).end_time(DateTime::from_secs(end.0)).send()
+            let request = aws
+                .cloudwatch
+                .get_metric_data()
+                .set_metric_data_queries(Some(queries.to_vec()))
+                .set_next_token(token);
+            request
+                .start_time(DateTime::from_secs((end - window).0))
+                .end_time(DateTime::from_secs(end.0))
+                .send()
         };
-        for result in api.all(call, send, |page| (page.metric_data_results, page.next_token)).await? {
+        for result in api
+            .all(call, send, |page| {
+                (page.metric_data_results, page.next_token)
+            })
+            .await?
+        {
             match result.status_code().map(|code| code.as_str()) {
-                Some("Forbidden") => return Err(failure(call, Fault::Denied, "a metric is forbidden")),
-                Some("InternalError") => return Err(failure(call, Fault::Failed, "CloudWatch had an internal error")),
+                Some("Forbidden") => {
+                    return Err(failure(call, Fault::Denied, "a metric is forbidden"));
+                }
+                Some("InternalError") => {
+                    return Err(failure(
+                        call,
+                        Fault::Failed,
+                        "CloudWatch had an internal error",
+                    ));
+                }
                 _ => {}
             }
-            let points = result.timestamps().iter().zip(result.values()).map(|(at, value)| (Time(at.secs()), *value));
-            if let Some(own) = result.id().and_then(|id| all.get_mut(id.strip_prefix('m')?.parse::<usize>().ok()?)) {
+            let points = result
+                .timestamps()
+                .iter()
+                .zip(result.values())
+                .map(|(at, value)| (Time(at.secs()), *value));
+            if let Some(own) = result
+                .id()
+                .and_then(|id| all.get_mut(id.strip_prefix('m')?.parse::<usize>().ok()?))
+            {
                 own.extend(points.filter(|(_, value)| value.is_finite()));
             }
         }
     }
-    all.iter_mut().for_each(|own| own.sort_by_key(|(at, _)| *at));
+    all.iter_mut()
+        .for_each(|own| own.sort_by_key(|(at, _)| *at));
     Ok(all)
 }
 
@@ -61,22 +109,35 @@ pub async fn demand(api: &Api, store: &Store, providers: &[Text]) -> Read<()> {
     };
     let found = series(api, providers.iter().map(of).collect(), Secs::hours(1)).await?;
     store.edit(|snapshot| {
-        providers.iter().zip(found).for_each(|(name, points)| snapshot.demand.insert((**name).into(), points))
+        providers
+            .iter()
+            .zip(found)
+            .for_each(|(name, points)| snapshot.demand.insert((**name).into(), points))
     });
     Ok(())
 }
 
 pub async fn quota_use(api: &Api, store: &Store, codes: &[Text]) -> Read<()> {
-    let classes: Vec<_> =
-        codes.iter().filter_map(|code| QuotaClass::ALL.iter().find(|class| *code == class.code)).collect();
+    let classes: Vec<_> = codes
+        .iter()
+        .filter_map(|code| QuotaClass::ALL.iter().find(|class| *code == class.code))
+        .collect();
     let of = |class: &&QuotaClass| {
         metric(
             "AWS/Usage",
             "ResourceCount",
-            &[("Service", "EC2"), ("Type", "Resource"), ("Resource", "vCPU"), ("Class", class.usage_class)],
+            &[
+                ("Service", "EC2"),
+                ("Type", "Resource"),
+                ("Resource", "vCPU"),
+                ("Class", class.usage_class),
+            ],
         )
     };
-    for (class, points) in classes.iter().zip(series(api, classes.iter().map(of).collect(), Secs::minutes(15)).await?) {
+    for (class, points) in classes
+        .iter()
+        .zip(series(api, classes.iter().map(of).collect(), Secs::minutes(15)).await?)
+    {
         if let Some((_, vcpus)) = points.last() {
             store.edit(|snapshot| snapshot.quota_use.insert(class.code.into(), *vcpus as u32));
         }
@@ -86,24 +147,49 @@ pub async fn quota_use(api: &Api, store: &Store, codes: &[Text]) -> Read<()> {
 
 async fn published(api: &Api, name: &str, dimension: DimensionFilter) -> Read<Vec<Metric>> {
     let send = |aws: &Session, token| {
-        let request = aws.cloudwatch.list_metrics().metric_name(name).dimensions(dimension.clone());
-        request.recently_active(RecentlyActive::Pt3H).set_next_token(token).send()
+        let request = aws
+            .cloudwatch
+            .list_metrics()
+            .metric_name(name)
+            .dimensions(dimension.clone());
+        request
+            .recently_active(RecentlyActive::Pt3H)
+            .set_next_token(token)
+            .send()
     };
-    api.all(Call::ListMetrics, send, |page| (page.metrics.or(Some(Vec::new())), page.next_token)).await
+    api.all(Call::ListMetrics, send, |page| {
+        (page.metrics.or(Some(Vec::new())), page.next_token)
+    })
+    .await
 }
 
 /// From the CloudWatch agent for each instance, and from Container Insights for each workload.
 pub async fn utilisation(api: &Api, store: &Store) -> Read<()> {
-    let by_agent = published(api, "nvidia_smi_utilization_gpu", DimensionFilter::builder().name("InstanceId").build());
+    let by_agent = published(
+        api,
+        "nvidia_smi_utilization_gpu",
+        DimensionFilter::builder().name("InstanceId").build(),
+    );
     let by_insights = published(
         api,
         "TaskGPUUtilization",
-        DimensionFilter::builder().name("ClusterName").value(store.cluster()).build(),
+        DimensionFilter::builder()
+            .name("ClusterName")
+            .value(store.cluster())
+            .build(),
     );
     let (by_agent, by_insights) = futures::try_join!(by_agent, by_insights)?;
     let key = |metric: &Metric| {
-        let dimension = |name: &str| metric.dimensions().iter().find(|own| own.name() == Some(name))?.value();
-        let of_instance = dimension("InstanceId").filter(|id| store.get().instance(id).is_some()).map(Text::from);
+        let dimension = |name: &str| {
+            metric
+                .dimensions()
+                .iter()
+                .find(|own| own.name() == Some(name))?
+                .value()
+        };
+        let of_instance = dimension("InstanceId")
+            .filter(|id| store.get().instance(id).is_some())
+            .map(Text::from);
         let of_workload = || {
             let family = || dimension("TaskDefinitionFamily").map(|name| format!("family:{name}"));
             dimension("ServiceName")
@@ -113,17 +199,30 @@ pub async fn utilisation(api: &Api, store: &Store) -> Read<()> {
         };
         of_instance.or_else(|| of_workload().map(Text::from))
     };
-    let (keys, metrics): (Vec<_>, Vec<_>) =
-        by_agent.into_iter().chain(by_insights).filter_map(|metric| Some((key(&metric)?, metric))).unzip();
+    let (keys, metrics): (Vec<_>, Vec<_>) = by_agent
+        .into_iter()
+        .chain(by_insights)
+        .filter_map(|metric| Some((key(&metric)?, metric)))
+        .unzip();
     let mut latest: BTreeMap<Text, Vec<f64>> = BTreeMap::new();
-    for (key, points) in keys.into_iter().zip(series(api, metrics, Secs::minutes(10)).await?) {
-        latest.entry(key).or_default().extend(points.last().map(|(_, percent)| percent));
+    for (key, points) in keys
+        .into_iter()
+        .zip(series(api, metrics, Secs::minutes(10)).await?)
+    {
+        latest
+            .entry(key)
+            .or_default()
+            .extend(points.last().map(|(_, percent)| percent));
     }
     latest.retain(|_, values| !values.is_empty());
     store.edit(|snapshot| {
-        snapshot.utilisation.retain(|key, _| latest.contains_key(key));
+        snapshot
+            .utilisation
+            .retain(|key, _| latest.contains_key(key));
         latest.into_iter().for_each(|(key, values)| {
-            snapshot.utilisation.insert(key, values.iter().sum::<f64>() / values.len() as f64)
+            snapshot
+                .utilisation
+                .insert(key, values.iter().sum::<f64>() / values.len() as f64)
         });
     });
     Ok(())

@@ -18,8 +18,18 @@ use crate::{
 };
 
 pub async fn cluster_names(api: &Api) -> Read<Vec<ClusterName>> {
-    let send = |aws: &crate::aws::Session, token| aws.ecs.list_clusters().max_results(100).set_next_token(token).send();
-    let arns = api.all(Call::ListClusters, send, |page| (page.cluster_arns, page.next_token)).await?;
+    let send = |aws: &crate::aws::Session, token| {
+        aws.ecs
+            .list_clusters()
+            .max_results(100)
+            .set_next_token(token)
+            .send()
+    };
+    let arns = api
+        .all(Call::ListClusters, send, |page| {
+            (page.cluster_arns, page.next_token)
+        })
+        .await?;
     api.learn_account(arns.first().map(String::as_str));
     let mut names: Vec<_> = arns.iter().map(|arn| arn_tail(arn).into()).collect();
     names.sort();
@@ -29,11 +39,20 @@ pub async fn cluster_names(api: &Api) -> Read<Vec<ClusterName>> {
 pub async fn cluster(api: &Api, store: &Store) -> Read<()> {
     let (call, name) = (Call::DescribeClusters, store.cluster());
     let reply = api
-        .call(call, |aws| aws.ecs.describe_clusters().clusters(&name).include(ClusterField::Settings).send())
+        .call(call, |aws| {
+            aws.ecs
+                .describe_clusters()
+                .clusters(&name)
+                .include(ClusterField::Settings)
+                .send()
+        })
         .await?;
     vanished(call, reply.failures())?;
     let clusters = required(call, reply.clusters)?;
-    let Some(found) = clusters.iter().find(|cluster| cluster.status() != Some("INACTIVE")) else {
+    let Some(found) = clusters
+        .iter()
+        .find(|cluster| cluster.status() != Some("INACTIVE"))
+    else {
         let others = match cluster_names(api).await.as_deref() {
             Ok([]) => " It has no clusters: check --region and --profile.".to_owned(),
             Ok(names) => format!(" Its clusters are: {}.", names.join(", ")),
@@ -42,42 +61,77 @@ pub async fn cluster(api: &Api, store: &Store) -> Read<()> {
         return Err(failure(
             call,
             Fault::NotFound,
-            format!("There is no cluster named {name} in {}.{others}", api.region()),
+            format!(
+                "There is no cluster named {name} in {}.{others}",
+                api.region()
+            ),
         ));
     };
     api.learn_account(found.cluster_arn());
-    store.edit(|snapshot| snapshot.clusters.insert(name.into(), convert::cluster(found)));
+    store.edit(|snapshot| {
+        snapshot
+            .clusters
+            .insert(name.into(), convert::cluster(found))
+    });
     Ok(())
 }
 
 pub async fn providers(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
     let describe = async |names: Option<Vec<String>>, cluster: Option<String>| {
         let send = |aws: &crate::aws::Session, token| {
-            let request = aws.ecs.describe_capacity_providers().set_capacity_providers(names.clone());
-            request.set_cluster(cluster.clone()).set_next_token(token).send()
+            let request = aws
+                .ecs
+                .describe_capacity_providers()
+                .set_capacity_providers(names.clone());
+            request
+                .set_cluster(cluster.clone())
+                .set_next_token(token)
+                .send()
         };
-        let found =
-            api.all(Call::DescribeCapacityProviders, send, |page| (page.capacity_providers, page.next_token)).await?;
+        let found = api
+            .all(Call::DescribeCapacityProviders, send, |page| {
+                (page.capacity_providers, page.next_token)
+            })
+            .await?;
         store.edit(|snapshot| {
-            found.iter().map(convert::provider).for_each(|own| snapshot.providers.insert(own.name.clone(), own))
+            found
+                .iter()
+                .map(convert::provider)
+                .for_each(|own| snapshot.providers.insert(own.name.clone(), own))
         });
         Ok(())
     };
     // A page holds ten, so batches of ten go side by side.
     in_batches(names, 10, async |batch| describe(Some(batch), None).await).await?;
     // Managed Instances providers belong to a cluster, and may show only when it is named.
-    let missing = names.iter().any(|name| store.get().providers.get(&**name).is_none());
-    if missing { describe(None, Some(store.cluster())).await } else { Ok(()) }
+    let missing = names
+        .iter()
+        .any(|name| store.get().providers.get(&**name).is_none());
+    if missing {
+        describe(None, Some(store.cluster())).await
+    } else {
+        Ok(())
+    }
 }
 
 pub async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> Read<()> {
     let (call, cluster) = (Call::DescribeServices, store.cluster());
     let reply = api
-        .call(call, |aws| aws.ecs.describe_services().cluster(&cluster).set_services(Some(names.clone())).send())
+        .call(call, |aws| {
+            aws.ecs
+                .describe_services()
+                .cluster(&cluster)
+                .set_services(Some(names.clone()))
+                .send()
+        })
         .await?;
-    let (gone, services) = (vanished(call, reply.failures())?, required(call, reply.services.as_ref())?);
+    let (gone, services) = (
+        vanished(call, reply.failures())?,
+        required(call, reply.services.as_ref())?,
+    );
     store.edit(|snapshot| {
-        gone.into_iter().for_each(|name| snapshot.services.remove(&name.into()));
+        gone.into_iter()
+            .for_each(|name| snapshot.services.remove(&name.into()));
         for source in services {
             api.learn_account(source.service_arn());
             let service = convert::service(source, now());
@@ -93,16 +147,33 @@ pub async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> 
 pub async fn services(api: &Api, store: &Store) -> Read<()> {
     let (cluster, listed) = (store.cluster(), RefCell::new(HashSet::new()));
     let send = |aws: &crate::aws::Session, token| {
-        aws.ecs.list_services().cluster(&cluster).max_results(100).set_next_token(token).send()
+        aws.ecs
+            .list_services()
+            .cluster(&cluster)
+            .max_results(100)
+            .set_next_token(token)
+            .send()
     };
-    api.pages(Call::ListServices, send, |page| (page.service_arns, page.next_token))
-        .map_ok(|arns| {
-            listed.borrow_mut().extend(arns.iter().map(|arn| arn_tail(arn).to_owned()));
-            stream::iter(arns.chunks(10).map(|batch| Ok(batch.to_vec())).collect::<Vec<_>>())
-        })
-        .try_flatten()
-        .try_for_each_concurrent(AT_ONCE * 2, |batch| describe_services(api, store, batch))
-        .await?;
-    store.edit(|snapshot| snapshot.services.retain(|name, _| listed.borrow().contains(&**name)));
+    api.pages(Call::ListServices, send, |page| {
+        (page.service_arns, page.next_token)
+    })
+    .map_ok(|arns| {
+        listed
+            .borrow_mut()
+            .extend(arns.iter().map(|arn| arn_tail(arn).to_owned()));
+        stream::iter(
+            arns.chunks(10)
+                .map(|batch| Ok(batch.to_vec()))
+                .collect::<Vec<_>>(),
+        )
+    })
+    .try_flatten()
+    .try_for_each_concurrent(AT_ONCE * 2, |batch| describe_services(api, store, batch))
+    .await?;
+    store.edit(|snapshot| {
+        snapshot
+            .services
+            .retain(|name, _| listed.borrow().contains(&**name))
+    });
     Ok(())
 }

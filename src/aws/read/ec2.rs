@@ -19,7 +19,10 @@ use crate::{
 const FILTER_VALUES: usize = 200;
 
 pub fn filter(name: &str, values: &[String]) -> Filter {
-    Filter::builder().name(name).set_values(Some(values.to_vec())).build()
+    Filter::builder()
+        .name(name)
+        .set_values(Some(values.to_vec()))
+        .build()
 }
 
 /// EC2 may leave an empty list out of its reply.
@@ -30,15 +33,31 @@ pub fn listed<T>(items: Option<Vec<T>>, token: Option<String>) -> (Option<Vec<T>
 pub async fn instances(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
     in_batches(ids, FILTER_VALUES, async |ids| {
         let send = |aws: &Session, token| {
-            let request =
-                aws.ec2.describe_instances().filters(filter("instance-id", &ids)).include_managed_resources(true);
+            let request = aws
+                .ec2
+                .describe_instances()
+                .filters(filter("instance-id", &ids))
+                .include_managed_resources(true);
             request.max_results(1000).set_next_token(token).send()
         };
-        let reservations = api.all(Call::DescribeInstances, send, |page| (page.reservations, page.next_token)).await?;
-        let found = reservations.iter().flat_map(|reservation| reservation.instances()).map(convert::instance);
-        let mut found: HashMap<_, _> = found.map(|instance| (instance.id.clone(), instance)).collect();
+        let reservations = api
+            .all(Call::DescribeInstances, send, |page| {
+                (page.reservations, page.next_token)
+            })
+            .await?;
+        let found = reservations
+            .iter()
+            .flat_map(|reservation| reservation.instances())
+            .map(convert::instance);
+        let mut found: HashMap<_, _> = found
+            .map(|instance| (instance.id.clone(), instance))
+            .collect();
         store.edit(|snapshot| {
-            ids.iter().for_each(|id| snapshot.instances.insert(id.as_str().into(), found.remove(id.as_str())))
+            ids.iter().for_each(|id| {
+                snapshot
+                    .instances
+                    .insert(id.as_str().into(), found.remove(id.as_str()))
+            })
         });
         Ok(())
     })
@@ -49,12 +68,22 @@ pub async fn instances(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
 pub async fn types(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
     in_batches(names, 100, async |names| {
         let send = |aws: &Session, token| {
-            aws.ec2.describe_instance_types().filters(filter("instance-type", &names)).set_next_token(token).send()
+            aws.ec2
+                .describe_instance_types()
+                .filters(filter("instance-type", &names))
+                .set_next_token(token)
+                .send()
         };
-        let found =
-            api.all(Call::DescribeInstanceTypes, send, |page| listed(page.instance_types, page.next_token)).await?;
+        let found = api
+            .all(Call::DescribeInstanceTypes, send, |page| {
+                listed(page.instance_types, page.next_token)
+            })
+            .await?;
         store.edit(|snapshot| {
-            found.iter().map(convert::instance_type).for_each(|kind| snapshot.types.insert(kind.name.clone(), kind))
+            found
+                .iter()
+                .map(convert::instance_type)
+                .for_each(|kind| snapshot.types.insert(kind.name.clone(), kind))
         });
         Ok(())
     })
@@ -64,47 +93,77 @@ pub async fn types(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
 pub async fn offerings(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
     in_batches(names, 100, async |names| {
         let send = |aws: &Session, token| {
-            let request = aws.ec2.describe_instance_type_offerings().location_type(LocationType::AvailabilityZone);
-            request.filters(filter("instance-type", &names)).set_next_token(token).send()
+            let request = aws
+                .ec2
+                .describe_instance_type_offerings()
+                .location_type(LocationType::AvailabilityZone);
+            request
+                .filters(filter("instance-type", &names))
+                .set_next_token(token)
+                .send()
         };
         let found = api
             .all(Call::DescribeInstanceTypeOfferings, send, |page| {
                 listed(page.instance_type_offerings, page.next_token)
             })
             .await?;
-        let mut zones: BTreeMap<TypeName, Vec<Zone>> =
-            names.iter().map(|name| (name.as_str().into(), Vec::new())).collect();
+        let mut zones: BTreeMap<TypeName, Vec<Zone>> = names
+            .iter()
+            .map(|name| (name.as_str().into(), Vec::new()))
+            .collect();
         for offering in &found {
             zones
                 .entry(text(offering.instance_type().map(|name| name.as_str())))
                 .or_default()
                 .push(text(offering.location()));
         }
-        store.edit(|snapshot| zones.into_iter().for_each(|(name, zones)| snapshot.offerings.insert(name, zones)));
+        store.edit(|snapshot| {
+            zones
+                .into_iter()
+                .for_each(|(name, zones)| snapshot.offerings.insert(name, zones))
+        });
         Ok(())
     })
     .await
 }
 
 pub async fn template(api: &Api, store: &Store, group: &GroupName) -> Read<()> {
-    let reference = store.get().groups.get(group).and_then(|group| group.template.clone());
+    let reference = store
+        .get()
+        .groups
+        .get(group)
+        .and_then(|group| group.template.clone());
     let call = Call::DescribeLaunchTemplateVersions;
     let found = match &reference {
         None => return Ok(()),
         Some(TemplateRef::Configuration(name)) => launch_configuration(api, name).await?,
         Some(TemplateRef::Template { id, name, version }) => {
             let send = |aws: &Session| {
-                let request = aws.ec2.describe_launch_template_versions().versions(&**version);
+                let request = aws
+                    .ec2
+                    .describe_launch_template_versions()
+                    .versions(&**version);
                 match id {
                     Some(id) => request.launch_template_id(&**id).send(),
-                    None => request.set_launch_template_name(name.as_ref().map(Text::to_string)).send(),
+                    None => request
+                        .set_launch_template_name(name.as_ref().map(Text::to_string))
+                        .send(),
                 }
             };
-            api.call(call, send).await?.launch_template_versions().first().map(convert::template)
+            api.call(call, send)
+                .await?
+                .launch_template_versions()
+                .first()
+                .map(convert::template)
         }
     };
-    let found =
-        found.ok_or_else(|| failure(call, Fault::NotFound, format!("what {group} launches from no longer exists")))?;
+    let found = found.ok_or_else(|| {
+        failure(
+            call,
+            Fault::NotFound,
+            format!("what {group} launches from no longer exists"),
+        )
+    })?;
     store.edit(|snapshot| snapshot.templates.insert(group.clone(), found));
     Ok(())
 }
@@ -119,9 +178,17 @@ pub async fn images(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
                 .set_next_token(token)
                 .send()
         };
-        let found = api.all(Call::DescribeImages, send, |page| listed(page.images, page.next_token)).await?;
+        let found = api
+            .all(Call::DescribeImages, send, |page| {
+                listed(page.images, page.next_token)
+            })
+            .await?;
         store.edit(|snapshot| {
-            found.iter().for_each(|image| snapshot.images.insert(text(image.image_id()), text(image.name())))
+            found.iter().for_each(|image| {
+                snapshot
+                    .images
+                    .insert(text(image.image_id()), text(image.name()))
+            })
         });
         Ok(())
     })
@@ -131,9 +198,18 @@ pub async fn images(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
 pub async fn subnets(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
     in_batches(ids, FILTER_VALUES, async |ids| {
         let send = |aws: &Session, token| {
-            aws.ec2.describe_subnets().filters(filter("subnet-id", &ids)).set_next_token(token).send()
+            aws.ec2
+                .describe_subnets()
+                .filters(filter("subnet-id", &ids))
+                .set_next_token(token)
+                .send()
         };
-        for found in api.all(Call::DescribeSubnets, send, |page| listed(page.subnets, page.next_token)).await? {
+        for found in api
+            .all(Call::DescribeSubnets, send, |page| {
+                listed(page.subnets, page.next_token)
+            })
+            .await?
+        {
             let subnet = Subnet {
                 zone: text(found.availability_zone()),
                 free_addresses: amount(found.available_ip_address_count),
@@ -146,30 +222,54 @@ pub async fn subnets(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
 }
 
 pub async fn reservations(api: &Api, store: &Store) -> Read<()> {
-    let send =
-        |aws: &Session, token| aws.ec2.describe_capacity_reservations().max_results(1000).set_next_token(token).send();
+    let send = |aws: &Session, token| {
+        aws.ec2
+            .describe_capacity_reservations()
+            .max_results(1000)
+            .set_next_token(token)
+            .send()
+    };
     let found = api
-        .all(Call::DescribeCapacityReservations, send, |page| listed(page.capacity_reservations, page.next_token))
+        .all(Call::DescribeCapacityReservations, send, |page| {
+            listed(page.capacity_reservations, page.next_token)
+        })
         .await?;
-    let found: BTreeMap<_, _> = found.iter().map(convert::reservation).map(|own| (own.id.clone(), own)).collect();
+    let found: BTreeMap<_, _> = found
+        .iter()
+        .map(convert::reservation)
+        .map(|own| (own.id.clone(), own))
+        .collect();
     store.edit(|snapshot| {
         snapshot.reservations.retain(|id, _| found.contains_key(id));
-        found.into_iter().for_each(|(id, reservation)| snapshot.reservations.insert(id, reservation));
+        found
+            .into_iter()
+            .for_each(|(id, reservation)| snapshot.reservations.insert(id, reservation));
     });
     Ok(())
 }
 
 pub async fn ultraservers(api: &Api, store: &Store) -> Read<()> {
-    let send = |aws: &Session, token| aws.ec2.describe_capacity_blocks().set_next_token(token).send();
-    for block in
-        api.all(Call::DescribeCapacityBlocks, send, |page| listed(page.capacity_blocks, page.next_token)).await?
+    let send = |aws: &Session, token| {
+        aws.ec2
+            .describe_capacity_blocks()
+            .set_next_token(token)
+            .send()
+    };
+    for block in api
+        .all(Call::DescribeCapacityBlocks, send, |page| {
+            listed(page.capacity_blocks, page.next_token)
+        })
+        .await?
     {
-        let ultraserver = block.ultraserver_type().is_some_and(|kind| !kind.is_empty() && kind != "instances");
+        let ultraserver = block
+            .ultraserver_type()
+            .is_some_and(|kind| !kind.is_empty() && kind != "instances");
         store.edit(|snapshot| {
-            block
-                .capacity_reservation_ids()
-                .iter()
-                .for_each(|id| snapshot.ultraservers.insert(id.as_str().into(), ultraserver))
+            block.capacity_reservation_ids().iter().for_each(|id| {
+                snapshot
+                    .ultraservers
+                    .insert(id.as_str().into(), ultraserver)
+            })
         });
     }
     Ok(())
@@ -178,11 +278,21 @@ pub async fn ultraservers(api: &Api, store: &Store) -> Read<()> {
 /// Offers to extend a block by a day.
 pub async fn extensions(api: &Api, store: &Store, id: &ReservationId) -> Read<()> {
     let send = |aws: &Session, token| {
-        let request = aws.ec2.describe_capacity_block_extension_offerings().capacity_reservation_id(&**id);
-        request.capacity_block_extension_duration_hours(24).set_next_token(token).send()
+        let request = aws
+            .ec2
+            .describe_capacity_block_extension_offerings()
+            .capacity_reservation_id(&**id);
+        request
+            .capacity_block_extension_duration_hours(24)
+            .set_next_token(token)
+            .send()
     };
     let call = Call::DescribeCapacityBlockExtensionOfferings;
-    let found = api.all(call, send, |page| listed(page.capacity_block_extension_offerings, page.next_token)).await?;
+    let found = api
+        .all(call, send, |page| {
+            listed(page.capacity_block_extension_offerings, page.next_token)
+        })
+        .await?;
     let offers = found.iter().map(|offer| ExtensionOffer {
         id: text(offer.capacity_block_extension_offering_id()),
         hours: amount(offer.capacity_block_extension_duration_hours),
@@ -212,13 +322,21 @@ pub async fn spot_notices(api: &Api, store: &Store) -> Read<()> {
             .send()
     };
     let found = api
-        .all(Call::DescribeSpotInstanceRequests, send, |page| listed(page.spot_instance_requests, page.next_token))
+        .all(Call::DescribeSpotInstanceRequests, send, |page| {
+            listed(page.spot_instance_requests, page.next_token)
+        })
         .await?;
     store.edit(|snapshot| {
-        let notices =
-            found.iter().filter_map(|request| Some((request.instance_id()?, time(request.status()?.update_time())?)));
+        let notices = found.iter().filter_map(|request| {
+            Some((
+                request.instance_id()?,
+                time(request.status()?.update_time())?,
+            ))
+        });
         notices.for_each(|(id, at)| snapshot.spot_notices.insert(id.into(), at));
-        snapshot.spot_notices.retain(|_, at| now() - *at <= Secs::hours(1));
+        snapshot
+            .spot_notices
+            .retain(|_, at| now() - *at <= Secs::hours(1));
     });
     Ok(())
 }
@@ -228,11 +346,17 @@ pub async fn quotas(api: &Api, store: &Store, codes: &[Text]) -> Read<()> {
         let code = code.concat();
         let reply = api
             .call(Call::GetServiceQuota, |aws| {
-                aws.quotas.get_service_quota().service_code("ec2").quota_code(&code).send()
+                aws.quotas
+                    .get_service_quota()
+                    .service_code("ec2")
+                    .quota_code(&code)
+                    .send()
             })
             .await;
         match reply.map(|reply| reply.quota.and_then(|quota| quota.value)) {
-            Ok(Some(vcpus)) => store.edit(|snapshot| snapshot.quotas.insert(code.into(), vcpus as u32)),
+            Ok(Some(vcpus)) => {
+                store.edit(|snapshot| snapshot.quotas.insert(code.into(), vcpus as u32))
+            }
             Err(error) if error.fault != Fault::NotFound => return Err(error),
             _ => {}
         }

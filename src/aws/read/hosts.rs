@@ -34,22 +34,36 @@ fn list<'a>(
             .set_next_token(token)
             .send()
     };
-    api.pages(Call::ListContainerInstances, send, |page| (page.container_instance_arns, page.next_token))
+    api.pages(Call::ListContainerInstances, send, |page| {
+        (page.container_instance_arns, page.next_token)
+    })
 }
 
 /// The hosts that were found, and the ids of those that were not.
-async fn fetch(api: &Api, cluster: &str, ids: Vec<String>) -> Read<(Vec<ContainerInstance>, Vec<HostId>)> {
+async fn fetch(
+    api: &Api,
+    cluster: &str,
+    ids: Vec<String>,
+) -> Read<(Vec<ContainerInstance>, Vec<HostId>)> {
     if ids.is_empty() {
         return Ok(Default::default());
     }
     let call = Call::DescribeContainerInstances;
     let send = |aws: &Session| {
-        let request =
-            aws.ecs.describe_container_instances().cluster(cluster).set_container_instances(Some(ids.clone()));
-        request.include(ContainerInstanceField::ContainerInstanceHealth).send()
+        let request = aws
+            .ecs
+            .describe_container_instances()
+            .cluster(cluster)
+            .set_container_instances(Some(ids.clone()));
+        request
+            .include(ContainerInstanceField::ContainerInstanceHealth)
+            .send()
     };
     let reply = api.call(call, send).await?;
-    let gone = vanished(call, reply.failures())?.into_iter().map(HostId::from).collect();
+    let gone = vanished(call, reply.failures())?
+        .into_iter()
+        .map(HostId::from)
+        .collect();
     Ok((required(call, reply.container_instances)?, gone))
 }
 
@@ -61,7 +75,10 @@ pub async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
             let id: HostId = convert::tail(source.container_instance_arn());
             match source.status() {
                 Some("INACTIVE") => snapshot.hosts.remove(&id),
-                _ => snapshot.hosts.insert(id.clone(), convert::host::host(source, snapshot.hosts.get(&id), now())),
+                _ => snapshot.hosts.insert(
+                    id.clone(),
+                    convert::host::host(source, snapshot.hosts.get(&id), now()),
+                ),
             }
         }
     });
@@ -71,7 +88,11 @@ pub async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
 pub async fn all(api: &Api, store: &Store) -> Read<()> {
     let (cluster, listed) = (store.cluster(), RefCell::new(HashSet::new()));
     list(api, &cluster, None)
-        .inspect_ok(|arns| listed.borrow_mut().extend(arns.iter().map(|arn| HostId::from(arn_tail(arn)))))
+        .inspect_ok(|arns| {
+            listed
+                .borrow_mut()
+                .extend(arns.iter().map(|arn| HostId::from(arn_tail(arn))))
+        })
         .try_for_each_concurrent(AT_ONCE, |arns| describe(api, store, arns))
         .await?;
     store.edit(|snapshot| snapshot.hosts.retain(|id, _| listed.borrow().contains(id)));
@@ -81,7 +102,9 @@ pub async fn all(api: &Api, store: &Store) -> Read<()> {
 pub async fn of_instances(api: &Api, store: &Store, instances: &[Text]) -> Read<()> {
     let cluster = store.cluster();
     in_batches(instances, IDS_PER_FILTER, async |ids| {
-        list(api, &cluster, Some(&ids)).try_for_each(|arns| describe(api, store, arns)).await
+        list(api, &cluster, Some(&ids))
+            .try_for_each(|arns| describe(api, store, arns))
+            .await
     })
     .await
 }
@@ -91,14 +114,30 @@ pub async fn strays(api: &Api, store: &Store, instances: &[Text]) -> Read<()> {
     let own = store.cluster();
     let search = async |cluster: ClusterName| {
         in_batches(instances, IDS_PER_FILTER, async |ids| {
-            let (found, _) = fetch(api, &cluster, list(api, &cluster, Some(&ids)).try_concat().await?).await?;
-            let joined =
-                found.iter().filter_map(|host| host.ec2_instance_id()).filter(|id| ids.iter().any(|own| own == id));
-            store.edit(|snapshot| joined.for_each(|id| snapshot.strays.insert(id.into(), cluster.clone())));
+            let (found, _) = fetch(
+                api,
+                &cluster,
+                list(api, &cluster, Some(&ids)).try_concat().await?,
+            )
+            .await?;
+            let joined = found
+                .iter()
+                .filter_map(|host| host.ec2_instance_id())
+                .filter(|id| ids.iter().any(|own| own == id));
+            store.edit(|snapshot| {
+                joined.for_each(|id| snapshot.strays.insert(id.into(), cluster.clone()))
+            });
             Ok(())
         })
         .await
     };
-    let others = cluster_names(api).await?.into_iter().filter(|name| **name != own);
-    stream::iter(others).map(search).buffer_unordered(AT_ONCE).try_collect().await
+    let others = cluster_names(api)
+        .await?
+        .into_iter()
+        .filter(|name| **name != own);
+    stream::iter(others)
+        .map(search)
+        .buffer_unordered(AT_ONCE)
+        .try_collect()
+        .await
 }

@@ -22,8 +22,16 @@ fn vanished(call: Call, failures: &[Failure]) -> Read<Vec<&str>> {
         Some(other) => Err(failure(
             call,
             Fault::Failed,
-            format!("{}: {}", other.arn().unwrap_or("an item"), other.reason().unwrap_or("failed")),
+            format!(
+                "{}: {}",
+                other.arn().unwrap_or("an item"),
+                other.reason().unwrap_or("failed")
+            ),
         )),
-        None => Ok(failures.iter().filter_map(Failure::arn).map(arn_tail).collect()),
+        None => Ok(failures
+            .iter()
+            .filter_map(Failure::arn)
+            .map(arn_tail)
+            .collect()),
     }
 }

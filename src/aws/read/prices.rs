@@ -19,15 +19,20 @@ const KEPT: Secs = Secs::days(7);
 
 fn cache_file(region: &str, type_name: &str) -> Option<PathBuf> {
     let name = format!("{region}_{type_name}");
-    let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    crate::files::cache_dir().filter(|_| plain).map(|folder| folder.join("prices").join(name))
+    let plain = name
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    crate::files::cache_dir()
+        .filter(|_| plain)
+        .map(|folder| folder.join("prices").join(name))
 }
 
 fn hourly_dollars(product: &str) -> Option<f64> {
     let product: Value = serde_json::from_str(product).ok()?;
     let terms = product["terms"]["OnDemand"].as_object()?.values();
-    let dimensions =
-        terms.filter_map(|term| term["priceDimensions"].as_object()).flat_map(|dimensions| dimensions.values());
+    let dimensions = terms
+        .filter_map(|term| term["priceDimensions"].as_object())
+        .flat_map(|dimensions| dimensions.values());
     dimensions
         .filter_map(|own| own["pricePerUnit"]["USD"].as_str()?.parse().ok())
         .find(|price: &f64| price.is_finite() && *price > 0.0)
@@ -36,7 +41,9 @@ fn hourly_dollars(product: &str) -> Option<f64> {
 /// Dollars an hour for Linux on shared tenancy.
 pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
     let (region, file) = (api.region(), cache_file(&api.region(), type_name));
-    let cached = file.as_ref().and_then(|file| serde_json::from_slice::<(Time, f64)>(&std::fs::read(file).ok()?).ok());
+    let cached = file
+        .as_ref()
+        .and_then(|file| serde_json::from_slice::<(Time, f64)>(&std::fs::read(file).ok()?).ok());
     if let Some((_, price)) = cached.filter(|(at, _)| now() - *at < KEPT) {
         return Ok(Some(price));
     }
@@ -50,7 +57,12 @@ pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
         ("marketoption", "OnDemand"),
     ];
     let filters = terms.iter().filter_map(|(field, value)| {
-        Filter::builder().r#type(FilterType::TermMatch).field(*field).value(*value).build().ok()
+        Filter::builder()
+            .r#type(FilterType::TermMatch)
+            .field(*field)
+            .value(*value)
+            .build()
+            .ok()
     });
     let filters: Vec<_> = filters.collect();
     let send = |aws: &Session, token| {
@@ -61,12 +73,19 @@ pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
             .set_next_token(token)
             .send()
     };
-    let products = api.all(Call::GetProducts, send, |page| (page.price_list, page.next_token)).await?;
+    let products = api
+        .all(Call::GetProducts, send, |page| {
+            (page.price_list, page.next_token)
+        })
+        .await?;
     let price = products.iter().find_map(|product| hourly_dollars(product));
     if let Some((file, price)) = file.zip(price) {
         // The cache only saves a call, so a folder that cannot be written is no fault.
         let _ = file.parent().map(crate::files::create_private_dir);
-        let _ = crate::files::write_private(&file, serde_json::json!([now(), price]).to_string().as_bytes());
+        let _ = crate::files::write_private(
+            &file,
+            serde_json::json!([now(), price]).to_string().as_bytes(),
+        );
     }
     Ok(price)
 }

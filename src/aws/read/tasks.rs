@@ -39,15 +39,31 @@ async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
         return Ok(());
     }
     let (call, cluster) = (Call::DescribeTasks, store.cluster());
-    let reply =
-        api.call(call, |aws| aws.ecs.describe_tasks().cluster(&cluster).set_tasks(Some(ids.clone())).send()).await?;
-    let (gone, tasks) = (vanished(call, reply.failures())?, required(call, reply.tasks.as_ref())?);
+    let reply = api
+        .call(call, |aws| {
+            aws.ecs
+                .describe_tasks()
+                .cluster(&cluster)
+                .set_tasks(Some(ids.clone()))
+                .send()
+        })
+        .await?;
+    let (gone, tasks) = (
+        vanished(call, reply.failures())?,
+        required(call, reply.tasks.as_ref())?,
+    );
     api.learn_account(tasks.first().and_then(|task| task.task_arn()));
     store.edit(|snapshot| {
-        gone.into_iter().for_each(|id| snapshot.tasks.remove(&id.into()));
+        gone.into_iter()
+            .for_each(|id| snapshot.tasks.remove(&id.into()));
         for source in tasks {
-            let task =
-                convert::task(source, snapshot.tasks.get(arn_tail(source.task_arn().unwrap_or_default())), now());
+            let task = convert::task(
+                source,
+                snapshot
+                    .tasks
+                    .get(arn_tail(source.task_arn().unwrap_or_default())),
+                now(),
+            );
             snapshot.tasks.insert(task.id.clone(), task);
         }
     });
@@ -55,7 +71,12 @@ async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
 }
 
 fn is_settled(snapshot: &Snapshot, task: &Task, stopped: bool) -> bool {
-    let checked = || snapshot.definitions.get(&task.definition).is_none_or(|own| own.health_check().is_some());
+    let checked = || {
+        snapshot
+            .definitions
+            .get(&task.definition)
+            .is_none_or(|own| own.health_check().is_some())
+    };
     match stopped {
         true => task.status == TaskStatus::Stopped,
         false => task.status == TaskStatus::Running && !(task.may_be_unready(now()) && checked()),
@@ -66,9 +87,18 @@ fn is_settled(snapshot: &Snapshot, task: &Task, stopped: bool) -> bool {
 pub async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Read<()> {
     let (cluster, began, listed) = (store.cluster(), now(), RefCell::new(HashSet::new()));
     let send = |aws: &Session, token| {
-        let status = if stopped { DesiredStatus::Stopped } else { DesiredStatus::Running };
-        let request =
-            aws.ecs.list_tasks().cluster(&cluster).desired_status(status).max_results(100).set_next_token(token);
+        let status = if stopped {
+            DesiredStatus::Stopped
+        } else {
+            DesiredStatus::Running
+        };
+        let request = aws
+            .ecs
+            .list_tasks()
+            .cluster(&cluster)
+            .desired_status(status)
+            .max_results(100)
+            .set_next_token(token);
         match among {
             Among::All => request.send(),
             Among::Service(name) => request.service_name(name).send(),
@@ -76,31 +106,57 @@ pub async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) ->
         }
     };
     let unsettled = |arns: Vec<String>| {
-        listed.borrow_mut().extend(arns.iter().map(|arn| TaskId::from(arn_tail(arn))));
+        listed
+            .borrow_mut()
+            .extend(arns.iter().map(|arn| TaskId::from(arn_tail(arn))));
         let snapshot = store.get();
-        let settled =
-            |arn: &String| snapshot.tasks.get(arn_tail(arn)).is_some_and(|task| is_settled(&snapshot, task, stopped));
+        let settled = |arn: &String| {
+            snapshot
+                .tasks
+                .get(arn_tail(arn))
+                .is_some_and(|task| is_settled(&snapshot, task, stopped))
+        };
         arns.into_iter().filter(|arn| !settled(arn)).collect()
     };
-    let pages = api.pages(Call::ListTasks, send, |page| (page.task_arns, page.next_token));
-    pages.try_for_each_concurrent(AT_ONCE, |arns| describe(api, store, unsettled(arns))).await?;
+    let pages = api.pages(Call::ListTasks, send, |page| {
+        (page.task_arns, page.next_token)
+    });
+    pages
+        .try_for_each_concurrent(AT_ONCE, |arns| describe(api, store, unsettled(arns)))
+        .await?;
 
     let listed = listed.into_inner();
-    let left = |task: &Task| among.holds(task) && task.stop.is_some() == stopped && !listed.contains(&task.id);
+    let left = |task: &Task| {
+        among.holds(task) && task.stop.is_some() == stopped && !listed.contains(&task.id)
+    };
     if stopped {
         // A task that stopped while the list was read may be missing from it.
-        let expired =
-            |task: &Task| left(task) && task.stop.as_ref().is_some_and(|stop| began - stop.at > Secs::minutes(5));
+        let expired = |task: &Task| {
+            left(task)
+                && task
+                    .stop
+                    .as_ref()
+                    .is_some_and(|stop| began - stop.at > Secs::minutes(5))
+        };
         store.edit(|snapshot| snapshot.tasks.retain(|_, task| !expired(task)));
         return Ok(());
     }
-    let left: Vec<_> = store.get().tasks.values().filter(|task| left(task)).map(|task| Text::from(&*task.id)).collect();
+    let left: Vec<_> = store
+        .get()
+        .tasks
+        .values()
+        .filter(|task| left(task))
+        .map(|task| Text::from(&*task.id))
+        .collect();
     in_batches(&left, 100, async |ids| describe(api, store, ids).await).await
 }
 
 /// Every task of one service or host.
 pub async fn listing(api: &Api, store: &Store, among: Among<'_>, key: &str) -> Read<()> {
-    match futures::try_join!(tasks(api, store, among, false), tasks(api, store, among, true)) {
+    match futures::try_join!(
+        tasks(api, store, among, false),
+        tasks(api, store, among, true)
+    ) {
         Err(error) if error.fault != Fault::NotFound => return Err(error),
         _ => store.edit(|snapshot| snapshot.listings.insert(key.into(), ())),
     }
@@ -109,7 +165,14 @@ pub async fn listing(api: &Api, store: &Store, among: Among<'_>, key: &str) -> R
 
 pub async fn fetch_definition(api: &Api, id: &str) -> Read<Definition> {
     let call = Call::DescribeTaskDefinition;
-    let reply = api.call(call, |aws| aws.ecs.describe_task_definition().task_definition(id).send()).await?;
+    let reply = api
+        .call(call, |aws| {
+            aws.ecs
+                .describe_task_definition()
+                .task_definition(id)
+                .send()
+        })
+        .await?;
     Ok(convert::definition(&required(call, reply.task_definition)?))
 }
 

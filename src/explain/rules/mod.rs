@@ -17,7 +17,8 @@ pub use launch::{from_service_event, live_failures};
 pub use launch_steps::ask_quota;
 pub use placement::{agent_steps, no_gpu_steps};
 pub use scaling::{
-    at_max, mend_policy, policy_fault, raise_maximum, restore_scaling, resume, set_warmup, use_provider,
+    at_max, mend_policy, policy_fault, raise_maximum, restore_scaling, resume, set_warmup,
+    use_provider,
 };
 
 use super::{Case, Finding};
@@ -76,7 +77,9 @@ pub fn findings(case: &Case) -> Vec<Finding> {
         .collect();
     }
     let mut findings = request_faults(case);
-    let hopeless = findings.iter().any(|finding| finding.code != super::Code::Unknown);
+    let hopeless = findings
+        .iter()
+        .any(|finding| finding.code != super::Code::Unknown);
     findings.extend(STATE.iter().filter_map(|rule| rule(case)));
     findings.extend(launch::errors(case));
     if !hopeless {

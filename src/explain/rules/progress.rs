@@ -17,16 +17,28 @@ const PLACEMENT_LIMIT: Secs = Secs::minutes(2);
 fn until_running(case: &Case, until_host: Secs) -> Secs {
     until_host.max(Secs::ZERO)
         + Usual::PLACEMENT.time
-        + case.scene.usual_pull(&case.batch.workload, case.batch.definition).time
+        + case
+            .scene
+            .usual_pull(&case.batch.workload, case.batch.definition)
+            .time
 }
 
 fn service_events(case: &Case) -> Option<Step> {
-    let template = "ecs describe-services --cluster {cluster} --services {} --query services[0].events[:10]";
-    Some(Step::look("Read the service's events.").run(case.scene.aws(template, &[&case.batch.service?.name])))
+    let template =
+        "ecs describe-services --cluster {cluster} --services {} --query services[0].events[:10]";
+    Some(
+        Step::look("Read the service's events.")
+            .run(case.scene.aws(template, &[&case.batch.service?.name])),
+    )
 }
 
 pub fn has_room(case: &Case) -> Finding {
-    let fitting = || case.funnel.iter().filter(|(_, fit)| fit.verdict() == Verdict::Yes).map(|(site, _)| site.host);
+    let fitting = || {
+        case.funnel
+            .iter()
+            .filter(|(_, fit)| fit.verdict() == Verdict::Yes)
+            .map(|(site, _)| site.host)
+    };
     let (hosts, now) = (and(fitting().map(|host| &host.instance)), case.scene.now);
     let estimate = until_running(case, Secs::ZERO);
     if case.pool.is_some() && fitting().any(|host| now - host.registered_at < PLACEMENT_LIMIT) {
@@ -34,35 +46,65 @@ pub fn has_room(case: &Case) -> Finding {
         return Finding::new(Code::ScalingOut, Rank::Covered, summary).progressing(estimate);
     }
     // The room may be new: a task has just left it.
-    let on_fitting = |task: &&Task| task.host.as_ref().is_some_and(|id| fitting().any(|host| host.id == *id));
-    let just_stopped = |task: &&Task| task.stop.as_ref().is_some_and(|stop| now - stop.at < Secs(60));
+    let on_fitting = |task: &&Task| {
+        task.host
+            .as_ref()
+            .is_some_and(|id| fitting().any(|host| host.id == *id))
+    };
+    let just_stopped = |task: &&Task| {
+        task.stop
+            .as_ref()
+            .is_some_and(|stop| now - stop.at < Secs(60))
+    };
     if case.age() < PLACEMENT_LIMIT
-        || case.scene.snapshot.tasks.values().filter(just_stopped).any(|task| on_fitting(&task))
+        || case
+            .scene
+            .snapshot
+            .tasks
+            .values()
+            .filter(just_stopped)
+            .any(|task| on_fitting(&task))
     {
         let summary = format!("{hosts} has room, and ECS is about to place the task.");
         return Finding::new(Code::Placing, Rank::Covered, summary).progressing(estimate);
     }
     let hidden = "Constraints and subnets given to RunTask are not shown by any AWS call.";
-    let summary = format!("{hosts} seems to have room, yet ECS has not placed the task in {}.", case.age());
+    let summary = format!(
+        "{hosts} seems to have room, yet ECS has not placed the task in {}.",
+        case.age()
+    );
     Finding::new(Code::Unknown, Rank::Covered, summary)
-        .inferred(Kind::Tasks, if case.batch.service.is_none() { hidden } else { "" })
-        .step(
-            service_events(case)
-                .unwrap_or_else(|| Step::look("Check the constraints and subnets that its RunTask call passes.")),
+        .inferred(
+            Kind::Tasks,
+            if case.batch.service.is_none() {
+                hidden
+            } else {
+                ""
+            },
         )
+        .step(service_events(case).unwrap_or_else(|| {
+            Step::look("Check the constraints and subnets that its RunTask call passes.")
+        }))
 }
 
 pub fn under_way(case: &Case) -> Option<Finding> {
     let swapping = case.batch.service.is_some_and(may_stop_first) && !held_by_old(case).is_empty();
     let rolling_on = case.room_for > 0
-        && case.batch.service.is_some_and(|s| s.rollout == Rollout::Rolling)
+        && case
+            .batch
+            .service
+            .is_some_and(|s| s.rollout == Rollout::Rolling)
         && !held_by_old(case).is_empty();
     if (swapping || rolling_on)
         && case.age() < DECISION_LIMIT
         && case.pool.is_none_or(|pool| pool.at_max() || !pool.scales())
     {
-        let summary = "The rollout replaces old tasks in turn, and the next place is about to be freed.";
-        return Some(Finding::new(Code::Placing, Rank::Covered, summary).progressing(until_running(case, Secs(60))));
+        let summary =
+            "The rollout replaces old tasks in turn, and the next place is about to be freed.";
+        return Some(
+            Finding::new(Code::Placing, Rank::Covered, summary)
+                .progressing(until_running(case, Secs(60))),
+        );
     }
     let pool = case.pool?;
     if pool.provider.managed_instances.is_some() {
@@ -73,35 +115,67 @@ pub fn under_way(case: &Case) -> Option<Finding> {
     if booting >= needed {
         return Some(hosts_booting(case, pool, Rank::Covered));
     }
-    let last_activity =
-        pool.activities.iter().find(|activity| !activity.is_failed_launch()).map(|activity| activity.at);
+    let last_activity = pool
+        .activities
+        .iter()
+        .find(|activity| !activity.is_failed_launch())
+        .map(|activity| activity.at);
     let metric_moved = case
         .scene
         .snapshot
         .demand
         .get(&pool.provider.name)
-        .and_then(|series| series.windows(2).rev().find(|pair| pair[1].1 > pair[0].1).map(|pair| pair[1].0));
-    let quiet_since = [last_activity, metric_moved, group.changed_at, warm_until(case, pool).filter(|at| *at <= now)]
-        .into_iter()
-        .flatten()
-        .fold(case.batch.since, Time::max);
+        .and_then(|series| {
+            series
+                .windows(2)
+                .rev()
+                .find(|pair| pair[1].1 > pair[0].1)
+                .map(|pair| pair[1].0)
+        });
+    let quiet_since = [
+        last_activity,
+        metric_moved,
+        group.changed_at,
+        warm_until(case, pool).filter(|at| *at <= now),
+    ]
+    .into_iter()
+    .flatten()
+    .fold(case.batch.since, Time::max);
     let overran = now - quiet_since > DECISION_LIMIT;
-    let activities = "autoscaling describe-scaling-activities --auto-scaling-group-name {} --max-items 10";
-    let look = Step::look("Read the group's activities.").run(case.scene.aws(activities, &[&group.name]));
+    let activities =
+        "autoscaling describe-scaling-activities --auto-scaling-group-name {} --max-items 10";
+    let look =
+        Step::look("Read the group's activities.").run(case.scene.aws(activities, &[&group.name]));
     if unfilled > 0 {
-        let rank = if booting.saturating_add(unfilled) >= needed { Rank::Asked } else { Rank::UnderWay };
-        let wants = format!("{} wants {} and has {}", group.name, count(group.desired, "host"), group.size());
+        let rank = if booting.saturating_add(unfilled) >= needed {
+            Rank::Asked
+        } else {
+            Rank::UnderWay
+        };
+        let wants = format!(
+            "{} wants {} and has {}",
+            group.name,
+            count(group.desired, "host"),
+            group.size()
+        );
         return Some(if overran {
             Finding::new(
                 Code::Unknown,
                 rank,
-                format!("{wants}, but has neither launched one nor failed to in {}.", now - quiet_since),
+                format!(
+                    "{wants}, but has neither launched one nor failed to in {}.",
+                    now - quiet_since
+                ),
             )
             .step(look)
         } else {
-            Finding::new(Code::ScalingOut, rank, format!("{wants}; EC2 is being asked for the rest."))
-                .about(&group.name)
-                .progressing(until_running(case, Usual::LAUNCH.time + pool.boot.time))
+            Finding::new(
+                Code::ScalingOut,
+                rank,
+                format!("{wants}; EC2 is being asked for the rest."),
+            )
+            .about(&group.name)
+            .progressing(until_running(case, Usual::LAUNCH.time + pool.boot.time))
         });
     }
     if booting > 0 {
@@ -125,12 +199,23 @@ pub fn under_way(case: &Case) -> Option<Finding> {
         );
     }
     Some(if overran {
-        let summary = format!("{} could grow, yet ECS has not asked it to in {}.", group.name, now - quiet_since);
+        let summary = format!(
+            "{} could grow, yet ECS has not asked it to in {}.",
+            group.name,
+            now - quiet_since
+        );
         let patience = Step::look("If a setting was changed just now, give ECS three minutes.");
-        Finding::new(Code::Unknown, Rank::UnderWay, summary).step(patience).step(look).step(service_events(case))
+        Finding::new(Code::Unknown, Rank::UnderWay, summary)
+            .step(patience)
+            .step(look)
+            .step(service_events(case))
     } else {
         let decision = Usual::DECISION.or_median(case.scene.remembered.decision);
-        let summary = format!("ECS is about to ask {} for {} ({decision}).", group.name, count(needed, "more host"));
+        let summary = format!(
+            "ECS is about to ask {} for {} ({decision}).",
+            group.name,
+            count(needed, "more host")
+        );
         let left = (decision.time - (now - quiet_since)).max(Secs::ZERO);
         Finding::new(Code::ScalingOut, Rank::UnderWay, summary)
             .about(&group.name)
@@ -140,48 +225,83 @@ pub fn under_way(case: &Case) -> Option<Finding> {
 
 /// When the warm-up of the newest member ends.
 fn warm_until(case: &Case, pool: &Pool) -> Option<Time> {
-    let delivered = pool.activities.iter().find(|activity| activity.is_delivered_launch());
-    let newest = pool.newest_launch.max(delivered.map(|activity| activity.at))?;
-    let still_warming = delivered.is_some_and(|activity| activity.status == ActivityStatus::WarmingUp);
+    let delivered = pool
+        .activities
+        .iter()
+        .find(|activity| activity.is_delivered_launch());
+    let newest = pool
+        .newest_launch
+        .max(delivered.map(|activity| activity.at))?;
+    let still_warming =
+        delivered.is_some_and(|activity| activity.status == ActivityStatus::WarmingUp);
     let until = newest + pool.provider.scaling.as_ref()?.warmup;
-    Some(if still_warming && case.scene.now - until < DECISION_LIMIT {
-        until.max(case.scene.now + Secs(30))
-    } else {
-        until
-    })
+    Some(
+        if still_warming && case.scene.now - until < DECISION_LIMIT {
+            until.max(case.scene.now + Secs(30))
+        } else {
+            until
+        },
+    )
 }
 
 fn hosts_booting(case: &Case, pool: &Pool, rank: Rank) -> Finding {
-    let newest = pool.arriving(Arrival::Booting).filter_map(|newcomer| newcomer.launched_at).max();
+    let newest = pool
+        .arriving(Arrival::Booting)
+        .filter_map(|newcomer| newcomer.launched_at)
+        .max();
     let age = newest.map_or(Secs::ZERO, |at| case.scene.now - at);
-    let hooked = and(pool.arriving(Arrival::Booting).filter(|n| n.member.held_by_hook()).map(|n| &n.member.instance));
+    let hooked = and(pool
+        .arriving(Arrival::Booting)
+        .filter(|n| n.member.held_by_hook())
+        .map(|n| &n.member.instance));
     let summary = format!(
         "{} has {} booting, for {age} so far ({}).",
         pool.name(),
         count(case.hosts_booting(), "host"),
         pool.boot
     );
-    let booting = and(pool.arriving(Arrival::Booting).map(|newcomer| &newcomer.member.instance));
+    let booting = and(pool
+        .arriving(Arrival::Booting)
+        .map(|newcomer| &newcomer.member.instance));
     Finding::new(Code::ScalingOut, rank, summary)
         .about(pool.name())
         .inferred(
             Kind::Groups,
-            if booting.is_empty() { booting } else { format!("In the group, and not yet in the cluster: {booting}.") },
+            if booting.is_empty() {
+                booting
+            } else {
+                format!("In the group, and not yet in the cluster: {booting}.")
+            },
         )
-        .reported(Kind::Groups, if hooked.is_empty() { hooked } else { format!("A lifecycle hook holds {hooked}.") })
+        .reported(
+            Kind::Groups,
+            if hooked.is_empty() {
+                hooked
+            } else {
+                format!("A lifecycle hook holds {hooked}.")
+            },
+        )
         .progressing(until_running(case, pool.boot.time - age))
 }
 
 fn managed_instances(case: &Case, pool: &Pool) -> Finding {
     let provider = &pool.provider.name;
     if case.age() <= pool.boot.limit(Secs::minutes(10)) {
-        let summary = format!("ECS Managed Instances launches a host of {provider} for it ({}).", pool.boot);
+        let summary = format!(
+            "ECS Managed Instances launches a host of {provider} for it ({}).",
+            pool.boot
+        );
         return Finding::new(Code::ScalingOut, Rank::UnderWay, summary)
             .progressing(until_running(case, pool.boot.time - case.age()));
     }
-    let summary =
-        format!("ECS Managed Instances has given {provider} no host in {}, and reported no error.", case.age());
-    let describe = case.scene.aws("ecs describe-capacity-providers --capacity-providers {}", &[provider]);
+    let summary = format!(
+        "ECS Managed Instances has given {provider} no host in {}, and reported no error.",
+        case.age()
+    );
+    let describe = case.scene.aws(
+        "ecs describe-capacity-providers --capacity-providers {}",
+        &[provider],
+    );
     Finding::new(Code::Unknown, Rank::UnderWay, summary)
         .step(service_events(case))
         .step(Step::look("Check the provider's status.").run(describe))

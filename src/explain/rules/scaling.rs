@@ -13,10 +13,20 @@ use crate::{
 const PROVISIONING_LIMIT: usize = 500;
 
 pub fn raise_maximum(scene: &Scene, group: &Group, to: u32) -> Step {
-    let template = "autoscaling update-auto-scaling-group --auto-scaling-group-name {} --max-size {}";
-    let risk = format!("you pay for up to {}", count(to.saturating_sub(group.max), "more host"));
-    Step::change(format!("Raise the maximum of {} from {} to {to}.", group.name, group.max), risk)
-        .run(scene.aws(template, &[&group.name, &to]))
+    let template =
+        "autoscaling update-auto-scaling-group --auto-scaling-group-name {} --max-size {}";
+    let risk = format!(
+        "you pay for up to {}",
+        count(to.saturating_sub(group.max), "more host")
+    );
+    Step::change(
+        format!(
+            "Raise the maximum of {} from {} to {to}.",
+            group.name, group.max
+        ),
+        risk,
+    )
+    .run(scene.aws(template, &[&group.name, &to]))
 }
 
 pub fn resume(scene: &Scene, group: &Group, processes: &[&str]) -> Step {
@@ -24,16 +34,25 @@ pub fn resume(scene: &Scene, group: &Group, processes: &[&str]) -> Step {
         "autoscaling resume-processes --auto-scaling-group-name {{}} --scaling-processes{}",
         " {}".repeat(processes.len())
     );
-    let values: Vec<&dyn std::fmt::Display> =
-        [&group.name as _].into_iter().chain(processes.iter().map(|p| p as _)).collect();
-    Step::change(format!("Resume {}.", and(processes)), "someone may have suspended it on purpose")
-        .run(scene.aws(&template, &values))
+    let values: Vec<&dyn std::fmt::Display> = [&group.name as _]
+        .into_iter()
+        .chain(processes.iter().map(|p| p as _))
+        .collect();
+    Step::change(
+        format!("Resume {}.", and(processes)),
+        "someone may have suspended it on purpose",
+    )
+    .run(scene.aws(&template, &values))
 }
 
 pub fn restore_scaling(scene: &Scene, provider: &Provider, text: &str) -> Step {
     let template = "ecs update-capacity-provider --name {} --auto-scaling-group-provider managedScaling={status=ENABLED,targetCapacity={}}";
-    let target = provider.scaling.as_ref().map_or(100, |scaling| scaling.target);
-    Step::change(text, "ECS will also remove idle hosts").run(scene.aws(template, &[&provider.name, &target]))
+    let target = provider
+        .scaling
+        .as_ref()
+        .map_or(100, |scaling| scaling.target);
+    Step::change(text, "ECS will also remove idle hosts")
+        .run(scene.aws(template, &[&provider.name, &target]))
 }
 
 pub fn use_provider(scene: &Scene, workload: &WorkloadId, provider: &ProviderName) -> Step {
@@ -42,14 +61,28 @@ pub fn use_provider(scene: &Scene, workload: &WorkloadId, provider: &ProviderNam
         "replaces every task",
     );
     let template = "ecs update-service --cluster {cluster} --service {} --capacity-provider-strategy capacityProvider={},weight=1 --force-new-deployment";
-    Step { command: workload.service().map(|service| scene.aws(template, &[&service, provider])), ..step }
+    Step {
+        command: workload
+            .service()
+            .map(|service| scene.aws(template, &[&service, provider])),
+        ..step
+    }
 }
 
 fn by_hand(case: &Case, group: &Group) -> Option<Step> {
-    let desired = group.desired.saturating_add(case.hosts_needed()).min(group.max);
-    let template = "autoscaling set-desired-capacity --auto-scaling-group-name {} --desired-capacity {}";
-    let step =
-        Step::change(format!("For now, raise the desired capacity from {} to {desired}.", group.desired), "costs more");
+    let desired = group
+        .desired
+        .saturating_add(case.hosts_needed())
+        .min(group.max);
+    let template =
+        "autoscaling set-desired-capacity --auto-scaling-group-name {} --desired-capacity {}";
+    let step = Step::change(
+        format!(
+            "For now, raise the desired capacity from {} to {desired}.",
+            group.desired
+        ),
+        "costs more",
+    );
     (desired > group.desired).then(|| step.run(case.scene.aws(template, &[&group.name, &desired])))
 }
 
@@ -57,29 +90,43 @@ pub fn bypassed(case: &Case) -> Option<Finding> {
     let pool = match case.pool.is_none().then(|| case.suitable_pool())? {
         Ok(pool) => pool?,
         Err(kind) => {
-            return Some(Finding::undecided(Rank::ScalingOff, kind, "whether a capacity provider could run it"));
+            return Some(Finding::undecided(
+                Rank::ScalingOff,
+                kind,
+                "whether a capacity provider could run it",
+            ));
         }
     };
     let provider = &pool.provider.name;
-    let summary =
-        format!("It runs with a launch type, so ECS never scales for it, though the provider {provider} could run it.");
+    let summary = format!(
+        "It runs with a launch type, so ECS never scales for it, though the provider {provider} could run it."
+    );
     Some(
         Finding::new(Code::ProviderBypassed, Rank::ScalingOff, summary)
-            .reported(Kind::Services, "launchType is EC2, with no capacityProviderStrategy.")
+            .reported(
+                Kind::Services,
+                "launchType is EC2, with no capacityProviderStrategy.",
+            )
             .step(use_provider(case.scene, &case.batch.workload, provider)),
     )
 }
 
 pub fn disabled(case: &Case) -> Option<Finding> {
     let (pool, group) = case.group().filter(|(pool, _)| !pool.scales())?;
-    let summary =
-        format!("Managed scaling is off for {}, so ECS will not add a host to {}.", pool.provider.name, group.name);
+    let summary = format!(
+        "Managed scaling is off for {}, so ECS will not add a host to {}.",
+        pool.provider.name, group.name
+    );
     Some(
         Finding::new(Code::ScalingDisabled, Rank::ScalingOff, summary)
             .about(&group.name)
             .reported(Kind::Providers, "managedScaling.status is DISABLED.")
             .step(by_hand(case, group))
-            .step(restore_scaling(case.scene, pool.provider, "Turn managed scaling on.")),
+            .step(restore_scaling(
+                case.scene,
+                pool.provider,
+                "Turn managed scaling on.",
+            )),
     )
 }
 
@@ -89,16 +136,27 @@ pub fn suspended(case: &Case) -> Option<Finding> {
     let (process, rank, effect) = if group.suspends("Launch") && !arriving {
         ("Launch", Rank::LaunchSuspended, "it starts no instance")
     } else if group.suspends("AlarmNotification") && pool.scales() {
-        ("AlarmNotification", Rank::ScalingOff, "it ignores ECS's requests to grow")
+        (
+            "AlarmNotification",
+            Rank::ScalingOff,
+            "it ignores ECS's requests to grow",
+        )
     } else {
         return None;
     };
-    let reason = group.suspended.iter().find(|(name, _)| name == process).map(|(_, reason)| reason.to_string());
+    let reason = group
+        .suspended
+        .iter()
+        .find(|(name, _)| name == process)
+        .map(|(_, reason)| reason.to_string());
     Some(
         Finding::new(
             Code::GroupSuspended,
             rank,
-            format!("{} has its {process} process suspended, so {effect}.", group.name),
+            format!(
+                "{} has its {process} process suspended, so {effect}.",
+                group.name
+            ),
         )
         .about(&group.name)
         .reported(Kind::Groups, reason.unwrap_or_default())
@@ -116,22 +174,41 @@ pub fn at_max(case: &Case) -> Option<Finding> {
     }
     let need = format!("the waiting tasks need {}", count(beyond, "more host"));
     let (rank, summary) = if pool.at_max() {
-        (Rank::AtMax, format!("{} is at its maximum of {}, and {need}.", group.name, count(group.max, "host")))
+        (
+            Rank::AtMax,
+            format!(
+                "{} is at its maximum of {}, and {need}.",
+                group.name,
+                count(group.max, "host")
+            ),
+        )
     } else {
         (
             Rank::Aside,
-            format!("{} will stop at its maximum of {}, and these tasks need {sufficient}.", group.name, group.max),
+            format!(
+                "{} will stop at its maximum of {}, and these tasks need {sufficient}.",
+                group.name, group.max
+            ),
         )
     };
-    let reserved = case.scene.snapshot.reservations_of(group).filter_map(|id| case.scene.snapshot.reservations.get(id));
-    let used_up =
-        reserved.filter(|reservation| reservation.is_block && reservation.available == 0).map(|r| &r.id).next();
+    let reserved = case
+        .scene
+        .snapshot
+        .reservations_of(group)
+        .filter_map(|id| case.scene.snapshot.reservations.get(id));
+    let used_up = reserved
+        .filter(|reservation| reservation.is_block && reservation.available == 0)
+        .map(|r| &r.id)
+        .next();
     Some(
         Finding::new(Code::GroupAtMax, rank, summary)
             .about(&group.name)
             .reported(
                 Kind::Groups,
-                format!("Desired {}, maximum {}. ECS never raises a maximum.", group.desired, group.max),
+                format!(
+                    "Desired {}, maximum {}. ECS never raises a maximum.",
+                    group.desired, group.max
+                ),
             )
             .reported(
                 Kind::Reservations,
@@ -149,18 +226,35 @@ pub fn policy_fault(snapshot: &Snapshot, pool: &Pool) -> Option<(String, bool)> 
     if !group.managed_tag {
         return Some(("has lost its AmazonECSManaged tag".to_owned(), true));
     }
-    match snapshot.policies.get(&group.name)?.iter().find(|policy| policy.is_managed()) {
-        None => Some(("has lost the scaling policy that ECS made for it".to_owned(), true)),
-        Some(policy) if !policy.enabled => Some(("has its ECS scaling policy disabled".to_owned(), true)),
-        Some(policy) if !policy.tracks_reservation => {
-            Some(("has an ECS scaling policy that tracks another metric".to_owned(), true))
+    match snapshot
+        .policies
+        .get(&group.name)?
+        .iter()
+        .find(|policy| policy.is_managed())
+    {
+        None => Some((
+            "has lost the scaling policy that ECS made for it".to_owned(),
+            true,
+        )),
+        Some(policy) if !policy.enabled => {
+            Some(("has its ECS scaling policy disabled".to_owned(), true))
         }
-        Some(policy) => policy.target.filter(|target| *target != f64::from(scaling.target)).map(|target| {
-            (
-                format!("has its ECS scaling policy edited to a target of {target}, not {}", scaling.target),
-                target > 100.0,
-            )
-        }),
+        Some(policy) if !policy.tracks_reservation => Some((
+            "has an ECS scaling policy that tracks another metric".to_owned(),
+            true,
+        )),
+        Some(policy) => policy
+            .target
+            .filter(|target| *target != f64::from(scaling.target))
+            .map(|target| {
+                (
+                    format!(
+                        "has its ECS scaling policy edited to a target of {target}, not {}",
+                        scaling.target
+                    ),
+                    target > 100.0,
+                )
+            }),
     }
 }
 
@@ -173,39 +267,68 @@ pub fn mend_policy(scene: &Scene, pool: &Pool, group: &Group) -> Step {
         );
     }
     let tag = "autoscaling create-or-update-tags --tags ResourceId={},ResourceType=auto-scaling-group,Key=AmazonECSManaged,Value=,PropagateAtLaunch=true";
-    Step::change("Put the tag back, in your infrastructure code too.", "ECS will also remove idle hosts")
-        .run(scene.aws(tag, &[&group.name]))
+    Step::change(
+        "Put the tag back, in your infrastructure code too.",
+        "ECS will also remove idle hosts",
+    )
+    .run(scene.aws(tag, &[&group.name]))
 }
 
 pub fn set_warmup(scene: &Scene, pool: &Pool, scaling: &ManagedScaling) -> Step {
     let template = "ecs update-capacity-provider --name {} --auto-scaling-group-provider managedScaling={status=ENABLED,targetCapacity={},instanceWarmupPeriod={}}";
     let seconds = (pool.boot.time.0 / 60 + 2) * 60;
     Step::change(
-        format!("Set instanceWarmupPeriod to {seconds}: registration takes less ({}).", pool.boot),
+        format!(
+            "Set instanceWarmupPeriod to {seconds}: registration takes less ({}).",
+            pool.boot
+        ),
         "too short a period overshoots",
     )
     .run(scene.aws(template, &[&pool.provider.name, &scaling.target, &seconds]))
 }
 
 pub fn policy_broken(case: &Case) -> Option<Finding> {
-    let (pool, group) = case.group().filter(|(pool, _)| pool.provider.scaling.is_some())?;
+    let (pool, group) = case
+        .group()
+        .filter(|(pool, _)| pool.provider.scaling.is_some())?;
     let Some((fault, fatal)) = policy_fault(case.scene.snapshot, pool) else {
         let unread = case.scene.snapshot.policies.get(&group.name).is_none();
-        return unread
-            .then(|| Finding::undecided(Rank::Policy, Kind::Policies, format!("whether {} will scale", group.name)));
+        return unread.then(|| {
+            Finding::undecided(
+                Rank::Policy,
+                Kind::Policies,
+                format!("whether {} will scale", group.name),
+            )
+        });
     };
     let stalled = case.age() > Secs::minutes(5) && case.hosts_coming() == 0;
-    let rank = if fatal || stalled { Rank::Policy } else { Rank::Aside };
-    let effect = if rank == Rank::Policy { ", so it does not grow when tasks wait" } else { "" };
+    let rank = if fatal || stalled {
+        Rank::Policy
+    } else {
+        Rank::Aside
+    };
+    let effect = if rank == Rank::Policy {
+        ", so it does not grow when tasks wait"
+    } else {
+        ""
+    };
     Some(
-        Finding::new(Code::ScalingPolicyBroken, rank, format!("{} {fault}{effect}.", group.name))
-            .about(&group.name)
-            .inferred(
-                if group.managed_tag { Kind::Policies } else { Kind::Groups },
-                "Managed scaling is on, and works through that policy and tag.",
-            )
-            .step(by_hand(case, group))
-            .step(mend_policy(case.scene, pool, group)),
+        Finding::new(
+            Code::ScalingPolicyBroken,
+            rank,
+            format!("{} {fault}{effect}.", group.name),
+        )
+        .about(&group.name)
+        .inferred(
+            if group.managed_tag {
+                Kind::Policies
+            } else {
+                Kind::Groups
+            },
+            "Managed scaling is on, and works through that policy and tag.",
+        )
+        .step(by_hand(case, group))
+        .step(mend_policy(case.scene, pool, group)),
     )
 }
 
@@ -215,8 +338,10 @@ pub fn provisioning_limit(case: &Case) -> Option<Finding> {
         return None;
     }
     let mut owners = BTreeMap::new();
-    let provisioning =
-        snapshot.tasks.values().filter(|task| task.stop.is_none() && task.status == TaskStatus::Provisioning);
+    let provisioning = snapshot
+        .tasks
+        .values()
+        .filter(|task| task.stop.is_none() && task.status == TaskStatus::Provisioning);
     provisioning.for_each(|task| *owners.entry(task.workload.name()).or_insert(0) += 1);
     let total: usize = owners.values().sum();
     // Tasks come and go at the limit, so ECS's word stands while the count is near it.
@@ -229,15 +354,24 @@ pub fn provisioning_limit(case: &Case) -> Option<Finding> {
     if !said && case.shortfall() == 0 {
         return None;
     }
-    let largest = owners.iter().max_by_key(|(_, tasks)| **tasks).map_or("the other workloads", |(name, _)| name);
-    let whose = and(owners.iter().map(|(name, tasks)| format!("{tasks} of {name}")));
+    let largest = owners
+        .iter()
+        .max_by_key(|(_, tasks)| **tasks)
+        .map_or("the other workloads", |(name, _)| name);
+    let whose = and(owners
+        .iter()
+        .map(|(name, tasks)| format!("{tasks} of {name}")));
     let summary = format!(
         "The cluster is at ECS's limit of {PROVISIONING_LIMIT} PROVISIONING tasks ({whose}), so it creates no more."
     );
     Some(
         Finding::new(
             Code::ProvisioningLimit,
-            if case.batch.tasks.is_empty() { Rank::NoTask } else { Rank::Aside },
+            if case.batch.tasks.is_empty() {
+                Rank::NoTask
+            } else {
+                Rank::Aside
+            },
             summary,
         )
         .about("cluster")

@@ -9,8 +9,7 @@ use crate::{
 
 pub const NOW: Time = Time(1_798_191_127);
 pub const ONE_GPU: GpuRequest = GpuRequest::Whole(1);
-pub const STOCK_OUT: &str =
-    "We currently do not have sufficient g5.xlarge capacity in the Availability Zone you requested (us-east-1a).";
+pub const STOCK_OUT: &str = "We currently do not have sufficient g5.xlarge capacity in the Availability Zone you requested (us-east-1a).";
 
 pub fn minutes(count: i64) -> Secs {
     Secs::minutes(count)
@@ -56,7 +55,10 @@ pub fn failing(times: i64, code: &str, reason: &str) -> World {
         if code != "TaskFailedToStart" {
             world.start(&task, ago + Secs(20));
         }
-        world.snapshot.tasks.edit(&task, |task| task.containers[0].exit_code = Some(1));
+        world
+            .snapshot
+            .tasks
+            .edit(&task, |task| task.containers[0].exit_code = Some(1));
         world.stop(&task, ago, code, reason);
     }
     world
@@ -74,17 +76,34 @@ impl World {
 
     /// Makes the wait this young.
     pub fn aged(self, age: Secs) -> Self {
-        self.with(|world| world.snapshot.tasks.edit(&world.task(), |task| task.created_at = NOW - age))
+        self.with(|world| {
+            world
+                .snapshot
+                .tasks
+                .edit(&world.task(), |task| task.created_at = NOW - age)
+        })
     }
 
     /// The newest task.
     pub fn task(&self) -> TaskId {
-        self.snapshot.tasks.values().max_by_key(|task| task.created_at).unwrap().id.clone()
+        self.snapshot
+            .tasks
+            .values()
+            .max_by_key(|task| task.created_at)
+            .unwrap()
+            .id
+            .clone()
     }
 
     /// The host with the fewest tasks.
     pub fn last_host(&self) -> HostId {
-        self.snapshot.hosts.values().min_by_key(|host| host.task_count).unwrap().id.clone()
+        self.snapshot
+            .hosts
+            .values()
+            .min_by_key(|host| host.task_count)
+            .unwrap()
+            .id
+            .clone()
     }
 
     pub fn host_is(self, change: impl FnOnce(&mut Host)) -> Self {
@@ -119,10 +138,9 @@ impl World {
     pub fn by_launch_type(mut self) -> Self {
         self.snapshot.tasks.retain(|_, task| task.host.is_some());
         self.service_is(|service| {
-            service
-                .deployments
-                .iter_mut()
-                .for_each(|own| (own.launch_type, own.strategy) = (Some(LaunchType::Ec2), Vec::new()))
+            service.deployments.iter_mut().for_each(|own| {
+                (own.launch_type, own.strategy) = (Some(LaunchType::Ec2), Vec::new())
+            })
         })
     }
 
@@ -132,9 +150,12 @@ impl World {
 
     /// The headline and the asides of the first wait.
     pub fn codes(&self) -> Vec<Code> {
-        self.report()
-            .waits
-            .first()
-            .map_or(Vec::new(), |wait| [&wait.cause].into_iter().chain(&wait.also).map(|cause| cause.code).collect())
+        self.report().waits.first().map_or(Vec::new(), |wait| {
+            [&wait.cause]
+                .into_iter()
+                .chain(&wait.also)
+                .map(|cause| cause.code)
+                .collect()
+        })
     }
 }

@@ -15,24 +15,47 @@ use crate::engine::{Lens, View};
 /// Seeded and quick. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn a test into a long fuzzing run.
 pub fn seeded(cases: u32) -> Config {
     let fuzzing = std::env::var_os("PROPTEST_CASES").is_some();
-    let usual = Config { failure_persistence: None, ..Config::default() };
-    if fuzzing { usual } else { Config { cases, rng_seed: RngSeed::Fixed(1), ..usual } }
+    let usual = Config {
+        failure_persistence: None,
+        ..Config::default()
+    };
+    if fuzzing {
+        usual
+    } else {
+        Config {
+            cases,
+            rng_seed: RngSeed::Fixed(1),
+            ..usual
+        }
+    }
 }
 
-const ASIDES: [Code; 4] = [Code::HostDraining, Code::HostOutsideProvider, Code::GpusFragmented, Code::SpotInterrupted];
+const ASIDES: [Code; 4] = [
+    Code::HostDraining,
+    Code::HostOutsideProvider,
+    Code::GpusFragmented,
+    Code::SpotInterrupted,
+];
 
 #[test]
 fn each_rule_fires_and_stays_silent_on_its_near_miss() {
     let mut faults = Vec::new();
     for (code, hit, miss) in scenarios() {
         let (found, near) = (hit.codes(), miss.codes());
-        let fired = if ASIDES.contains(&code) { found[1..].contains(&code) } else { found.first() == Some(&code) };
+        let fired = if ASIDES.contains(&code) {
+            found[1..].contains(&code)
+        } else {
+            found.first() == Some(&code)
+        };
         faults.extend(
             (!fired || near.contains(&code))
                 .then(|| format!("{code}: the scene gave {found:?}, the near miss {near:?}")),
         );
         assert!(
-            hit.report().waits.iter().all(|wait| wait.outlook == Outlook::Progressing || !wait.next_steps.is_empty()),
+            hit.report()
+                .waits
+                .iter()
+                .all(|wait| wait.outlook == Outlook::Progressing || !wait.next_steps.is_empty()),
             "{code}"
         );
     }
@@ -41,33 +64,60 @@ fn each_rule_fires_and_stays_silent_on_its_near_miss() {
 
 #[test]
 fn every_code_has_a_scene_and_an_entry_in_the_manual() {
-    let (manual, scenes) = (std::fs::read_to_string("docs/causes.md").unwrap(), scenarios());
-    assert_eq!(Code::iter().find(|code| scenes.iter().all(|(own, ..)| own != code)), None);
-    let codes = Code::iter().map(|code| code.to_string()).chain(WarningCode::iter().map(|code| code.to_string()));
-    assert_eq!(codes.filter(|code| !manual.contains(&format!("| `{code}` |"))).collect::<Vec<_>>(), [""; 0]);
+    let (manual, scenes) = (
+        std::fs::read_to_string("docs/causes.md").unwrap(),
+        scenarios(),
+    );
+    assert_eq!(
+        Code::iter().find(|code| scenes.iter().all(|(own, ..)| own != code)),
+        None
+    );
+    let codes = Code::iter()
+        .map(|code| code.to_string())
+        .chain(WarningCode::iter().map(|code| code.to_string()));
+    assert_eq!(
+        codes
+            .filter(|code| !manual.contains(&format!("| `{code}` |")))
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
 }
 
 #[test]
 fn taking_a_source_away_gives_the_same_cause_or_unknown() {
     let mut faults = Vec::new();
-    for world in scenarios().into_iter().flat_map(|(_, hit, miss)| [hit, miss]) {
+    for world in scenarios()
+        .into_iter()
+        .flat_map(|(_, hit, miss)| [hit, miss])
+    {
         let whole = world.report();
         for kind in Kind::ALL {
             let mut snapshot = world.observe();
             snapshot.source_mut(*kind).forget();
-            snapshot.source_mut(*kind).status_mut().error =
-                Some(ReadError { call: kind.call().into(), fault: Fault::Denied, message: "no".into() });
+            snapshot.source_mut(*kind).status_mut().error = Some(ReadError {
+                call: kind.call().into(),
+                fault: Fault::Denied,
+                message: "no".into(),
+            });
             let view = View::new(snapshot, &Lens::default());
             let cause = |report: &Report| {
-                report.waits.iter().find(|wait| wait.workload == "service:llm").map(|wait| wait.cause.code)
+                report
+                    .waits
+                    .iter()
+                    .find(|wait| wait.workload == "service:llm")
+                    .map(|wait| wait.cause.code)
             };
             let sound = match (cause(&whole), cause(&view.report)) {
                 (Some(_), None) => !view.sees_every_wait(),
                 (before, after) => before == after || after == Some(Code::Unknown),
             };
-            faults.extend(
-                (!sound).then(|| format!("without {kind:?}, {:?} became {:?}", cause(&whole), cause(&view.report))),
-            );
+            faults.extend((!sound).then(|| {
+                format!(
+                    "without {kind:?}, {:?} became {:?}",
+                    cause(&whole),
+                    cause(&view.report)
+                )
+            }));
         }
     }
     assert_eq!(faults, [""; 0]);
@@ -75,17 +125,39 @@ fn taking_a_source_away_gives_the_same_cause_or_unknown() {
 
 #[test]
 fn tasks_that_wait_for_different_reasons_are_separate_waits_the_most_serious_first() {
-    let world = placed(minutes(1)).service_is(|service| service.desired = 4).waiting(3, minutes(5));
-    let waits: Vec<_> = world.report().waits.iter().map(|wait| (wait.cause.code, wait.count)).collect();
+    let world = placed(minutes(1))
+        .service_is(|service| service.desired = 4)
+        .waiting(3, minutes(5));
+    let waits: Vec<_> = world
+        .report()
+        .waits
+        .iter()
+        .map(|wait| (wait.cause.code, wait.count))
+        .collect();
     assert_eq!(waits, [(Code::GroupAtMax, 3), (Code::PullingImage, 1)]);
 }
 
 #[test]
 fn workloads_on_one_cause_are_one_incident_ranked_by_the_share_that_serves() {
-    let report = full(4, 4, 9).with(|world| world.service("embed", "gpu", 1, ONE_GPU, 1024)).report();
-    assert_eq!(report.waits.iter().map(|wait| wait.workload.name()).collect::<Vec<_>>(), ["embed", "llm"]);
+    let report = full(4, 4, 9)
+        .with(|world| world.service("embed", "gpu", 1, ONE_GPU, 1024))
+        .report();
+    assert_eq!(
+        report
+            .waits
+            .iter()
+            .map(|wait| wait.workload.name())
+            .collect::<Vec<_>>(),
+        ["embed", "llm"]
+    );
     assert_eq!(report.waits[0].incident, report.waits[1].incident);
-    assert!(report.waits[1].next_steps[0].command.as_ref().unwrap().contains("--max-size 13"));
+    assert!(
+        report.waits[1].next_steps[0]
+            .command
+            .as_ref()
+            .unwrap()
+            .contains("--max-size 13")
+    );
 }
 
 #[test]
@@ -95,10 +167,20 @@ fn the_time_of_a_wait_is_split_into_its_phases() {
         let host = world.register("gpu", &instance, Secs(150));
         world.place(&world.task(), &host, Secs(140));
     });
-    let phases: Vec<_> = world.report().waits[0].phases.iter().map(|phase| (phase.name, phase.took_s.0)).collect();
+    let phases: Vec<_> = world.report().waits[0]
+        .phases
+        .iter()
+        .map(|phase| (phase.name, phase.took_s.0))
+        .collect();
     assert_eq!(
         phases,
-        [("scaling decision", 150), ("launch", 0), ("boot and registration", 100), ("placement", 10), ("pull", 140)]
+        [
+            ("scaling decision", 150),
+            ("launch", 0),
+            ("boot and registration", 100),
+            ("placement", 10),
+            ("pull", 140)
+        ]
     );
 }
 
@@ -106,26 +188,45 @@ fn the_time_of_a_wait_is_split_into_its_phases() {
 fn a_group_that_has_long_been_unreadable_is_no_longer_blamed() {
     let cause = |last_read| {
         let mut snapshot = full(1, 1, 1).observe();
-        let error =
-            Some(ReadError { call: Kind::Groups.call().into(), fault: Fault::TimedOut, message: Text::default() });
-        snapshot.groups.status = Status { error, ..Status::read(NOW - last_read) };
-        View::new(snapshot, &Lens::default()).report.waits[0].cause.code
+        let error = Some(ReadError {
+            call: Kind::Groups.call().into(),
+            fault: Fault::TimedOut,
+            message: Text::default(),
+        });
+        snapshot.groups.status = Status {
+            error,
+            ..Status::read(NOW - last_read)
+        };
+        View::new(snapshot, &Lens::default()).report.waits[0]
+            .cause
+            .code
     };
-    assert_eq!([Secs(30), minutes(5)].map(cause), [Code::GroupAtMax, Code::Unknown]);
+    assert_eq!(
+        [Secs(30), minutes(5)].map(cause),
+        [Code::GroupAtMax, Code::Unknown]
+    );
 }
 
 #[test]
 fn a_host_with_a_smaller_gpu_is_said_to_have_one() {
-    let mut world = full(0, 0, 1).with(|world| world.template("gpu", |own| own.type_name = Some("g6e.xlarge".into())));
+    let mut world = full(0, 0, 1)
+        .with(|world| world.template("gpu", |own| own.type_name = Some("g6e.xlarge".into())));
     world.pool("other", &["g6.xlarge"], 1);
     world.host("other");
-    assert!(world.report().waits[0].also[0].summary.contains("a smaller GPU: L4, 22 GiB"));
+    assert!(
+        world.report().waits[0].also[0]
+            .summary
+            .contains("a smaller GPU: L4, 22 GiB")
+    );
 }
 
 #[test]
 fn a_step_that_overruns_is_no_longer_progressing() {
     let outlook = |ago| placed(ago).aged(ago).report().waits[0].outlook;
-    assert_eq!([minutes(7), minutes(40)].map(outlook), [Outlook::Progressing, Outlook::Unknown]);
+    assert_eq!(
+        [minutes(7), minutes(40)].map(outlook),
+        [Outlook::Progressing, Outlook::Unknown]
+    );
 }
 
 #[test]
@@ -134,13 +235,24 @@ fn a_blocks_deadlines_are_reclaim_and_the_last_moment_to_extend() {
         let mut world = full(0, 1, 0);
         let block = world.block("gpu", 1, Secs::days(-1), ends_in);
         world.snapshot.ultraservers.insert(block, ultraserver);
-        world.report().warnings.iter().map(|own| (own.code, (own.deadline.unwrap() - NOW).0 / 60)).collect::<Vec<_>>()
+        world
+            .report()
+            .warnings
+            .iter()
+            .map(|own| (own.code, (own.deadline.unwrap() - NOW).0 / 60))
+            .collect::<Vec<_>>()
     };
     assert_eq!(
         deadlines(minutes(95), false),
-        [(WarningCode::BlockExtensionClosing, 35), (WarningCode::BlockEnding, 65)]
+        [
+            (WarningCode::BlockExtensionClosing, 35),
+            (WarningCode::BlockEnding, 65)
+        ]
     );
-    assert_eq!(deadlines(minutes(55), true), [(WarningCode::BlockEnding, -5)]);
+    assert_eq!(
+        deadlines(minutes(55), true),
+        [(WarningCode::BlockEnding, -5)]
+    );
     assert_eq!(deadlines(Secs::days(8), false), []);
 }
 
@@ -154,7 +266,12 @@ fn a_block_warning_says_what_is_lost_and_how_to_keep_it() {
         .reservations
         .clone()
         .iter()
-        .for_each(|(id, _)| world.snapshot.reservations.edit(id, |own| own.type_name = "g5.xlarge".into()));
+        .for_each(|(id, _)| {
+            world
+                .snapshot
+                .reservations
+                .edit(id, |own| own.type_name = "g5.xlarge".into())
+        });
     let host = world.host("gpu");
     world.run("llm", &host);
     let text = serde_json::to_string(&world.report().warnings).unwrap();

@@ -12,7 +12,9 @@ fn memory(mebibytes: u32) -> World {
 }
 
 fn mixed(types: &[&str], gpus: u32) -> World {
-    full(0, 5, 1).group_is(|group| group.types = types.iter().map(|name| (*name).into()).collect()).asks(Whole(gpus))
+    full(0, 5, 1)
+        .group_is(|group| group.types = types.iter().map(|name| (*name).into()).collect())
+        .asks(Whole(gpus))
 }
 
 fn constrained(world: World, expression: &str) -> World {
@@ -22,7 +24,9 @@ fn constrained(world: World, expression: &str) -> World {
 fn in_subnet(zone: &str) -> World {
     full(1, 5, 1)
         .definition_is(|own| own.awsvpc = true)
-        .service_is(|service| service.deployments[0].subnets = vec![format!("subnet-{zone}").into()])
+        .service_is(|service| {
+            service.deployments[0].subnets = vec![format!("subnet-{zone}").into()]
+        })
 }
 
 fn rolling(max: u32, percents: (u32, u32), waiting: u32) -> World {
@@ -42,10 +46,25 @@ fn behind(same_gpu: bool) -> World {
         memory: MiB(1),
         ..world.snapshot.tasks.get(&world.task()).unwrap().clone()
     };
-    let containers = if same_gpu { old.containers.clone() } else { Vec::new() };
-    let stop = Some(Box::new(Stop { at: NOW - minutes(1), ..Stop::default() }));
+    let containers = if same_gpu {
+        old.containers.clone()
+    } else {
+        Vec::new()
+    };
+    let stop = Some(Box::new(Stop {
+        at: NOW - minutes(1),
+        ..Stop::default()
+    }));
     world.with(|world| {
-        world.snapshot.tasks.insert("old".into(), Task { stop, containers, created_at: NOW - minutes(60), ..old })
+        world.snapshot.tasks.insert(
+            "old".into(),
+            Task {
+                stop,
+                containers,
+                created_at: NOW - minutes(60),
+                ..old
+            },
+        )
     })
 }
 
@@ -61,36 +80,48 @@ impl World {
         // A host that runs one makes this workload less urgent than `llm`, which runs none.
         let host = self.host("other");
         self.run("sweep", &host);
-        self.with(|world| (0..waiting).for_each(|_| drop(world.submit("sweep", "other", minutes(5)))))
+        self.with(|world| {
+            (0..waiting).for_each(|_| drop(world.submit("sweep", "other", minutes(5))))
+        })
     }
 }
 
 fn suspended(process: &str) -> World {
-    full(1, 5, 1).group_is(|group| group.suspended = vec![(process.into(), "User suspended".into())])
+    full(1, 5, 1)
+        .group_is(|group| group.suspended = vec![(process.into(), "User suspended".into())])
 }
 
 fn launched(ago: Secs) -> World {
-    full(1, 5, 1).aged(ago + minutes(2)).with(|world| drop(world.launch("gpu", ago)))
+    full(1, 5, 1)
+        .aged(ago + minutes(2))
+        .with(|world| drop(world.launch("gpu", ago)))
 }
 
 fn newest_host_is(age: Secs) -> World {
-    full(0, 5, 1).service_is(|service| service.desired = 2).with(|world| {
-        let instance = world.launch("gpu", age);
-        let host = world.register("gpu", &instance, age - Secs(95));
-        world.run("llm", &host);
-    })
+    full(0, 5, 1)
+        .service_is(|service| service.desired = 2)
+        .with(|world| {
+            let instance = world.launch("gpu", age);
+            let host = world.register("gpu", &instance, age - Secs(95));
+            world.run("llm", &host);
+        })
 }
 
 fn in_block(starts_in: Secs, ends_in: Secs) -> World {
-    let message =
-        "The requested reservation does not have sufficient compatible and available capacity for this request.";
+    let message = "The requested reservation does not have sufficient compatible and available capacity for this request.";
     refused(message).with(|world| drop(world.block("gpu", 1, starts_in, ends_in)))
 }
 
 fn loading(health: Health) -> World {
-    let check = HealthCheck { start_period: Secs(300), interval: Secs(30), retries: 3 };
+    let check = HealthCheck {
+        start_period: Secs(300),
+        interval: Secs(30),
+        retries: 3,
+    };
     let world = placed(minutes(3)).definition_is(|own| own.containers[0].health = Some(check));
-    world.with(|world| world.start(&world.task(), minutes(1))).task_is(|task| task.health = health)
+    world
+        .with(|world| world.start(&world.task(), minutes(1)))
+        .task_is(|task| task.health = health)
 }
 
 fn scattered(wanted: u32) -> World {
@@ -105,7 +136,10 @@ fn scattered(wanted: u32) -> World {
 fn lost_host(code: &str) -> World {
     launched(Secs(30)).with(|world| {
         let task = world.submit("llm", "gpu", Secs::hours(4));
-        world.snapshot.tasks.edit(&task, |task| task.host = Some("gone".into()));
+        world
+            .snapshot
+            .tasks
+            .edit(&task, |task| task.host = Some("gone".into()));
         world.stop(&task, minutes(3), code, "Stopped.");
     })
 }
@@ -118,87 +152,213 @@ fn outsider(type_name: &str) -> World {
 }
 
 pub fn scenarios() -> Vec<(Code, World, World)> {
-    const EXITED: (&str, &str) = ("EssentialContainerExited", "Essential container in task exited");
+    const EXITED: (&str, &str) = (
+        "EssentialContainerExited",
+        "Essential container in task exited",
+    );
     let never_ran = |reason| failing(3, "TaskFailedToStart", reason);
-    let no_gpu = |world: World| world.host_is(|host| (host.registered.gpus, host.remaining.gpus) = Default::default());
+    let no_gpu = |world: World| {
+        world.host_is(|host| (host.registered.gpus, host.remaining.gpus) = Default::default())
+    };
     let deaf = || idle().host_is(|host| host.disconnected_since = Some(NOW));
     let leaked = |world: World| world.host_is(|host| host.remaining.gpus.clear());
-    let needs =
-        |world: World| world.definition_is(|own| own.attributes = vec![("ecs.capability.efs".into(), Option::None)]);
+    let needs = |world: World| {
+        world
+            .definition_is(|own| own.attributes = vec![("ecs.capability.efs".into(), Option::None)])
+    };
     let unscaled = |world: World| world.provider_is(|provider| provider.scaling = Option::None);
-    let halted =
-        |world: World| world.service_is(|service| service.deployments[0].failure = Some("circuit breaker".into()));
+    let halted = |world: World| {
+        world.service_is(|service| service.deployments[0].failure = Some("circuit breaker".into()))
+    };
     let launch = |code, message| (code, refused(message), refused(STOCK_OUT));
     vec![
         (NeverFits, memory(16_384), memory(15_000)),
-        (NeverFits, idle().asks(Fraction(Slice(250))), idle().asks(All)),
-        (SmallestType, mixed(&["g5.xlarge", "g5.12xlarge"], 2), mixed(&["g6f.2xlarge", "g5.12xlarge"], 2)),
+        (
+            NeverFits,
+            idle().asks(Fraction(Slice(250))),
+            idle().asks(All),
+        ),
+        (
+            SmallestType,
+            mixed(&["g5.xlarge", "g5.12xlarge"], 2),
+            mixed(&["g6f.2xlarge", "g5.12xlarge"], 2),
+        ),
         (AttributeMissing, needs(idle()), needs(full(0, 5, 1))),
         (
             ConstraintUnmatched,
             constrained(idle(), "attribute:ecs.instance-type =~ p5.*"),
             constrained(idle(), "attribute:tier != gold"),
         ),
-        (SubnetMismatch, in_subnet("us-east-1c"), in_subnet("us-east-1b")),
-        (DeployDeadlock, rolling(1, (100, 200), 1), rolling(2, (100, 200), 1)),
-        (DeployLimits, rolling(5, (100, 150), 0), rolling(5, (0, 100), 0)),
-        (RolloutFailed, halted(failing(0, "", "")), failing(0, "", "")),
+        (
+            SubnetMismatch,
+            in_subnet("us-east-1c"),
+            in_subnet("us-east-1b"),
+        ),
+        (
+            DeployDeadlock,
+            rolling(1, (100, 200), 1),
+            rolling(2, (100, 200), 1),
+        ),
+        (
+            DeployLimits,
+            rolling(5, (100, 150), 0),
+            rolling(5, (0, 100), 0),
+        ),
+        (
+            RolloutFailed,
+            halted(failing(0, "", "")),
+            failing(0, "", ""),
+        ),
         (HostHasNoGpu, no_gpu(idle()), no_gpu(idle()).asks(None)),
         (AgentDisconnected, deaf(), deaf().aged(Secs(20))),
-        (GpuLeaked, leaked(idle()), leaked(idle()).host_is(|host| host.task_count = 1)),
+        (
+            GpuLeaked,
+            leaked(idle()),
+            leaked(idle()).host_is(|host| host.task_count = 1),
+        ),
         (WaitingForStop, behind(true), behind(false)),
-        (FleetFull, unscaled(full(1, 5, 1)).by_launch_type(), full(1, 5, 1).by_launch_type()),
+        (
+            FleetFull,
+            unscaled(full(1, 5, 1)).by_launch_type(),
+            full(1, 5, 1).by_launch_type(),
+        ),
         (Placing, idle().aged(Secs(10)), idle()),
-        (HostDraining, idle().host_is(|host| host.status = HostStatus::Draining), full(1, 1, 1)),
-        (HostOutsideProvider, outsider("g6.xlarge"), outsider("m5.xlarge")),
+        (
+            HostDraining,
+            idle().host_is(|host| host.status = HostStatus::Draining),
+            full(1, 1, 1),
+        ),
+        (
+            HostOutsideProvider,
+            outsider("g6.xlarge"),
+            outsider("m5.xlarge"),
+        ),
         (GpusFragmented, scattered(2), scattered(3)),
-        (SpotInterrupted, lost_host("SpotInterruption"), lost_host("UserInitiated")),
-        (ProviderBypassed, full(1, 5, 1).by_launch_type(), full(1, 5, 1).by_launch_type().asks(Whole(2))),
+        (
+            SpotInterrupted,
+            lost_host("SpotInterruption"),
+            lost_host("UserInitiated"),
+        ),
+        (
+            ProviderBypassed,
+            full(1, 5, 1).by_launch_type(),
+            full(1, 5, 1).by_launch_type().asks(Whole(2)),
+        ),
         (ScalingDisabled, unscaled(full(1, 5, 1)), full(1, 5, 1)),
-        (ScalingPolicyBroken, full(1, 5, 1).group_is(|group| group.managed_tag = false), full(1, 5, 1)),
-        (GroupAtMax, full(2, 2, 1), launched(Secs(30)).group_is(|group| group.max = 2)),
-        (GroupSuspended, suspended("Launch"), suspended("AZRebalance")),
+        (
+            ScalingPolicyBroken,
+            full(1, 5, 1).group_is(|group| group.managed_tag = false),
+            full(1, 5, 1),
+        ),
+        (
+            GroupAtMax,
+            full(2, 2, 1),
+            launched(Secs(30)).group_is(|group| group.max = 2),
+        ),
+        (
+            GroupSuspended,
+            suspended("Launch"),
+            suspended("AZRebalance"),
+        ),
         (ProvisioningLimit, crowded(500), crowded(499)),
-        (WarmingUp, newest_host_is(minutes(4)), newest_host_is(minutes(6))),
+        (
+            WarmingUp,
+            newest_host_is(minutes(4)),
+            newest_host_is(minutes(6)),
+        ),
         (ScalingOut, launched(Secs(30)), full(1, 5, 1)),
-        (NoEc2Capacity, refused(STOCK_OUT), refused(STOCK_OUT).with(|world| drop(world.launch("gpu", Secs(20))))),
-        launch(NoSpotCapacity, "Could not launch Spot Instances. InsufficientInstanceCapacity - There is none."),
-        launch(QuotaExceeded, "You have requested more vCPU capacity than your current vCPU limit of 4 allows"),
+        (
+            NoEc2Capacity,
+            refused(STOCK_OUT),
+            refused(STOCK_OUT).with(|world| drop(world.launch("gpu", Secs(20)))),
+        ),
+        launch(
+            NoSpotCapacity,
+            "Could not launch Spot Instances. InsufficientInstanceCapacity - There is none.",
+        ),
+        launch(
+            QuotaExceeded,
+            "You have requested more vCPU capacity than your current vCPU limit of 4 allows",
+        ),
         launch(
             TypeNotOffered,
             "Your requested instance type (g5.xlarge) is not supported in your requested Availability Zone (us-east-1a).",
         ),
         launch(LaunchTemplateBroken, "The AMI ID ami-1 does not exist."),
         launch(KmsDenied, "Client.InternalError: Client error on launch."),
-        launch(SubnetFull, "There are not enough free addresses in subnet 'subnet-1'."),
+        launch(
+            SubnetFull,
+            "There are not enough free addresses in subnet 'subnet-1'.",
+        ),
         launch(LaunchFailed, "Something new."),
-        (ReservationFull, in_block(Secs::days(-1), minutes(31)), in_block(Secs::days(-1), minutes(29))),
-        (BlockEnded, in_block(Secs::days(-1), minutes(29)), in_block(Secs::days(-1), minutes(31))),
-        (BlockNotStarted, in_block(minutes(5), Secs::days(1)), in_block(minutes(-5), Secs::days(1))),
+        (
+            ReservationFull,
+            in_block(Secs::days(-1), minutes(31)),
+            in_block(Secs::days(-1), minutes(29)),
+        ),
+        (
+            BlockEnded,
+            in_block(Secs::days(-1), minutes(29)),
+            in_block(Secs::days(-1), minutes(31)),
+        ),
+        (
+            BlockNotStarted,
+            in_block(minutes(5), Secs::days(1)),
+            in_block(minutes(-5), Secs::days(1)),
+        ),
         (
             HostNotRegistered,
             launched(minutes(20)),
-            launched(minutes(20)).group_is(|group| group.members[1].lifecycle = "Pending:Wait".into()),
+            launched(minutes(20))
+                .group_is(|group| group.members[1].lifecycle = "Pending:Wait".into()),
         ),
-        (AttachingNetwork, placed(Secs(10)).task_is(|task| task.status = TaskStatus::Provisioning), placed(Secs(10))),
-        (PullingImage, placed(minutes(2)), placed(minutes(2)).with(|world| world.start(&world.task(), minutes(1)))),
+        (
+            AttachingNetwork,
+            placed(Secs(10)).task_is(|task| task.status = TaskStatus::Provisioning),
+            placed(Secs(10)),
+        ),
+        (
+            PullingImage,
+            placed(minutes(2)),
+            placed(minutes(2)).with(|world| world.start(&world.task(), minutes(1))),
+        ),
         (NotReady, loading(Health::Unknown), loading(Health::Healthy)),
         (
             PullFailed,
             never_ran("CannotPullContainerError: not found"),
-            failing(1, "TaskFailedToStart", "CannotPullContainerError: not found"),
+            failing(
+                1,
+                "TaskFailedToStart",
+                "CannotPullContainerError: not found",
+            ),
         ),
         (
             GpuRuntimeFailed,
             never_ran("nvidia-container-cli: initialization error"),
             never_ran("CannotStartContainerError: no such file"),
         ),
-        (StartFailed, never_ran("ResourceInitializationError: no secret"), never_ran("CannotPullContainerError")),
-        (AppCrashing, failing(3, EXITED.0, EXITED.1), failing(3, "UserInitiated", "Task stopped by user")),
-        (OutOfMemory, failing(3, EXITED.0, "OutOfMemoryError: killed"), failing(3, EXITED.0, EXITED.1)),
+        (
+            StartFailed,
+            never_ran("ResourceInitializationError: no secret"),
+            never_ran("CannotPullContainerError"),
+        ),
+        (
+            AppCrashing,
+            failing(3, EXITED.0, EXITED.1),
+            failing(3, "UserInitiated", "Task stopped by user"),
+        ),
+        (
+            OutOfMemory,
+            failing(3, EXITED.0, "OutOfMemoryError: killed"),
+            failing(3, EXITED.0, EXITED.1),
+        ),
         (
             HealthCheckFailing,
-            failing(3, "ServiceSchedulerInitiated", "Task failed ELB health checks in (x)"),
+            failing(
+                3,
+                "ServiceSchedulerInitiated",
+                "Task failed ELB health checks in (x)",
+            ),
             failing(3, "ServiceSchedulerInitiated", "Scaling activity"),
         ),
         (Code::Unknown, idle(), full(1, 1, 1)),

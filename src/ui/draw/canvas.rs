@@ -51,7 +51,8 @@ pub fn trend_mark(trend: std::cmp::Ordering) -> &'static str {
 
 /// The last `width` values, against `top`. It stops short of a full cell, so that rows do not run together.
 pub fn sparkline(values: impl DoubleEndedIterator<Item = f64>, top: f64, width: usize) -> String {
-    let bar = |value: f64| ['▁', '▂', '▃', '▄', '▅', '▆'][((value / top * 5.0).round() as usize).min(5)];
+    let bar =
+        |value: f64| ['▁', '▂', '▃', '▄', '▅', '▆'][((value / top * 5.0).round() as usize).min(5)];
     let mut bars: Vec<_> = values.rev().take(width).map(bar).collect();
     bars.resize(width, ' ');
     bars.into_iter().rev().collect()
@@ -82,24 +83,39 @@ impl Canvas<'_> {
 
     /// A host's GPUs, spaced where there is room to count them.
     pub fn gpus(&self, host: &HostRow, spaced: bool) -> Line<'static> {
-        let spans = host.cells.iter().flat_map(|(cell, _)| [Span::raw(if spaced { " " } else { "" }), self.gpu(*cell)]);
+        let spans = host
+            .cells
+            .iter()
+            .flat_map(|(cell, _)| [Span::raw(if spaced { " " } else { "" }), self.gpu(*cell)]);
         spans.skip(1).collect()
     }
 
     /// One line, with an ellipsis if it does not fit.
     pub fn line(&mut self, area: Rect, row: usize, line: impl Into<Line<'static>>) {
         let (line, area) = (line.into(), area.intersection(self.buffer.area));
-        let Some(area) = area.rows().nth(row).filter(|area| area.width > 0) else { return };
+        let Some(area) = area.rows().nth(row).filter(|area| area.width > 0) else {
+            return;
+        };
         let cut = line.width() > usize::from(area.width);
-        if cut { line.left_aligned() } else { line }
-            .render(Rect { width: area.width - u16::from(cut), ..area }, self.buffer);
+        if cut { line.left_aligned() } else { line }.render(
+            Rect {
+                width: area.width - u16::from(cut),
+                ..area
+            },
+            self.buffer,
+        );
         if cut {
-            self.buffer.set_string(area.right() - 1, area.y, "…", self.look.ink(Ink::Dim));
+            self.buffer
+                .set_string(area.right() - 1, area.y, "…", self.look.ink(Ink::Dim));
         }
     }
 
     pub fn lines(&mut self, area: Rect, lines: impl IntoIterator<Item = Line<'static>>) {
-        lines.into_iter().take(area.height.into()).enumerate().for_each(|(row, line)| self.line(area, row, line));
+        lines
+            .into_iter()
+            .take(area.height.into())
+            .enumerate()
+            .for_each(|(row, line)| self.line(area, row, line));
     }
 
     /// The rows that a panel's frame takes.
@@ -109,36 +125,72 @@ impl Canvas<'_> {
 
     /// Draws a frame, and returns what is inside it.
     pub fn panel(&mut self, area: Rect, title: &str, note: &str) -> Rect {
-        let mut block = Block::new().borders(if self.roomy { Borders::ALL } else { Borders::TOP });
-        block = block.border_type(BorderType::Rounded).border_style(self.look.ink(Ink::Border));
+        let mut block = Block::new().borders(if self.roomy {
+            Borders::ALL
+        } else {
+            Borders::TOP
+        });
+        block = block
+            .border_type(BorderType::Rounded)
+            .border_style(self.look.ink(Ink::Border));
         if !note.is_empty() && title.len() + note.chars().count() + 8 <= area.width.into() {
             block = block.title(self.cell(format!(" {note} "), Ink::Dim).right_aligned());
         }
         let inner = block.inner(area).inner(Margin::new(1, 0));
         block
-            .title(Line::from(vec![self.span("─", Ink::Border), self.strong(format!(" {title} "), Ink::Accent)]))
+            .title(Line::from(vec![
+                self.span("─", Ink::Border),
+                self.strong(format!(" {title} "), Ink::Accent),
+            ]))
             .render(area, self.buffer);
         inner
     }
 
     /// Columns as wide as their widest cell. Those that do not fit are left out, from the right.
     pub fn table(&mut self, area: Rect, heading: &[&str], rows: Vec<Cells>) {
-        let heading: Cells = heading.iter().map(|text| self.cell(text, Ink::Dim)).collect();
-        let widest =
-            |column: usize| rows.iter().chain([&heading]).filter_map(|row| row.get(column)).map(Line::width).max();
+        let heading: Cells = heading
+            .iter()
+            .map(|text| self.cell(text, Ink::Dim))
+            .collect();
+        let widest = |column: usize| {
+            rows.iter()
+                .chain([&heading])
+                .filter_map(|row| row.get(column))
+                .map(Line::width)
+                .max()
+        };
         let mut widths: Vec<_> = (0..).map_while(widest).collect();
         let last = widths.len().saturating_sub(1);
-        widths.iter_mut().take(last).for_each(|width| *width = (*width).min(usize::from(area.width) / 3 + 2));
-        for (row, cells) in (!heading.is_empty()).then_some(heading).into_iter().chain(rows).enumerate() {
+        widths
+            .iter_mut()
+            .take(last)
+            .for_each(|width| *width = (*width).min(usize::from(area.width) / 3 + 2));
+        for (row, cells) in (!heading.is_empty())
+            .then_some(heading)
+            .into_iter()
+            .chain(rows)
+            .enumerate()
+        {
             let mut x = area.x;
-            for (column, (cell, width)) in
-                cells.into_iter().zip(&widths).enumerate().filter(|(_, (_, width))| **width > 0)
+            for (column, (cell, width)) in cells
+                .into_iter()
+                .zip(&widths)
+                .enumerate()
+                .filter(|(_, (_, width))| **width > 0)
             {
                 let (left, width) = (area.right().saturating_sub(x), (*width).min(1000) as u16);
                 if width > left && (column < last || left < 6) {
                     break;
                 }
-                self.line(Rect { x, width: width.min(left), ..area }, row, cell);
+                self.line(
+                    Rect {
+                        x,
+                        width: width.min(left),
+                        ..area
+                    },
+                    row,
+                    cell,
+                );
                 x = x.saturating_add(width + 2);
             }
         }
@@ -163,26 +215,63 @@ impl Canvas<'_> {
         };
         let inner = self.panel(area, title, &format!("{position}by {}", app.order_name()));
         if app.items.is_empty() {
-            let text = if app.filter.value().is_empty() { empty } else { "Nothing matches the filter." };
+            let text = if app.filter.value().is_empty() {
+                empty
+            } else {
+                "Nothing matches the filter."
+            };
             return self.lines(
                 inner,
-                wrap(text, inner.width.into()).iter().map(|line| self.cell(line, Ink::Dim)).collect::<Vec<_>>(),
+                wrap(text, inner.width.into())
+                    .iter()
+                    .map(|line| self.cell(line, Ink::Dim))
+                    .collect::<Vec<_>>(),
             );
         }
         let lowest = (app.selected + 1).saturating_sub(height.max(1));
-        self.first_row = self.first_row.min(app.items.len().saturating_sub(height)).clamp(lowest, app.selected);
+        self.first_row = self
+            .first_row
+            .min(app.items.len().saturating_sub(height))
+            .clamp(lowest, app.selected);
         let several = app.views.len() > 1;
         let row = |item: &Item| {
-            let cluster = several.then(|| self.cell(app.label(&item.view.snapshot.target), Ink::Dim));
-            Some(cluster.into_iter().chain(cells(self, item, item.subject()?)).collect())
+            let cluster =
+                several.then(|| self.cell(app.label(&item.view.snapshot.target), Ink::Dim));
+            Some(
+                cluster
+                    .into_iter()
+                    .chain(cells(self, item, item.subject()?))
+                    .collect(),
+            )
         };
-        let rows = app.items.iter().skip(self.first_row).take(height).filter_map(row).collect();
-        let heading: Vec<_> =
-            (several && head > 0).then_some("CLUSTER").into_iter().chain(heading.iter().copied()).collect();
-        self.table(Rect { x: inner.x + 1, width: inner.width.saturating_sub(1), ..inner }, &heading, rows);
-        self.hits.list =
-            Rect { x: inner.x.saturating_sub(1), y: inner.y + head, width: inner.width + 2, height: height as u16 }
-                .intersection(area);
+        let rows = app
+            .items
+            .iter()
+            .skip(self.first_row)
+            .take(height)
+            .filter_map(row)
+            .collect();
+        let heading: Vec<_> = (several && head > 0)
+            .then_some("CLUSTER")
+            .into_iter()
+            .chain(heading.iter().copied())
+            .collect();
+        self.table(
+            Rect {
+                x: inner.x + 1,
+                width: inner.width.saturating_sub(1),
+                ..inner
+            },
+            &heading,
+            rows,
+        );
+        self.hits.list = Rect {
+            x: inner.x.saturating_sub(1),
+            y: inner.y + head,
+            width: inner.width + 2,
+            height: height as u16,
+        }
+        .intersection(area);
         if let Some(selected) = self.hits.list.rows().nth(app.selected - self.first_row) {
             self.line(selected, 0, self.span("▶", Ink::Accent));
             self.buffer.set_style(selected, self.look.selected());
@@ -201,9 +290,17 @@ impl Canvas<'_> {
         };
         let style = match row.role {
             Role::Title(_) | Role::Headline => self.look.bold(Ink::Text),
-            Role::Path(Passage::Stuck | Passage::UnderWay | Passage::NotKnown) => self.look.bold(mark_ink),
-            Role::Aside | Role::Columns | Role::Path(Passage::NotReached) => self.look.ink(Ink::Dim),
-            Role::Risk => self.look.ink(if row.text.contains("OUTAGE") { Ink::Bad } else { Ink::Warning }),
+            Role::Path(Passage::Stuck | Passage::UnderWay | Passage::NotKnown) => {
+                self.look.bold(mark_ink)
+            }
+            Role::Aside | Role::Columns | Role::Path(Passage::NotReached) => {
+                self.look.ink(Ink::Dim)
+            }
+            Role::Risk => self.look.ink(if row.text.contains("OUTAGE") {
+                Ink::Bad
+            } else {
+                Ink::Warning
+            }),
             Role::Command => self.look.ink(Ink::Command),
             _ => self.look.ink(Ink::Text),
         };
@@ -219,33 +316,59 @@ impl Canvas<'_> {
             } else {
                 self.span(&row.label, Ink::Dim)
             };
-            let lead =
-                if index == 0 { vec![self.span(mark, mark_ink), label] } else { vec![Span::raw(" ".repeat(indent))] };
-            Line::from_iter(lead.into_iter().chain([Span::styled(text.to_string(), style)]))
+            let lead = if index == 0 {
+                vec![self.span(mark, mark_ink), label]
+            } else {
+                vec![Span::raw(" ".repeat(indent))]
+            };
+            Line::from_iter(
+                lead.into_iter()
+                    .chain([Span::styled(text.to_string(), style)]),
+            )
         };
         lines.iter().enumerate().map(line).collect()
     }
 
     /// A page that does not scroll, without its evidence and commands.
     pub fn brief(&mut self, area: Rect, mut page: Page) {
-        page.0.retain(|row| !matches!(row.role, Role::Aside | Role::Command));
-        let lines: Vec<_> =
-            page.0.iter().take(area.height.into()).flat_map(|row| self.row_lines(row, area.width.into())).collect();
+        page.0
+            .retain(|row| !matches!(row.role, Role::Aside | Role::Command));
+        let lines: Vec<_> = page
+            .0
+            .iter()
+            .take(area.height.into())
+            .flat_map(|row| self.row_lines(row, area.width.into()))
+            .collect();
         self.lines(area, lines);
     }
 
     /// The page that the scroll keys move. A tight one drops its empty rows.
     pub fn page(&mut self, area: Rect, page: &Page) {
         let (width, height) = (usize::from(area.width), usize::from(area.height));
-        let rows = || page.0.iter().filter(|row| height >= 14 || row.role != Role::Blank);
-        let heights: Vec<_> =
-            rows().map(|row| if row.role == Role::Fixed { 1 } else { self.row_lines(row, width).len() }).collect();
+        let rows = || {
+            page.0
+                .iter()
+                .filter(|row| height >= 14 || row.role != Role::Blank)
+        };
+        let heights: Vec<_> = rows()
+            .map(|row| {
+                if row.role == Role::Fixed {
+                    1
+                } else {
+                    self.row_lines(row, width).len()
+                }
+            })
+            .collect();
         let total: usize = heights.iter().sum();
         self.scroll = self.scroll.min(total.saturating_sub(height));
         let (mut above, mut lines) = (0, Vec::new());
         for (row, own) in rows().zip(heights) {
             if above + own > self.scroll && lines.len() < height {
-                lines.extend(self.row_lines(row, width).into_iter().skip(self.scroll.saturating_sub(above)));
+                lines.extend(
+                    self.row_lines(row, width)
+                        .into_iter()
+                        .skip(self.scroll.saturating_sub(above)),
+                );
             }
             above += own;
         }
@@ -257,10 +380,19 @@ impl Canvas<'_> {
     /// The page about the selected row.
     pub fn selected_page(&mut self, area: Rect) {
         let app = self.app;
-        let Some((item, subject)) = app.item().zip(app.subject()) else { return };
-        let note = if let Subject::Wait(wait) = subject { wait.cause.code.as_str() } else { "" };
+        let Some((item, subject)) = app.item().zip(app.subject()) else {
+            return;
+        };
+        let note = if let Subject::Wait(wait) = subject {
+            wait.cause.code.as_str()
+        } else {
+            ""
+        };
         let inner = self.panel(area, &pages::title(subject), note);
-        self.page(inner, &pages::page(item, app.now(), &app.options.zone, inner.height < 18));
+        self.page(
+            inner,
+            &pages::page(item, app.now(), &app.options.zone, inner.height < 18),
+        );
     }
 
     pub fn key(&self, action: Action) -> &str {

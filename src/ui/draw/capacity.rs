@@ -13,32 +13,58 @@ use crate::{
 };
 
 fn pressure(pool: &PoolRow) -> Ink {
-    let over = pool.demand.last().zip(pool.target).is_some_and(|((_, value), target)| *value > f64::from(target));
+    let over = pool
+        .demand
+        .last()
+        .zip(pool.target)
+        .is_some_and(|((_, value), target)| *value > f64::from(target));
     if over { Ink::Warning } else { Ink::Good }
 }
 
 fn top(pool: &PoolRow) -> f64 {
-    (pool.demand.iter().map(|(_, value)| *value).fold(200.0, f64::max) / 100.0).ceil() * 100.0
+    (pool
+        .demand
+        .iter()
+        .map(|(_, value)| *value)
+        .fold(200.0, f64::max)
+        / 100.0)
+        .ceil()
+        * 100.0
 }
 
 /// The metric's recent past, its value against the target, and the group's sizes.
 pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
-    let value = pool.demand.last().map_or("-".to_owned(), |(_, value)| format!("{value:.0}%"));
+    let value = pool
+        .demand
+        .last()
+        .map_or("-".to_owned(), |(_, value)| format!("{value:.0}%"));
     let against = match (pool.target, &pool.group) {
-        (Some(target), _) => {
-            Line::from(vec![canvas.strong(value, pressure(pool)), canvas.span(format!("/{target}"), Ink::Dim)])
-        }
+        (Some(target), _) => Line::from(vec![
+            canvas.strong(value, pressure(pool)),
+            canvas.span(format!("/{target}"), Ink::Dim),
+        ]),
         (None, group) => canvas.cell(if group.is_some() { "off" } else { "managed" }, Ink::Dim),
     };
     let sizes = pool.group.as_ref().map(|own| {
         let short = own.in_service < own.desired as usize || own.healthy < own.in_service;
         canvas.cell(
-            format!("{}/{}/{}/{}", own.desired, own.in_service, own.healthy, own.max),
+            format!(
+                "{}/{}/{}/{}",
+                own.desired, own.in_service, own.healthy, own.max
+            ),
             if short { Ink::Warning } else { Ink::Text },
         )
     });
-    let errors = if pool.errors_in_10m > 0 { format!("✖ {}", pool.errors_in_10m) } else { String::new() };
-    let spark = sparkline(pool.demand.iter().map(|(_, value)| *value), top(pool), width);
+    let errors = if pool.errors_in_10m > 0 {
+        format!("✖ {}", pool.errors_in_10m)
+    } else {
+        String::new()
+    };
+    let spark = sparkline(
+        pool.demand.iter().map(|(_, value)| *value),
+        top(pool),
+        width,
+    );
     vec![
         canvas.cell(spark, pressure(pool)),
         against.right_aligned(),
@@ -48,42 +74,82 @@ pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
 }
 
 pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
-    let note =
-        pool.target.map_or("managed scaling is off".to_owned(), |target| format!("dashes: the target, {target}"));
-    let inner = canvas.panel(area, &format!("CapacityProviderReservation of {}", pool.provider), &note);
+    let note = pool
+        .target
+        .map_or("managed scaling is off".to_owned(), |target| {
+            format!("dashes: the target, {target}")
+        });
+    let inner = canvas.panel(
+        area,
+        &format!("CapacityProviderReservation of {}", pool.provider),
+        &note,
+    );
     let [names, plot] = Layout::horizontal([Length(8), Fill(1)]).areas(inner);
     let [graph, waiting, axis] = Layout::vertical([Fill(1), Length(1), Length(1)]).areas(plot);
     // The scale puts the target on the edge of a row, so that what exceeds it can have its own colour.
-    let (now, height, target) =
-        (canvas.app.now(), f64::from(graph.height), f64::from(pool.target.unwrap_or(100).max(1)));
+    let (now, height, target) = (
+        canvas.app.now(),
+        f64::from(graph.height),
+        f64::from(pool.target.unwrap_or(100).max(1)),
+    );
     let target_row = (target / top(pool) * (height - 0.5)).floor().max(1.0);
     let top = (target * height / target_row).round();
     for (column, area) in graph.columns().enumerate() {
-        let moment = now - Secs(3600 * (i64::from(graph.width) - 1 - column as i64) / i64::from(graph.width));
+        let moment = now
+            - Secs(3600 * (i64::from(graph.width) - 1 - column as i64) / i64::from(graph.width));
         // The newest point stands until the next is due.
-        let point =
-            pool.demand.iter().rfind(|(at, _)| *at <= moment).filter(|(at, _)| moment - *at <= Secs::minutes(4));
+        let point = pool
+            .demand
+            .iter()
+            .rfind(|(at, _)| *at <= moment)
+            .filter(|(at, _)| moment - *at <= Secs::minutes(4));
         for (floor, row) in (0..graph.height).map(f64::from).zip(area.rows().rev()) {
-            let eighths = ((point.map_or(0.0, |(_, value)| value / target * target_row) - floor) * 8.0)
+            let eighths = ((point.map_or(0.0, |(_, value)| value / target * target_row) - floor)
+                * 8.0)
                 .round()
                 .clamp(0.0, 8.0) as usize;
             let bar = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][eighths];
-            let dash = floor == target_row && eighths == 0 && column % 2 == 0 && pool.target.is_some();
-            let ink = if floor >= target_row { Ink::Warning } else { Ink::Border };
-            canvas.line(row, 0, if dash { canvas.span("▁", Ink::Good) } else { canvas.span(bar, ink) });
+            let dash =
+                floor == target_row && eighths == 0 && column % 2 == 0 && pool.target.is_some();
+            let ink = if floor >= target_row {
+                Ink::Warning
+            } else {
+                Ink::Border
+            };
+            canvas.line(
+                row,
+                0,
+                if dash {
+                    canvas.span("▁", Ink::Good)
+                } else {
+                    canvas.span(bar, ink)
+                },
+            );
         }
     }
-    let (most, width, rows) =
-        (pool.waiting.iter().max().copied().unwrap_or(0), usize::from(waiting.width), usize::from(graph.height));
-    let counts = (0..width)
-        .map(|column| pool.waiting.get(column * pool.waiting.len() / width).map_or(0.0, |tasks| f64::from(*tasks)));
+    let (most, width, rows) = (
+        pool.waiting.iter().max().copied().unwrap_or(0),
+        usize::from(waiting.width),
+        usize::from(graph.height),
+    );
+    let counts = (0..width).map(|column| {
+        pool.waiting
+            .get(column * pool.waiting.len() / width)
+            .map_or(0.0, |tasks| f64::from(*tasks))
+    });
     canvas.line(
         waiting,
         0,
-        canvas.span(sparkline(counts, most.max(1).into(), width), if most > 0 { Ink::Accent } else { Ink::Border }),
+        canvas.span(
+            sparkline(counts, most.max(1).into(), width),
+            if most > 0 { Ink::Accent } else { Ink::Border },
+        ),
     );
-    for (row, text) in [(rows.saturating_sub(1), "0%".to_owned()), (0, format!("{top}%")), (rows, "waiting".to_owned())]
-    {
+    for (row, text) in [
+        (rows.saturating_sub(1), "0%".to_owned()),
+        (0, format!("{top}%")),
+        (rows, "waiting".to_owned()),
+    ] {
         canvas.line(names, row, canvas.span(format!("{text:>7}"), Ink::Dim));
     }
     canvas.line(axis, 0, canvas.span("1h ago", Ink::Dim));
@@ -91,7 +157,13 @@ pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
         axis,
         0,
         canvas
-            .cell(format!("{} waiting now, {most} at most", pool.waiting.last().unwrap_or(&0)), Ink::Dim)
+            .cell(
+                format!(
+                    "{} waiting now, {most} at most",
+                    pool.waiting.last().unwrap_or(&0)
+                ),
+                Ink::Dim,
+            )
             .right_aligned(),
     );
 }
@@ -99,19 +171,35 @@ pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
 pub fn draw(canvas: &mut Canvas, area: Rect) {
     let list = canvas.fitted(canvas.app.items.len() + 1, area.height / 3);
     let [list, graph, page] =
-        Layout::vertical([Length(list), Fill(1), Length((area.height / 4 + 1).min(12))]).areas(area);
+        Layout::vertical([Length(list), Fill(1), Length((area.height / 4 + 1).min(12))])
+            .areas(area);
     let (heading, width) = (
-        ["PROVIDER", "RESERVATION", "/TARGET", "DES/IN/OK/MAX", "ERRORS", "TYPES"],
+        [
+            "PROVIDER",
+            "RESERVATION",
+            "/TARGET",
+            "DES/IN/OK/MAX",
+            "ERRORS",
+            "TYPES",
+        ],
         usize::from(area.width / 6).min(60),
     );
-    canvas.list(list, "Capacity providers", &heading, "No capacity provider is known.", |canvas, _, subject| {
-        let Subject::Pool(pool) = subject else { return Vec::new() };
-        [canvas.strong(&pool.provider, Ink::Text).into()]
-            .into_iter()
-            .chain(summary(canvas, pool, width))
-            .chain([canvas.cell(&pool.types, Ink::Dim)])
-            .collect()
-    });
+    canvas.list(
+        list,
+        "Capacity providers",
+        &heading,
+        "No capacity provider is known.",
+        |canvas, _, subject| {
+            let Subject::Pool(pool) = subject else {
+                return Vec::new();
+            };
+            [canvas.strong(&pool.provider, Ink::Text).into()]
+                .into_iter()
+                .chain(summary(canvas, pool, width))
+                .chain([canvas.cell(&pool.types, Ink::Dim)])
+                .collect()
+        },
+    );
     if let Some(Subject::Pool(pool)) = canvas.app.subject() {
         chart(canvas, graph, pool);
         canvas.selected_page(page);

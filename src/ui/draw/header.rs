@@ -36,10 +36,14 @@ pub struct Signals {
 impl Signals {
     pub fn of(views: &[std::sync::Arc<View>], now: Time) -> Self {
         let waits = || views.iter().flat_map(|view| &view.report.waits);
-        let read = |kind| views.iter().any(|view| view.snapshot.source(kind).status().complete);
-        let (held, idle) = views
-            .iter()
-            .fold((0, 0), |(held, idle), view| (held + view.survey.gpus.held, idle + view.survey.gpus.idle));
+        let read = |kind| {
+            views
+                .iter()
+                .any(|view| view.snapshot.source(kind).status().complete)
+        };
+        let (held, idle) = views.iter().fold((0, 0), |(held, idle), view| {
+            (held + view.survey.gpus.held, idle + view.survey.gpus.idle)
+        });
         let blocks = views
             .iter()
             .flat_map(|view| &view.survey.blocks)
@@ -50,8 +54,13 @@ impl Signals {
             stuck: waits().any(|wait| wait.outlook != Outlook::Progressing),
             sure: views.iter().all(|view| view.sees_every_wait()),
             gpus: read(Kind::Hosts).then_some((held, held + idle)),
-            launch_errors: read(Kind::Activities)
-                .then(|| views.iter().flat_map(|view| &view.survey.pools).map(|pool| pool.errors_in_10m).sum()),
+            launch_errors: read(Kind::Activities).then(|| {
+                views
+                    .iter()
+                    .flat_map(|view| &view.survey.pools)
+                    .map(|pool| pool.errors_in_10m)
+                    .sum()
+            }),
             reclaim: blocks
                 .filter_map(|block| Some((block.reservation.id.clone(), block.reclaim_at?)))
                 .min_by_key(|(_, at)| *at),
@@ -62,18 +71,29 @@ impl Signals {
         match (self.waiting, self.sure) {
             (0, true) => ("0".to_owned(), Ink::Good),
             (0, false) => ("?".to_owned(), Ink::Warning),
-            (count, _) => (count.to_string(), if self.stuck { Ink::Bad } else { Ink::Accent }),
+            (count, _) => (
+                count.to_string(),
+                if self.stuck { Ink::Bad } else { Ink::Accent },
+            ),
         }
     }
 
     pub fn gpus(&self) -> (String, Ink) {
-        (self.gpus.map_or("?".to_owned(), |(held, all)| format!("{held}/{all}")), Ink::Text)
+        (
+            self.gpus
+                .map_or("?".to_owned(), |(held, all)| format!("{held}/{all}")),
+            Ink::Text,
+        )
     }
 
     pub fn launch_errors(&self) -> (String, Ink) {
-        self.launch_errors.map_or(("?".to_owned(), Ink::Warning), |errors| {
-            (errors.to_string(), if errors > 0 { Ink::Bad } else { Ink::Good })
-        })
+        self.launch_errors
+            .map_or(("?".to_owned(), Ink::Warning), |errors| {
+                (
+                    errors.to_string(),
+                    if errors > 0 { Ink::Bad } else { Ink::Good },
+                )
+            })
     }
 
     pub fn reclaim(&self, now: Time) -> Option<(String, Ink)> {
@@ -96,14 +116,23 @@ pub fn banners(app: &App) -> Vec<(String, Ink)> {
     let (mut banners, keymap) = (Vec::new(), &app.options.keymap);
     if let Some(Held::Past(_)) = app.held {
         let keys = [Action::Earlier, Action::Later, Action::Live].map(|action| keymap.name(action));
-        let (at, ago) = (app.now().format("%b %-d %H:%M:%S UTC"), app.clock - app.now());
+        let (at, ago) = (
+            app.now().format("%b %-d %H:%M:%S UTC"),
+            app.clock - app.now(),
+        );
         banners.push((
-            format!("HISTORY  {at}, {ago} ago.  {} {} step,  {} back to live", keys[0], keys[1], keys[2]),
+            format!(
+                "HISTORY  {at}, {ago} ago.  {} {} step,  {} back to live",
+                keys[0], keys[1], keys[2]
+            ),
             Ink::Command,
         ));
     }
-    let stale: Vec<_> =
-        app.views.iter().filter_map(|view| Some((app.label(&view.snapshot.target), app.staleness(view)?))).collect();
+    let stale: Vec<_> = app
+        .views
+        .iter()
+        .filter_map(|view| Some((app.label(&view.snapshot.target), app.staleness(view)?)))
+        .collect();
     if let Some(age) = stale.iter().map(|(_, age)| *age).max() {
         banners.push((
             format!(
@@ -115,23 +144,42 @@ pub fn banners(app: &App) -> Vec<(String, Ink)> {
     }
     let gaps = || app.views.iter().flat_map(|view| &view.report.gaps);
     let calls = and(gaps().map(|gap| &gap.call));
-    match (gaps().find(|gap| gap.fault == Fault::Credentials), gaps().next()) {
+    match (
+        gaps().find(|gap| gap.fault == Fault::Credentials),
+        gaps().next(),
+    ) {
         (Some(gap), _) => banners.push((answer::gap(gap), Ink::Bad)),
         (None, Some(gap)) if *gap.call == calls => {
-            let statuses =
-                app.views.iter().flat_map(|view| Kind::ALL.iter().map(|kind| view.snapshot.source(*kind).status()));
-            let read_at = statuses.filter(|status| status.error.is_some()).filter_map(|status| status.read_at).min();
+            let statuses = app.views.iter().flat_map(|view| {
+                Kind::ALL
+                    .iter()
+                    .map(|kind| view.snapshot.source(*kind).status())
+            });
+            let read_at = statuses
+                .filter(|status| status.error.is_some())
+                .filter_map(|status| status.read_at)
+                .min();
             banners.push((
                 format!(
                     "{}{}",
                     answer::gap(gap),
-                    read_at.map_or(String::new(), |at| format!(" (last read {} ago)", app.now() - at))
+                    read_at.map_or(String::new(), |at| format!(
+                        " (last read {} ago)",
+                        app.now() - at
+                    ))
                 ),
                 Ink::Warning,
             ));
         }
         (None, Some(_)) => banners.push((
-            format!("{}: {calls}", if gaps().all(|gap| gap.fault == Fault::Denied) { "Denied" } else { "Not read" }),
+            format!(
+                "{}: {calls}",
+                if gaps().all(|gap| gap.fault == Fault::Denied) {
+                    "Denied"
+                } else {
+                    "Not read"
+                }
+            ),
             Ink::Warning,
         )),
         (None, None) => {}
@@ -142,7 +190,11 @@ pub fn banners(app: &App) -> Vec<(String, Ink)> {
 pub fn banner_lines(banners: &[(String, Ink)], width: u16) -> Vec<(String, Ink)> {
     let width = usize::from(width).saturating_sub(2);
     let lines = |(text, ink): &(String, Ink)| {
-        wrap(text, width).iter().take(3).map(|line| (format!(" {line}"), *ink)).collect::<Vec<_>>()
+        wrap(text, width)
+            .iter()
+            .take(3)
+            .map(|line| (format!(" {line}"), *ink))
+            .collect::<Vec<_>>()
     };
     banners.iter().flat_map(lines).collect()
 }
@@ -156,42 +208,89 @@ pub fn draw_banners(canvas: &mut Canvas, area: Rect, banners: &[(String, Ink)]) 
 
 pub fn feed(canvas: &Canvas) -> Line<'static> {
     let (app, now) = (canvas.app, canvas.app.now());
-    let oldest = app.views.iter().map(|view| view.snapshot.taken_at).min().unwrap_or(now);
-    let loading: Vec<_> = app.views.iter().map(|view| &view.snapshot).filter(|snapshot| snapshot.loading).collect();
+    let oldest = app
+        .views
+        .iter()
+        .map(|view| view.snapshot.taken_at)
+        .min()
+        .unwrap_or(now);
+    let loading: Vec<_> = app
+        .views
+        .iter()
+        .map(|view| &view.snapshot)
+        .filter(|snapshot| snapshot.loading)
+        .collect();
     let (state, ink) = match (&app.held, app.options.mode) {
         (Some(Held::Past(_)), _) => ("○ history".to_owned(), Ink::Command),
-        (Some(Held::Paused(_)), _) => (format!("○ PAUSED ({} resumes)", canvas.key(Action::Pause)), Ink::Warning),
+        (Some(Held::Paused(_)), _) => (
+            format!("○ PAUSED ({} resumes)", canvas.key(Action::Pause)),
+            Ink::Warning,
+        ),
         (None, Mode::Demo) => (format!("● demo {}×", app.speed), Ink::Command),
-        (None, Mode::File) => (format!("○ snapshot of {}", now.format("%b %-d")), Ink::Command),
+        (None, Mode::File) => (
+            format!("○ snapshot of {}", now.format("%b %-d")),
+            Ink::Command,
+        ),
         (None, Mode::Live) if !loading.is_empty() => {
             let (read, all) = loading.iter().fold((0, 0), |(read, all), own| {
-                (read + own.tasks.len(), all + own.cluster().map_or(0, |c| c.task_count as usize))
+                (
+                    read + own.tasks.len(),
+                    all + own.cluster().map_or(0, |c| c.task_count as usize),
+                )
             });
-            (format!("◐ reading, {read}/{} tasks", all.max(read)), Ink::Accent)
+            (
+                format!("◐ reading, {read}/{} tasks", all.max(read)),
+                Ink::Accent,
+            )
         }
         (None, Mode::Live) if app.views.iter().any(|view| app.staleness(view).is_some()) => {
             ("✖ STALE".to_owned(), Ink::Bad)
         }
         (None, Mode::Live) => (
             format!("● live, {} ago", now - oldest),
-            if app.views.iter().all(|view| view.sees_every_wait()) { Ink::Good } else { Ink::Warning },
+            if app.views.iter().all(|view| view.sees_every_wait()) {
+                Ink::Good
+            } else {
+                Ink::Warning
+            },
         ),
     };
-    Line::from(vec![canvas.span(format!(" {state}"), ink), canvas.span(now.format("  %H:%M:%S UTC"), Ink::Dim)])
-        .right_aligned()
+    Line::from(vec![
+        canvas.span(format!(" {state}"), ink),
+        canvas.span(now.format("  %H:%M:%S UTC"), Ink::Dim),
+    ])
+    .right_aligned()
 }
 
 pub fn title(canvas: &mut Canvas, area: Rect) {
     let place = match &canvas.app.views[..] {
         [only] => {
-            let Target { account, region, cluster, profile } = &only.snapshot.target;
-            format!("{cluster} · {region} · {}", profile.as_deref().unwrap_or(account))
+            let Target {
+                account,
+                region,
+                cluster,
+                profile,
+            } = &only.snapshot.target;
+            format!(
+                "{cluster} · {region} · {}",
+                profile.as_deref().unwrap_or(account)
+            )
         }
         views => format!("{} clusters", views.len()),
     };
     let feed = feed(canvas);
-    let left = Rect { width: area.width.saturating_sub(feed.width() as u16), ..area };
-    canvas.line(left, 0, vec![canvas.strong("ecswhy  ", Ink::Accent), canvas.span(place, Ink::Text)]);
+    let left = Rect {
+        width: area.width.saturating_sub(feed.width() as u16),
+        ..area
+    };
+    canvas.line(
+        left,
+        0,
+        vec![
+            canvas.strong("ecswhy  ", Ink::Accent),
+            canvas.span(place, Ink::Text),
+        ],
+    );
     canvas.line(area, 0, feed);
 }
 
@@ -208,13 +307,27 @@ pub fn draw(canvas: &mut Canvas, area: Rect, banners: &[(String, Ink)]) {
             Span::raw(if wide { "    " } else { "  " }),
         ]);
     };
-    let oldest = signals.oldest.map_or(String::new(), |since| format!(" oldest {}", now - since));
-    signal("WAITING", signals.waiting(), format!("{}{oldest}", trend_mark(app.trend(None))));
+    let oldest = signals
+        .oldest
+        .map_or(String::new(), |since| format!(" oldest {}", now - since));
+    signal(
+        "WAITING",
+        signals.waiting(),
+        format!("{}{oldest}", trend_mark(app.trend(None))),
+    );
     signal("GPUs", signals.gpus(), String::new());
-    signal("LAUNCH ERRORS", signals.launch_errors(), if wide { " in 10m" } else { "/10m" }.to_owned());
+    signal(
+        "LAUNCH ERRORS",
+        signals.launch_errors(),
+        if wide { " in 10m" } else { "/10m" }.to_owned(),
+    );
     if let Some((countdown, (id, _))) = signals.reclaim(now).zip(signals.reclaim.as_ref()) {
         signal(
-            &if wide { format!("BLOCK {} reclaim in", id.get(..8).unwrap_or(id)) } else { "RECLAIM".to_owned() },
+            &if wide {
+                format!("BLOCK {} reclaim in", id.get(..8).unwrap_or(id))
+            } else {
+                "RECLAIM".to_owned()
+            },
             countdown,
             String::new(),
         );
@@ -222,20 +335,45 @@ pub fn draw(canvas: &mut Canvas, area: Rect, banners: &[(String, Ink)]) {
     spans.pop();
     canvas.line(inner, 1, spans);
     let mut x = area.x;
-    let actions = [Action::Why, Action::Hosts, Action::Capacity, Action::Blocks, Action::Timeline, Action::Checks];
+    let actions = [
+        Action::Why,
+        Action::Hosts,
+        Action::Capacity,
+        Action::Blocks,
+        Action::Timeline,
+        Action::Checks,
+    ];
     for (tab, action) in Tab::iter().zip(actions) {
         let text = format!(" {} {tab} ", canvas.key(action));
-        let place = Rect { x, y: area.y + 2, width: text.len() as u16, height: 1 }.intersection(area);
+        let place = Rect {
+            x,
+            y: area.y + 2,
+            width: text.len() as u16,
+            height: 1,
+        }
+        .intersection(area);
         x += text.len() as u16 + 1;
         canvas.line(
             place,
             0,
             Span::styled(
                 text,
-                if tab == app.tab { canvas.look.banner(Ink::Accent) } else { canvas.look.ink(Ink::Dim) },
+                if tab == app.tab {
+                    canvas.look.banner(Ink::Accent)
+                } else {
+                    canvas.look.ink(Ink::Dim)
+                },
             ),
         );
         canvas.hits.tabs.push((place, tab));
     }
-    draw_banners(canvas, Rect { y: area.y + 3, height: area.height.saturating_sub(3), ..area }, banners);
+    draw_banners(
+        canvas,
+        Rect {
+            y: area.y + 3,
+            height: area.height.saturating_sub(3),
+            ..area
+        },
+        banners,
+    );
 }

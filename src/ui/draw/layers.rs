@@ -21,13 +21,22 @@ use crate::{
 pub fn help(canvas: &mut Canvas, area: Rect) {
     let inner = canvas.panel(area, "Keys", "");
     let keymap = &canvas.app.options.keymap;
-    let [keys, legend] = Layout::vertical([Fill(1), Length(1)]).areas(Rect { width: inner.width.min(100), ..inner });
-    for (column, actions) in
-        Layout::horizontal([Fill(1); 2]).spacing(2).split(keys).iter().zip(ACTIONS.chunks(ACTIONS.len().div_ceil(2)))
+    let [keys, legend] = Layout::vertical([Fill(1), Length(1)]).areas(Rect {
+        width: inner.width.min(100),
+        ..inner
+    });
+    for (column, actions) in Layout::horizontal([Fill(1); 2])
+        .spacing(2)
+        .split(keys)
+        .iter()
+        .zip(ACTIONS.chunks(ACTIONS.len().div_ceil(2)))
     {
         let row = |(action, _, help): &(Action, _, &str)| {
             vec![
-                canvas.cell(keymap.names(*action).collect::<Vec<_>>().join(" "), Ink::Accent),
+                canvas.cell(
+                    keymap.names(*action).collect::<Vec<_>>().join(" "),
+                    Ink::Accent,
+                ),
                 canvas.cell(help, Ink::Text),
             ]
         };
@@ -36,19 +45,29 @@ pub fn help(canvas: &mut Canvas, area: Rect) {
     canvas.line(
         legend,
         0,
-        canvas.span("✖ needs a person   ↻ AWS retries   ◐ under way   ? not known   ▲ warning", Ink::Dim),
+        canvas.span(
+            "✖ needs a person   ↻ AWS retries   ◐ under way   ? not known   ▲ warning",
+            Ink::Dim,
+        ),
     );
 }
 
 pub fn details(canvas: &mut Canvas, area: Rect) {
     let app = canvas.app;
-    let inner = canvas.panel(area, &app.subject().map_or("It is gone".to_owned(), pages::title), "details");
+    let inner = canvas.panel(
+        area,
+        &app.subject().map_or("It is gone".to_owned(), pages::title),
+        "details",
+    );
     canvas.page(inner, &app.details);
 }
 
 pub fn plain(canvas: &mut Canvas, area: Rect) {
     let app = canvas.app;
-    let mut page = app.item().map(|item| pages::titled(item, app.now(), &app.options.zone)).unwrap_or_default();
+    let mut page = app
+        .item()
+        .map(|item| pages::titled(item, app.now(), &app.options.zone))
+        .unwrap_or_default();
     page.gap().add_all(Role::Plain, app.item().map(pages::link));
     // A backslash keeps a command whole when its lines are pasted. Inside quotes it would not, so those stay unbroken.
     let width = usize::from(area.width).saturating_sub(2);
@@ -56,15 +75,30 @@ pub fn plain(canvas: &mut Canvas, area: Rect) {
         if row.role != Role::Command {
             return vec![row];
         }
-        let glue =
-            |(index, part): (usize, &str)| if index % 2 == 1 { part.replace(' ', "\u{a0}") } else { part.to_owned() };
-        let glued = row.text.split('\'').enumerate().map(glue).collect::<Vec<_>>().join("'");
+        let glue = |(index, part): (usize, &str)| {
+            if index % 2 == 1 {
+                part.replace(' ', "\u{a0}")
+            } else {
+                part.to_owned()
+            }
+        };
+        let glued = row
+            .text
+            .split('\'')
+            .enumerate()
+            .map(glue)
+            .collect::<Vec<_>>()
+            .join("'");
         let lines = wrap(&glued, width);
         let last = lines.len() - 1;
         let line = |(index, text): (usize, &std::borrow::Cow<str>)| Row {
             role: Role::Fixed,
             label: String::new(),
-            text: format!("{}{}", text.replace('\u{a0}', " "), if index < last { " \\" } else { "" }),
+            text: format!(
+                "{}{}",
+                text.replace('\u{a0}', " "),
+                if index < last { " \\" } else { "" }
+            ),
         };
         lines.iter().enumerate().map(line).collect()
     };
@@ -81,26 +115,53 @@ pub fn footer(canvas: &mut Canvas, area: Rect) {
         let lines: Vec<_> = wrap(message, area.width.into())
             .iter()
             .take(3)
-            .map(|line| Line::from(canvas.strong(format!("{line:0$}", area.width.into()), Ink::Warning)))
+            .map(|line| {
+                Line::from(canvas.strong(format!("{line:0$}", area.width.into()), Ink::Warning))
+            })
             .collect();
         let height = (lines.len() as u16).min(area.bottom());
-        return canvas.lines(Rect { y: area.bottom() - height, height, ..area }, lines);
+        return canvas.lines(
+            Rect {
+                y: area.bottom() - height,
+                height,
+                ..area
+            },
+            lines,
+        );
     }
     let filter = crate::model::clean(app.filter.value());
-    let mut spans = Vec::from_iter(
-        (app.typing || !filter.is_empty())
-            .then(|| canvas.strong(format!("/{filter}{}  ", if app.typing { "█" } else { "" }), Ink::Warning)),
-    );
+    let mut spans = Vec::from_iter((app.typing || !filter.is_empty()).then(|| {
+        canvas.strong(
+            format!("/{filter}{}  ", if app.typing { "█" } else { "" }),
+            Ink::Warning,
+        )
+    }));
     let hints = [
         (Action::ScrollDown, "▼ more", canvas.more),
-        (Action::Back, "back", app.layer.is_some() || app.typing || !filter.is_empty()),
-        (Action::Down, "select", app.layer.is_none() && app.items.len() > 1),
+        (
+            Action::Back,
+            "back",
+            app.layer.is_some() || app.typing || !filter.is_empty(),
+        ),
+        (
+            Action::Down,
+            "select",
+            app.layer.is_none() && app.items.len() > 1,
+        ),
         (
             Action::Open,
-            if app.tab == Tab::Timeline { "go there" } else { "details" },
+            if app.tab == Tab::Timeline {
+                "go there"
+            } else {
+                "details"
+            },
             app.layer.is_none() && !app.items.is_empty(),
         ),
-        (Action::Earlier, "earlier", app.tab == Tab::Timeline && app.options.history.is_some()),
+        (
+            Action::Earlier,
+            "earlier",
+            app.tab == Tab::Timeline && app.options.history.is_some(),
+        ),
         (Action::Target, "cluster", app.followed.len() > 1),
         (Action::Copy, "copy", app.layer != Some(Layer::Help)),
         (Action::Filter, "filter", app.layer.is_none()),
@@ -111,11 +172,25 @@ pub fn footer(canvas: &mut Canvas, area: Rect) {
         (Action::Theme, "theme", true),
     ];
     let hint = |action, text: &str| {
-        [canvas.strong(canvas.key(action), Ink::Accent), canvas.span(format!(" {text}  "), Ink::Dim)]
+        [
+            canvas.strong(canvas.key(action), Ink::Accent),
+            canvas.span(format!(" {text}  "), Ink::Dim),
+        ]
     };
     let last = [hint(Action::Help, "help"), hint(Action::Quit, "quit")].concat();
-    for pair in hints.into_iter().filter(|(.., shown)| *shown).map(|(action, text, _)| hint(action, text)) {
-        if spans.iter().chain(&pair).chain(&last).map(|span| span.width()).sum::<usize>() <= area.width.into() {
+    for pair in hints
+        .into_iter()
+        .filter(|(.., shown)| *shown)
+        .map(|(action, text, _)| hint(action, text))
+    {
+        if spans
+            .iter()
+            .chain(&pair)
+            .chain(&last)
+            .map(|span| span.width())
+            .sum::<usize>()
+            <= area.width.into()
+        {
             spans.extend(pair);
         }
     }

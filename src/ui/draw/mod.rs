@@ -66,7 +66,11 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
                 (None, Tab::Checks) => checks::draw(&mut canvas, body),
             }
             if !app.views.is_empty() && app.views.iter().all(|view| app.staleness(view).is_some()) {
-                canvas.buffer.set_style(body, look.ink(super::look::Ink::Dim).remove_modifier(Modifier::BOLD));
+                canvas.buffer.set_style(
+                    body,
+                    look.ink(super::look::Ink::Dim)
+                        .remove_modifier(Modifier::BOLD),
+                );
             }
             layers::footer(&mut canvas, bottom);
         }

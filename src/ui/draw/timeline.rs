@@ -17,7 +17,11 @@ use crate::{
 const PLOTTED: usize = 2000;
 
 fn cells(canvas: &Canvas, moment: &Moment) -> Cells {
-    let repeats = if moment.count > 1 { format!("{}× ", moment.count) } else { String::new() };
+    let repeats = if moment.count > 1 {
+        format!("{}× ", moment.count)
+    } else {
+        String::new()
+    };
     let since = if moment.last - moment.first >= Secs(60) {
         format!("since {}, ", moment.first.format("%H:%M"))
     } else {
@@ -37,28 +41,61 @@ fn cells(canvas: &Canvas, moment: &Moment) -> Cells {
 
 pub fn recent(canvas: &mut Canvas, area: Rect) {
     let inner = canvas.panel(area, "Recent", "UTC");
-    let mut moments: Vec<_> =
-        canvas.app.views.iter().flat_map(|view| view.survey.timeline.iter().take(inner.height.into())).collect();
+    let mut moments: Vec<_> = canvas
+        .app
+        .views
+        .iter()
+        .flat_map(|view| view.survey.timeline.iter().take(inner.height.into()))
+        .collect();
     moments.sort_by_key(|moment| std::cmp::Reverse(moment.last));
-    canvas.table(inner, &[], moments.into_iter().map(|moment| cells(canvas, moment)).collect());
+    canvas.table(
+        inner,
+        &[],
+        moments
+            .into_iter()
+            .map(|moment| cells(canvas, moment))
+            .collect(),
+    );
 }
 
 fn axis(canvas: &mut Canvas, area: Rect, lanes: &[Lane], moments: &[&Moment]) {
     let now = canvas.app.now();
-    let oldest = moments.iter().map(|moment| now - moment.first).max().unwrap_or_default();
-    let span =
-        [15, 30, 60, 120, 180].map(Secs::minutes).into_iter().find(|span| *span >= oldest).unwrap_or(Secs::hours(6));
-    let inner = canvas.panel(area, &format!("The last {span}"), "● happened  ✖ failed  ┃ selected");
+    let oldest = moments
+        .iter()
+        .map(|moment| now - moment.first)
+        .max()
+        .unwrap_or_default();
+    let span = [15, 30, 60, 120, 180]
+        .map(Secs::minutes)
+        .into_iter()
+        .find(|span| *span >= oldest)
+        .unwrap_or(Secs::hours(6));
+    let inner = canvas.panel(
+        area,
+        &format!("The last {span}"),
+        "● happened  ✖ failed  ┃ selected",
+    );
     let [names, plot] = Layout::horizontal([Length(10), Fill(1)]).areas(inner);
     let width = usize::from(plot.width);
     let column = |at: Time| {
-        (((at - (now - span)).0.clamp(0, span.0) as usize) * width / span.0 as usize).min(width.saturating_sub(1))
+        (((at - (now - span)).0.clamp(0, span.0) as usize) * width / span.0 as usize)
+            .min(width.saturating_sub(1))
     };
-    let selected =
-        if let Some(Subject::Moment(moment)) = canvas.app.subject() { Some(column(moment.last)) } else { None };
+    let selected = if let Some(Subject::Moment(moment)) = canvas.app.subject() {
+        Some(column(moment.last))
+    } else {
+        None
+    };
     for (row, lane) in lanes.iter().enumerate() {
-        let mut marks: Vec<_> =
-            (0..width).map(|at| if Some(at) == selected { ("┃", Ink::Dim) } else { ("·", Ink::Border) }).collect();
+        let mut marks: Vec<_> = (0..width)
+            .map(|at| {
+                if Some(at) == selected {
+                    ("┃", Ink::Dim)
+                } else {
+                    ("·", Ink::Border)
+                }
+            })
+            .collect();
         for moment in moments.iter().filter(|moment| moment.lane == *lane) {
             let run = marks
                 .iter_mut()
@@ -83,12 +120,23 @@ fn axis(canvas: &mut Canvas, area: Rect, lanes: &[Lane], moments: &[&Moment]) {
             });
         }
         canvas.line(names, row, canvas.span(lane, Ink::Dim));
-        canvas.line(plot, row, marks.into_iter().map(|(glyph, ink)| canvas.span(glyph, ink)).collect::<Line>());
+        canvas.line(
+            plot,
+            row,
+            marks
+                .into_iter()
+                .map(|(glyph, ink)| canvas.span(glyph, ink))
+                .collect::<Line>(),
+        );
     }
     let label = |at: Time| canvas.cell(at.format("%H:%M"), Ink::Dim);
-    [label(now - span), label(now - Secs(span.0 / 2)).centered(), label(now).right_aligned()]
-        .into_iter()
-        .for_each(|line| canvas.line(plot, lanes.len(), line));
+    [
+        label(now - span),
+        label(now - Secs(span.0 / 2)).centered(),
+        label(now).right_aligned(),
+    ]
+    .into_iter()
+    .for_each(|line| canvas.line(plot, lanes.len(), line));
     canvas.hits.axis = Some((plot, now - span, now));
 }
 
@@ -98,24 +146,52 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         .items
         .iter()
         .take(PLOTTED)
-        .filter_map(|item| if let Subject::Moment(own) = item.subject()? { Some(own) } else { None })
+        .filter_map(|item| {
+            if let Subject::Moment(own) = item.subject()? {
+                Some(own)
+            } else {
+                None
+            }
+        })
         .collect();
-    let lanes: Vec<_> =
-        Lane::iter().filter(|lane| canvas.roomy || moments.iter().any(|moment| moment.lane == *lane)).collect();
-    let stops: Vec<_> =
-        app.views.iter().flat_map(|view| &view.survey.stops).take(usize::from(area.height / 6)).collect();
+    let lanes: Vec<_> = Lane::iter()
+        .filter(|lane| canvas.roomy || moments.iter().any(|moment| moment.lane == *lane))
+        .collect();
+    let stops: Vec<_> = app
+        .views
+        .iter()
+        .flat_map(|view| &view.survey.stops)
+        .take(usize::from(area.height / 6))
+        .collect();
     let heights = [
         Length(canvas.fitted(lanes.len() + 1, area.height / 2)),
         Fill(1),
-        Length(if stops.is_empty() { 0 } else { canvas.fitted(stops.len(), area.height) }),
+        Length(if stops.is_empty() {
+            0
+        } else {
+            canvas.fitted(stops.len(), area.height)
+        }),
     ];
     let [top, list, foot] = Layout::vertical(heights).areas(area);
     axis(canvas, top, &lanes, &moments);
-    canvas.list(list, "Events, in UTC", &[], "Nothing has happened lately.", |canvas, _, subject| {
-        if let Subject::Moment(own) = subject { cells(canvas, own) } else { Vec::new() }
-    });
+    canvas.list(
+        list,
+        "Events, in UTC",
+        &[],
+        "Nothing has happened lately.",
+        |canvas, _, subject| {
+            if let Subject::Moment(own) = subject {
+                cells(canvas, own)
+            } else {
+                Vec::new()
+            }
+        },
+    );
     let row = |own: &&StopRow| {
-        let failed = canvas.cell(format!("{} unplanned", own.failed), if own.failed > 0 { Ink::Bad } else { Ink::Dim });
+        let failed = canvas.cell(
+            format!("{} unplanned", own.failed),
+            if own.failed > 0 { Ink::Bad } else { Ink::Dim },
+        );
         vec![
             canvas.cell(own.workload.name(), Ink::Text),
             canvas.cell(format!("{}/h", own.stops), Ink::Text),

@@ -42,8 +42,17 @@ fn cells(canvas: &Canvas, _: &Item, subject: Subject) -> Cells {
                 .map_or(String::new(), |left| format!(", ~{left}"));
             vec![
                 canvas.strong(wait.workload.name(), Ink::Text).into(),
-                canvas.cell(format!("{}/{}", wait.running, wait.desired), Ink::Text).right_aligned(),
-                canvas.cell(format!("+{}{}", wait.count, trend_mark(canvas.app.trend(Some(&wait.id)))), Ink::Dim),
+                canvas
+                    .cell(format!("{}/{}", wait.running, wait.desired), Ink::Text)
+                    .right_aligned(),
+                canvas.cell(
+                    format!(
+                        "+{}{}",
+                        wait.count,
+                        trend_mark(canvas.app.trend(Some(&wait.id)))
+                    ),
+                    Ink::Dim,
+                ),
                 canvas.cell(now - wait.since, Ink::Text).right_aligned(),
                 canvas.cell(format!("{mark} {}{estimate}", wait.cause.code.label()), ink),
             ]
@@ -55,11 +64,18 @@ fn cells(canvas: &Canvas, _: &Item, subject: Subject) -> Cells {
                 .filter(|left| left.0 > 0)
                 .map_or("now".to_owned(), |left| format!("in {}", left.countdown()));
             let (name, what) = match warning.code {
-                WarningCode::GaveUp => {
-                    (warning.subject.rsplit(':').next().unwrap_or_default(), "ECS gave up on tasks".to_owned())
-                }
-                WarningCode::SpotNotice => (warning.subject.get(..7).unwrap_or_default(), format!("Spot taken {left}")),
-                _ => (warning.subject.get(..7).unwrap_or_default(), format!("reclaim {left}")),
+                WarningCode::GaveUp => (
+                    warning.subject.rsplit(':').next().unwrap_or_default(),
+                    "ECS gave up on tasks".to_owned(),
+                ),
+                WarningCode::SpotNotice => (
+                    warning.subject.get(..7).unwrap_or_default(),
+                    format!("Spot taken {left}"),
+                ),
+                _ => (
+                    warning.subject.get(..7).unwrap_or_default(),
+                    format!("reclaim {left}"),
+                ),
             };
             vec![
                 canvas.cell(name, Ink::Text),
@@ -86,15 +102,27 @@ fn answer(canvas: &mut Canvas, area: Rect) {
         };
         page.add(
             Role::Headline,
-            if app.views.len() > 1 { format!("{}: {verdict}", app.label(&view.snapshot.target)) } else { verdict },
+            if app.views.len() > 1 {
+                format!("{}: {verdict}", app.label(&view.snapshot.target))
+            } else {
+                verdict
+            },
         );
-        page.add_all(Role::Aside, view.report.gaps.iter().take(4).map(answer::gap));
+        page.add_all(
+            Role::Aside,
+            view.report.gaps.iter().take(4).map(answer::gap),
+        );
     }
     canvas.page(inner, &page);
 }
 
 fn gpu_hosts<'a>(canvas: &Canvas<'a>) -> impl Iterator<Item = &'a HostRow> + use<'a> {
-    canvas.app.views.iter().flat_map(|view| &view.survey.hosts).filter(|host| !host.cells.is_empty())
+    canvas
+        .app
+        .views
+        .iter()
+        .flat_map(|view| &view.survey.hosts)
+        .filter(|host| !host.cells.is_empty())
 }
 
 /// Each host's GPUs as a word, wrapped over the area. Returns the rows that it took.
@@ -102,13 +130,19 @@ pub fn gpu_map(canvas: &mut Canvas, area: Rect) -> u16 {
     let (mut lines, mut hosts) = (Vec::new(), gpu_hosts(canvas).peekable());
     while hosts.peek().is_some() && lines.len() < area.height.into() {
         let mut spans: Vec<Span> = Vec::new();
-        while let Some(host) =
-            hosts.next_if(|host| spans.is_empty() || spans.len() + host.cells.len() + 1 < area.width.into())
-        {
-            spans.extend(host.cells.iter().map(|(cell, _)| canvas.gpu(*cell)).chain([Span::raw(" ")]));
+        while let Some(host) = hosts.next_if(|host| {
+            spans.is_empty() || spans.len() + host.cells.len() + 1 < area.width.into()
+        }) {
+            spans.extend(
+                host.cells
+                    .iter()
+                    .map(|(cell, _)| canvas.gpu(*cell))
+                    .chain([Span::raw(" ")]),
+            );
         }
         spans.extend(
-            (hosts.peek().is_some() && lines.len() + 1 == usize::from(area.height)).then(|| canvas.span("…", Ink::Dim)),
+            (hosts.peek().is_some() && lines.len() + 1 == usize::from(area.height))
+                .then(|| canvas.span("…", Ink::Dim)),
         );
         lines.push(Line::from(spans));
     }
@@ -128,30 +162,62 @@ fn gpus(canvas: &mut Canvas, area: Rect) {
             canvas.cell(host.instance.get(..8).unwrap_or(&host.instance), Ink::Dim),
             canvas.cell(&host.type_name, Ink::Text),
             canvas.gpus(host, inner.width >= 58),
-            canvas.cell(format!("{}/{}", host.gpus(&[Cell::Held, Cell::Shared]), host.cells.len()), Ink::Text),
+            canvas.cell(
+                format!(
+                    "{}/{}",
+                    host.gpus(&[Cell::Held, Cell::Shared]),
+                    host.cells.len()
+                ),
+                Ink::Text,
+            ),
             super::hosts::use_or_state(canvas, host),
         ]
     };
-    canvas.table(inner, &[], gpu_hosts(canvas).take(inner.height.into()).map(row).collect());
+    canvas.table(
+        inner,
+        &[],
+        gpu_hosts(canvas)
+            .take(inner.height.into())
+            .map(row)
+            .collect(),
+    );
 }
 
 pub fn reservation(canvas: &mut Canvas, area: Rect, pools: &[&PoolRow]) {
-    let width = (usize::from(area.width).saturating_sub(36)).min(usize::from(area.width) / 3).clamp(6, 24);
+    let width = (usize::from(area.width).saturating_sub(36))
+        .min(usize::from(area.width) / 3)
+        .clamp(6, 24);
     let row = |pool: &&PoolRow| {
-        [canvas.cell(&pool.provider, Ink::Text)].into_iter().chain(capacity::summary(canvas, pool, width)).collect()
+        [canvas.cell(&pool.provider, Ink::Text)]
+            .into_iter()
+            .chain(capacity::summary(canvas, pool, width))
+            .collect()
     };
-    canvas.table(area, &[], pools.iter().take(area.height.into()).map(row).collect());
+    canvas.table(
+        area,
+        &[],
+        pools.iter().take(area.height.into()).map(row).collect(),
+    );
 }
 
 /// Every provider, with the wait's own first.
 pub fn pools_for<'a>(app: &'a App, wait: Option<&Wait>) -> Vec<&'a PoolRow> {
     let own = |view: &View, pool: &PoolRow| {
         wait.is_some_and(|wait| {
-            wait.place == (&view.snapshot.target).into() && wait.provider.as_ref() == Some(&pool.provider)
+            wait.place == (&view.snapshot.target).into()
+                && wait.provider.as_ref() == Some(&pool.provider)
         })
     };
-    let mut pools: Vec<_> =
-        app.views.iter().flat_map(|view| view.survey.pools.iter().map(move |pool| (!own(view, pool), pool))).collect();
+    let mut pools: Vec<_> = app
+        .views
+        .iter()
+        .flat_map(|view| {
+            view.survey
+                .pools
+                .iter()
+                .map(move |pool| (!own(view, pool), pool))
+        })
+        .collect();
     pools.sort_by_key(|(other, _)| *other);
     pools.into_iter().map(|(_, pool)| pool).collect()
 }
@@ -162,13 +228,21 @@ fn others(canvas: &mut Canvas, mut area: Rect) {
     if area.is_empty() {
         return;
     }
-    let unselected = app.items.iter().enumerate().filter(|(row, _)| *row != app.selected);
+    let unselected = app
+        .items
+        .iter()
+        .enumerate()
+        .filter(|(row, _)| *row != app.selected);
     for (_, item) in unselected.take(usize::from(area.height / 18)) {
         let (page, [own, rest]) = (
             pages::page(item, app.now(), &app.options.zone, true),
             Layout::vertical([Length(12), Fill(1)]).areas(area),
         );
-        let inner = canvas.panel(own, &item.subject().map(pages::title).unwrap_or_default(), "");
+        let inner = canvas.panel(
+            own,
+            &item.subject().map(pages::title).unwrap_or_default(),
+            "",
+        );
         canvas.brief(inner, page);
         area = rest;
     }
@@ -177,11 +251,26 @@ fn others(canvas: &mut Canvas, mut area: Rect) {
 
 pub fn draw(canvas: &mut Canvas, area: Rect) {
     let app = canvas.app;
-    let pools = pools_for(app, if let Some(Subject::Wait(wait)) = app.subject() { Some(wait) } else { None });
-    let empty = if app.views.iter().all(|view| view.sees_every_wait()) { "Nothing." } else { "Not known yet." };
+    let pools = pools_for(
+        app,
+        if let Some(Subject::Wait(wait)) = app.subject() {
+            Some(wait)
+        } else {
+            None
+        },
+    );
+    let empty = if app.views.iter().all(|view| view.sees_every_wait()) {
+        "Nothing."
+    } else {
+        "Not known yet."
+    };
     if area.width < 120 {
         let (rows, frame) = (if area.height >= 26 { 4 } else { 2 }, canvas.frame_height());
-        let foot = if area.height >= 15 { pools.len().min(rows) as u16 + 1 + frame } else { 0 };
+        let foot = if area.height >= 15 {
+            pools.len().min(rows) as u16 + 1 + frame
+        } else {
+            0
+        };
         let [list, page, foot] = Layout::vertical([
             Length(canvas.fitted(app.items.len(), area.height / 4 + frame - 1)),
             Fill(1),
@@ -190,8 +279,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         .areas(area);
         canvas.list(list, WAITING, &[], empty, cells);
         answer(canvas, page);
-        let [table, strip] =
-            Layout::vertical([Fill(1), Length(1)]).areas(canvas.panel(foot, "Reservation / target", SIZES));
+        let [table, strip] = Layout::vertical([Fill(1), Length(1)]).areas(canvas.panel(
+            foot,
+            "Reservation / target",
+            SIZES,
+        ));
         reservation(canvas, table, &pools);
         let [name, strip] = Layout::horizontal([Length(6), Fill(1)]).areas(strip);
         canvas.line(name, 0, canvas.span("GPUs", Ink::Dim));
@@ -201,7 +293,11 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let [left, page, recent] = Layout::horizontal([
         Length((area.width * 2 / 5).clamp(54, 70)),
         Fill(1),
-        Length(if area.width >= 200 { area.width * 3 / 10 } else { 0 }),
+        Length(if area.width >= 200 {
+            area.width * 3 / 10
+        } else {
+            0
+        }),
     ])
     .areas(area);
     let heights = [
@@ -214,9 +310,20 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let inner = canvas.panel(providers, "Reservation", SIZES);
     reservation(canvas, inner, &pools);
     gpus(canvas, hosts);
-    let [page, chart] =
-        Layout::vertical([Fill(1), Length(if area.height >= 46 { area.height * 2 / 5 } else { 0 })]).areas(page);
+    let [page, chart] = Layout::vertical([
+        Fill(1),
+        Length(if area.height >= 46 {
+            area.height * 2 / 5
+        } else {
+            0
+        }),
+    ])
+    .areas(page);
     answer(canvas, page);
-    pools.first().filter(|_| !chart.is_empty()).into_iter().for_each(|pool| capacity::chart(canvas, chart, pool));
+    pools
+        .first()
+        .filter(|_| !chart.is_empty())
+        .into_iter()
+        .for_each(|pool| capacity::chart(canvas, chart, pool));
     others(canvas, recent);
 }

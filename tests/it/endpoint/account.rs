@@ -22,7 +22,12 @@ pub struct Account {
 
 impl Account {
     pub fn new(hosts: usize, page_size: usize) -> Self {
-        Self { hosts, waiting: 2, page_size, ..Self::default() }
+        Self {
+            hosts,
+            waiting: 2,
+            page_size,
+            ..Self::default()
+        }
     }
 
     pub fn now(&self) -> i64 {
@@ -30,12 +35,16 @@ impl Account {
     }
 
     fn ago(&self, seconds: i64) -> String {
-        jiff::Timestamp::from_second(self.now() - seconds).unwrap().to_string()
+        jiff::Timestamp::from_second(self.now() - seconds)
+            .unwrap()
+            .to_string()
     }
 
     fn page(&self, request: &Request, key: &str, ids: Vec<String>) -> Value {
         let start = request.token().unwrap_or(0);
-        let next = Some(start + self.page_size).filter(|next| *next < ids.len()).map(|next| next.to_string());
+        let next = Some(start + self.page_size)
+            .filter(|next| *next < ids.len())
+            .map(|next| next.to_string());
         json!({key: ids.iter().skip(start).take(self.page_size).map(|id| format!("{ARN}:thing/ml/{id}")).collect::<Vec<_>>(), "nextToken": next})
     }
 
@@ -51,15 +60,23 @@ impl Account {
 
     /// A task's id is its workload, its host or `none`, and a serial number.
     fn task_ids(&self) -> Vec<String> {
-        let healthy = (0..self.hosts * 4).map(|at| format!("app{}_{}_{at}", at / 40 * 4 + at % 4, at / 4));
+        let healthy =
+            (0..self.hosts * 4).map(|at| format!("app{}_{}_{at}", at / 40 * 4 + at % 4, at / 4));
         let waiting = (0..self.waiting)
             .map(|at| format!("llm_none_{at}"))
             .chain((0..self.jobs).map(|at| format!("job_none_{at}")));
-        ["llm_gpu_0", "llm_gone_0"].map(String::from).into_iter().chain(healthy).chain(waiting).collect()
+        ["llm_gpu_0", "llm_gone_0"]
+            .map(String::from)
+            .into_iter()
+            .chain(healthy)
+            .chain(waiting)
+            .collect()
     }
 
     fn task(&self, id: &str) -> Value {
-        let [name, host, serial] = id.split('_').collect::<Vec<_>>()[..] else { panic!("{id}") };
+        let [name, host, serial] = id.split('_').collect::<Vec<_>>()[..] else {
+            panic!("{id}")
+        };
         let mut task = json!({
             "taskArn": format!("{ARN}:task/ml/{id}"), "group": format!("{}:{name}", if name == "job" { "family" } else { "service" }), "startedBy": "ecs-svc/1",
             "taskDefinitionArn": format!("{ARN}:task-definition/{name}:1"), "capacityProviderName": if name.starts_with("app") { "web" } else { "gpu" },
@@ -81,7 +98,11 @@ impl Account {
     }
 
     fn service(&self, name: &str) -> Value {
-        let (provider, running, desired) = if name == "llm" { ("gpu", 1, 1 + self.waiting) } else { ("web", 10, 10) };
+        let (provider, running, desired) = if name == "llm" {
+            ("gpu", 1, 1 + self.waiting)
+        } else {
+            ("web", 10, 10)
+        };
         json!({"serviceName": name, "status": "ACTIVE", "desiredCount": desired, "deployments": [{
             "id": "ecs-svc/1", "status": "PRIMARY", "rolloutState": "A_FUTURE_STATE", "runningCount": running, "createdAt": 1_700_000_000,
             "taskDefinition": format!("{ARN}:task-definition/{name}:1"), "capacityProviderStrategy": [{"capacityProvider": provider, "weight": 1}],
@@ -101,7 +122,10 @@ impl Account {
         let ids: Vec<_> = if name == "gpu-asg" {
             vec!["gpu".to_owned()]
         } else {
-            (0..self.hosts).map(|at| at.to_string()).chain(["gone", "stray"].map(String::from)).collect()
+            (0..self.hosts)
+                .map(|at| at.to_string())
+                .chain(["gone", "stray"].map(String::from))
+                .collect()
         };
         let members: Vec<_> = ids.iter().map(|id| json!({"InstanceId": format!("i-{id}"), "InstanceType": "g5.xlarge", "LifecycleState": "InService", "HealthStatus": "Healthy"})).collect();
         let mut group = json!({
@@ -109,14 +133,20 @@ impl Account {
             "VPCZoneIdentifier": "subnet-1", "Tags": [{"Key": "AmazonECSManaged"}], "LaunchConfigurationName": "old",
         });
         if name == "gpu-asg" {
-            (group["DesiredCapacity"], group["LaunchTemplate"]) =
-                ((1 + self.waiting).into(), json!({"LaunchTemplateId": "lt-1", "Version": "$Latest"}));
+            (group["DesiredCapacity"], group["LaunchTemplate"]) = (
+                (1 + self.waiting).into(),
+                json!({"LaunchTemplateId": "lt-1", "Version": "$Latest"}),
+            );
         }
         group
     }
 
     fn instance(&self, id: &str) -> Value {
-        let (market, reservation) = if id == "i-stray" { (None, Some("cr-block")) } else { (Some("spot"), None) };
+        let (market, reservation) = if id == "i-stray" {
+            (None, Some("cr-block"))
+        } else {
+            (Some("spot"), None)
+        };
         json!({"instancesSet": [{"instanceId": id, "instanceType": "g5.xlarge", "imageId": "ami-1", "launchTime": self.ago(10_000), "instanceLifecycle": market, "capacityReservationId": reservation}]})
     }
 
@@ -148,22 +178,35 @@ impl Account {
             "ListTasks" => {
                 let (service, host) = (text("serviceName"), text("containerInstance"));
                 let wanted = |id: &String| {
-                    id.split('_').zip([service, host]).all(|(own, wanted)| wanted.is_empty() || own == wanted)
+                    id.split('_')
+                        .zip([service, host])
+                        .all(|(own, wanted)| wanted.is_empty() || own == wanted)
                         && text("desiredStatus") == "RUNNING"
                 };
-                self.page(request, "taskArns", self.task_ids().into_iter().filter(wanted).collect())
+                self.page(
+                    request,
+                    "taskArns",
+                    self.task_ids().into_iter().filter(wanted).collect(),
+                )
             }
             "DescribeTasks" => Self::describe(request, "tasks", |id| self.task(id)),
             "ListContainerInstances" => {
-                let ids = ["gpu", "gone"].map(String::from).into_iter().chain((0..self.hosts).map(|at| at.to_string()));
+                let ids = ["gpu", "gone"]
+                    .map(String::from)
+                    .into_iter()
+                    .chain((0..self.hosts).map(|at| at.to_string()));
                 self.page(
                     request,
                     "containerInstanceArns",
-                    ids.filter(|id| text("filter").is_empty() || text("filter").contains(&format!("'i-{id}'")))
-                        .collect(),
+                    ids.filter(|id| {
+                        text("filter").is_empty() || text("filter").contains(&format!("'i-{id}'"))
+                    })
+                    .collect(),
                 )
             }
-            "DescribeContainerInstances" => Self::describe(request, "containerInstances", |id| self.host(id)),
+            "DescribeContainerInstances" => {
+                Self::describe(request, "containerInstances", |id| self.host(id))
+            }
             "DescribeTaskDefinition" => {
                 json!({"taskDefinition": {"taskDefinitionArn": text("taskDefinition"), "memory": "4096", "containerDefinitions": [{
                     "resourceRequirements": [{"type": "GPU", "value": "1"}, {"type": "AFutureDevice", "value": "x"}], "environment": [{"name": "TOKEN", "value": "hunter2"}],
@@ -175,10 +218,12 @@ impl Account {
             "DescribePolicies" => {
                 json!({"ScalingPolicies": [{"PolicyName": "ECSManagedAutoScalingPolicy-1", "TargetTrackingConfiguration": {"TargetValue": 100, "CustomizedMetricSpecification": {}}}]})
             }
-            "DescribeScalingActivities" if text("AutoScalingGroupName") == "gpu-asg" => json!({"Activities": [{
-                "ActivityId": format!("a{:?}", request.token()), "AutoScalingGroupName": "gpu-asg", "StartTime": self.ago(200), "StatusCode": "Failed", "Description": "Launching a new EC2 instance.",
-                "StatusMessage": "VcpuLimitExceeded - You have requested more vCPU capacity than your current vCPU limit of 4 allows.",
-            }]}),
+            "DescribeScalingActivities" if text("AutoScalingGroupName") == "gpu-asg" => {
+                json!({"Activities": [{
+                    "ActivityId": format!("a{:?}", request.token()), "AutoScalingGroupName": "gpu-asg", "StartTime": self.ago(200), "StatusCode": "Failed", "Description": "Launching a new EC2 instance.",
+                    "StatusMessage": "VcpuLimitExceeded - You have requested more vCPU capacity than your current vCPU limit of 4 allows.",
+                }]})
+            }
             "DescribeScalingActivities" => json!({"Activities": []}),
             "DescribeLaunchConfigurations" => {
                 json!({"LaunchConfigurations": [{"LaunchConfigurationName": "old", "InstanceType": "g5.xlarge"}]})

@@ -49,7 +49,10 @@ impl Endpoint {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (url, state) = (
             format!("http://{}", listener.local_addr().unwrap()),
-            Arc::new(Mutex::new(State { account, ..State::default() })),
+            Arc::new(Mutex::new(State {
+                account,
+                ..State::default()
+            })),
         );
         let shared = state.clone();
         std::thread::spawn(move || {
@@ -58,7 +61,11 @@ impl Endpoint {
                 std::thread::spawn(move || serve(stream, &state));
             }
         });
-        Self { url, state, home: tempfile::tempdir().unwrap() }
+        Self {
+            url,
+            state,
+            home: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -66,7 +73,11 @@ impl Endpoint {
     }
 
     pub fn calls(&self) -> Vec<String> {
-        self.state().calls.iter().map(|(_, call, _)| call.clone()).collect()
+        self.state()
+            .calls
+            .iter()
+            .map(|(_, call, _)| call.clone())
+            .collect()
     }
 
     /// All that the program's environment holds.
@@ -79,8 +90,15 @@ impl Endpoint {
             ("TERM", "xterm-256color"),
             ("PATH", "/usr/bin:/bin"),
         ];
-        let own = [("AWS_ENDPOINT_URL", self.url.clone()), ("HOME", self.home.path().display().to_string())];
-        fixed.map(|(name, value)| (name, value.to_owned())).into_iter().chain(own).collect()
+        let own = [
+            ("AWS_ENDPOINT_URL", self.url.clone()),
+            ("HOME", self.home.path().display().to_string()),
+        ];
+        fixed
+            .map(|(name, value)| (name, value.to_owned()))
+            .into_iter()
+            .chain(own)
+            .collect()
     }
 
     pub fn command(&self, arguments: &str) -> Command {
@@ -100,19 +118,33 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
     loop {
         let (request, began) = (Request::read(&mut reader)?, Instant::now());
         let mut state = state.lock().unwrap();
-        state.calls.push((began, request.call.clone(), request.input.clone()));
-        let expired = state.expired_key.filter(|key| request.key == *key).map(|_| Fault::Refuse(400, "ExpiredToken"));
-        let fault = expired.or(state.faults.get(&request.call).or(state.faults.get("*")).copied());
+        state
+            .calls
+            .push((began, request.call.clone(), request.input.clone()));
+        let expired = state
+            .expired_key
+            .filter(|key| request.key == *key)
+            .map(|_| Fault::Refuse(400, "ExpiredToken"));
+        let fault = expired.or(state
+            .faults
+            .get(&request.call)
+            .or(state.faults.get("*"))
+            .copied());
         let (mut latency, now) = (state.latency, state.account.now());
         let (status, body) = match fault {
             Some(Fault::Refuse(status, code)) => (status, request.refusal(code)),
             Some(Fault::Drop) => return None,
             Some(Fault::Malformed) => (200, b"{\"half\": <of a repl".to_vec()),
-            Some(Fault::LaterPage) if request.token().is_some() => (500, request.refusal("InternalFailure")),
+            Some(Fault::LaterPage) if request.token().is_some() => {
+                (500, request.refusal("InternalFailure"))
+            }
             _ => match state.account.answer(&request) {
                 Ok(output) => (
                     200,
-                    request.reply(output, matches!(fault, Some(Fault::LaterPage | Fault::SameToken)).then_some("0")),
+                    request.reply(
+                        output,
+                        matches!(fault, Some(Fault::LaterPage | Fault::SameToken)).then_some("0"),
+                    ),
                 ),
                 Err(code) => (400, request.refusal(code)),
             },
@@ -122,9 +154,18 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
             latency = delay;
         }
         std::thread::sleep(latency.saturating_sub(began.elapsed()));
-        let date = jiff::Timestamp::from_second(now).unwrap().strftime("%a, %d %b %Y %H:%M:%S GMT");
-        let protocol = if request.call.starts_with("cloudwatch") { "smithy-protocol: rpc-v2-cbor\r\n" } else { "" };
-        let head = format!("HTTP/1.1 {status} -\r\nDate: {date}\r\n{protocol}Content-Length: {}\r\n\r\n", body.len());
+        let date = jiff::Timestamp::from_second(now)
+            .unwrap()
+            .strftime("%a, %d %b %Y %H:%M:%S GMT");
+        let protocol = if request.call.starts_with("cloudwatch") {
+            "smithy-protocol: rpc-v2-cbor\r\n"
+        } else {
+            ""
+        };
+        let head = format!(
+            "HTTP/1.1 {status} -\r\nDate: {date}\r\n{protocol}Content-Length: {}\r\n\r\n",
+            body.len()
+        );
         stream.write_all(&[head.as_bytes(), &body].concat()).ok()?;
     }
 }

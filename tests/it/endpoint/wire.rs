@@ -13,19 +13,34 @@ pub struct Request {
 
 impl Request {
     pub fn read(reader: &mut impl BufRead) -> Option<Self> {
-        let mut lines = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+        let mut lines = reader
+            .lines()
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty());
         let path = lines.next()?.split(' ').nth(1)?.to_owned();
         let headers: HashMap<_, _> = lines
-            .filter_map(|line| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned())))
+            .filter_map(|line| {
+                line.split_once(": ")
+                    .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+            })
             .collect();
         let mut body = vec![0; headers.get("content-length")?.parse().ok()?];
         reader.read_exact(&mut body).ok()?;
-        let scope: Vec<_> = headers.get("authorization")?.split_once("Credential=")?.1.split('/').collect();
+        let scope: Vec<_> = headers
+            .get("authorization")?
+            .split_once("Credential=")?
+            .1
+            .split('/')
+            .collect();
         let (name, input) = match headers.get("x-amz-target") {
-            Some(target) => (target.rsplit('.').next()?.to_owned(), serde_json::from_slice(&body).ok()?),
-            None if scope[3] == "monitoring" => {
-                (path.rsplit('/').next()?.to_owned(), from_cbor(ciborium::from_reader(&body[..]).ok()?))
-            }
+            Some(target) => (
+                target.rsplit('.').next()?.to_owned(),
+                serde_json::from_slice(&body).ok()?,
+            ),
+            None if scope[3] == "monitoring" => (
+                path.rsplit('/').next()?.to_owned(),
+                from_cbor(ciborium::from_reader(&body[..]).ok()?),
+            ),
             None => {
                 let form: Value = form_urlencoded::parse(&body)
                     .map(|(name, value)| (name.into_owned(), value.into_owned()))
@@ -41,28 +56,47 @@ impl Request {
     }
 
     pub fn token(&self) -> Option<usize> {
-        self.input.get("nextToken").or(self.input.get("NextToken"))?.as_str()?.parse().ok()
+        self.input
+            .get("nextToken")
+            .or(self.input.get("NextToken"))?
+            .as_str()?
+            .parse()
+            .ok()
     }
 
     /// The values of a JSON list, or of the flat parameters that start with `name`.
     pub fn list(&self, name: &str) -> Vec<&str> {
-        let own = self.input.as_object().into_iter().flatten().filter(|(key, _)| key.starts_with(name));
-        own.flat_map(|(_, value)| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice))
-            .filter_map(Value::as_str)
-            .collect()
+        let own = self
+            .input
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| key.starts_with(name));
+        own.flat_map(|(_, value)| {
+            value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice)
+        })
+        .filter_map(Value::as_str)
+        .collect()
     }
 
     pub fn reply(&self, mut output: Value, token: Option<&str>) -> Vec<u8> {
         let (service, name) = self.call.split_once(':').unwrap();
         if let Some(token) = token {
-            output[if matches!(service, "ecs" | "ec2") { "nextToken" } else { "NextToken" }] = token.into();
+            output[if matches!(service, "ecs" | "ec2") {
+                "nextToken"
+            } else {
+                "NextToken"
+            }] = token.into();
         }
         match service {
             "ec2" => format!("<{name}Response>{}</{name}Response>", xml(&output, "item")).into(),
-            "autoscaling" => {
-                format!("<{name}Response><{name}Result>{}</{name}Result></{name}Response>", xml(&output, "member"))
-                    .into()
-            }
+            "autoscaling" => format!(
+                "<{name}Response><{name}Result>{}</{name}Result></{name}Response>",
+                xml(&output, "member")
+            )
+            .into(),
             "cloudwatch" => cbor(&output),
             _ => output.to_string().into(),
         }
@@ -85,9 +119,11 @@ impl Request {
 fn xml(value: &Value, item: &str) -> String {
     let element = |name: &str, value| format!("<{name}>{}</{name}>", xml(value, item));
     match value {
-        Value::Object(fields) => {
-            fields.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| element(name, value)).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| element(name, value))
+            .collect(),
         Value::Array(items) => items.iter().map(|value| element(item, value)).collect(),
         Value::String(text) => text.replace('&', "&amp;").replace('<', "&lt;"),
         other => other.to_string(),
@@ -96,9 +132,10 @@ fn xml(value: &Value, item: &str) -> String {
 
 fn from_cbor(value: ciborium::Value) -> Value {
     match value {
-        ciborium::Value::Map(fields) => {
-            fields.into_iter().map(|(name, value)| (name.into_text().unwrap(), from_cbor(value))).collect()
-        }
+        ciborium::Value::Map(fields) => fields
+            .into_iter()
+            .map(|(name, value)| (name.into_text().unwrap(), from_cbor(value)))
+            .collect(),
         ciborium::Value::Array(items) => items.into_iter().map(from_cbor).collect(),
         other => other.as_text().into(),
     }
@@ -109,7 +146,10 @@ fn cbor(value: &Value) -> Vec<u8> {
     fn convert(value: &Value) -> ciborium::Value {
         match value {
             Value::Object(fields) => ciborium::Value::Map(
-                fields.iter().map(|(name, value)| (name.as_str().into(), convert(value))).collect(),
+                fields
+                    .iter()
+                    .map(|(name, value)| (name.as_str().into(), convert(value)))
+                    .collect(),
             ),
             Value::Array(items) => ciborium::Value::Array(items.iter().map(convert).collect()),
             Value::Number(number) if number.is_i64() => {
