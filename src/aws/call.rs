@@ -1,6 +1,10 @@
 //! Every call that ecswhy makes. The IAM policy and the rate limits both come from this list.
 
+/// Marks the reservations that `ecswhy probe` makes. Its IAM policy allows no others.
+pub const PROBE_TAG: (&str, &str) = ("created-by", "ecswhy-probe");
+
 /// AWS's token bucket for a call, per account and region.
+#[cfg(feature = "aws")]
 #[derive(Clone, Copy, Debug)]
 pub struct Bucket {
     pub name: &'static str,
@@ -44,6 +48,7 @@ impl Call {
         )
     }
 
+    #[cfg(feature = "aws")]
     pub fn bucket(self) -> Bucket {
         use Call::*;
         let (name, burst, refill_per_second) = match self {

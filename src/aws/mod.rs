@@ -1,28 +1,53 @@
 //! Reading AWS. SDK types go no further than this folder.
 //!
-//! `wants` says which reads a snapshot calls for, `reader` runs them, `read` makes the calls through `api`, and
-//! `convert` turns the replies into the model.
+//! `wants` says which reads a snapshot calls for, `reader` runs them, `read` makes the calls
+//! through `api`, and `convert` turns the replies into the model. Without the `aws` feature,
+//! `absent` takes their place.
 
-mod api;
+mod access;
 mod call;
+mod plan;
+
+pub use access::{Access, SetupError};
+pub use call::{Call, PROBE_TAG};
+pub use plan::{Interest, Plan};
+
+#[cfg(feature = "aws")]
+mod api;
+#[cfg(feature = "aws")]
 mod clock;
+#[cfg(feature = "aws")]
 mod convert;
+#[cfg(feature = "aws")]
 mod job;
+#[cfg(feature = "aws")]
 mod pace;
+#[cfg(feature = "aws")]
 pub mod probe;
+#[cfg(feature = "aws")]
 mod read;
+#[cfg(feature = "aws")]
 mod reader;
+#[cfg(feature = "aws")]
 mod session;
+#[cfg(feature = "aws")]
 mod store;
+#[cfg(feature = "aws")]
 mod wants;
 
-pub use api::{Api, Shared};
-pub use call::Call;
-pub use clock::now;
-pub use read::{
-    autoscaling::activity_pages, cluster::cluster_names, prices::price, tasks::fetch_definition,
-};
-pub use reader::Reader;
+#[cfg(feature = "aws")]
 use session::Session;
-pub use session::{Access, SetupError};
-pub use wants::{Interest, Plan};
+#[cfg(feature = "aws")]
+pub use {
+    api::{Api, Shared},
+    clock::now,
+    read::{
+        autoscaling::activity_pages, cluster::cluster_names, prices::price, tasks::fetch_definition,
+    },
+    reader::Reader,
+};
+
+#[cfg(not(feature = "aws"))]
+mod absent;
+#[cfg(not(feature = "aws"))]
+pub use absent::*;

@@ -7,14 +7,13 @@ use aws_sdk_ec2::types::{
 use aws_smithy_types::DateTime;
 
 use super::{
-    Api, Call, Session,
+    Api, Call, PROBE_TAG, Session,
     api::{Read, required},
     now,
     read::ec2::{filter, listed},
 };
 use crate::model::Secs;
 
-pub const TAG: (&str, &str) = ("created-by", "ecswhy-probe");
 const LIFE: Secs = Secs::minutes(10);
 /// The longest that a reservation nobody cancels is billed: EC2 ends one within an hour of its end date.
 pub const LONGEST_BILL: Secs = Secs(LIFE.0 + 3600);
@@ -28,7 +27,7 @@ pub async fn reserve(api: &Api, type_name: &str, zone: &str) -> Read<(String, St
     );
     let tags = TagSpecification::builder()
         .resource_type(ResourceType::CapacityReservation)
-        .tags(Tag::builder().key(TAG.0).value(TAG.1).build())
+        .tags(Tag::builder().key(PROBE_TAG.0).value(PROBE_TAG.1).build())
         .build();
     let send = |aws: &Session| {
         (aws.ec2
@@ -83,7 +82,7 @@ pub async fn leftovers(api: &Api) -> Read<Vec<String>> {
     let ours = |own: &CapacityReservation| {
         own.tags()
             .iter()
-            .any(|tag| (tag.key(), tag.value()) == (Some(TAG.0), Some(TAG.1)))
+            .any(|tag| (tag.key(), tag.value()) == (Some(PROBE_TAG.0), Some(PROBE_TAG.1)))
             && own.instance_match_criteria == Some(InstanceMatchCriteria::Targeted)
             && (own.total_instance_count, own.available_instance_count) == (Some(1), Some(1))
     };

@@ -9,13 +9,13 @@ use std::{
 use futures::{StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 
 use super::{
-    Api,
+    Api, Interest, Plan,
     api::Read,
     job::{Job, prerequisite},
     now,
     pace::Pace,
     store::Store,
-    wants::{Interest, Plan, Want, scope, wants},
+    wants::{Want, scope, wants},
 };
 use crate::model::*;
 

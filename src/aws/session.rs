@@ -10,38 +10,11 @@ use aws_credential_types::provider::{
     ProvideCredentials, SharedCredentialsProvider, error::CredentialsError,
 };
 
-use super::clock::AwsClock;
+use super::{Access, SetupError, clock::AwsClock};
 use crate::{explain::words::quote, model::clean};
 
 /// Long enough for a `credential_process` that asks for a touch or a password.
 const CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(60);
-
-/// A profile and a region, either of which the environment may supply.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Access {
-    pub profile: Option<String>,
-    pub region: Option<String>,
-}
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum SetupError {
-    #[error("No AWS region is set. Pass --region, set AWS_REGION, or run `aws configure`.")]
-    NoRegion,
-    #[error(
-        "No AWS credentials were found. Pass --profile, set AWS_PROFILE, or run `aws configure` or `aws sso login`."
-    )]
-    NoCredentials,
-    #[error(
-        "No AWS region is set, and no credentials were found. Run `aws configure`, or pass --profile and --region."
-    )]
-    Nothing,
-    #[error(
-        "The profile {0} needs an MFA code, which ecswhy cannot ask for. Run `eval \"$(aws configure export-credentials --profile {0} --format env)\"`, then ecswhy with no profile."
-    )]
-    NeedsMfa(String),
-    #[error("AWS credentials could not be loaded: {cause}. {remedy}")]
-    Unusable { cause: String, remedy: String },
-}
 
 pub struct Session {
     pub region: String,
@@ -55,14 +28,6 @@ pub struct Session {
 }
 
 impl Access {
-    /// The profile that the credentials come from, if a flag or the environment names it.
-    pub fn named_profile(&self) -> Option<String> {
-        let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        self.profile
-            .clone()
-            .or_else(|| set("AWS_PROFILE").filter(|_| set("AWS_ACCESS_KEY_ID").is_none()))
-    }
-
     pub fn renewal_advice(&self) -> String {
         match self.named_profile() {
             None if std::env::var_os("AWS_ACCESS_KEY_ID").is_some() => {

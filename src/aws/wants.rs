@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::job::Job;
+use super::{Plan, job::Job};
 use crate::model::*;
 
 /// Above this many tasks or hosts, it pays to read a troubled service ahead of the rest, or in place of it.
@@ -14,25 +14,6 @@ const FOCUSED_HOSTS: usize = 20;
 const RARELY: Secs = Secs::minutes(5);
 /// For what cannot change.
 const ONCE: Secs = Secs::days(7);
-
-/// Costly reads that no rule needs, made only while someone is looking.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Interest {
-    pub checks: bool,
-    pub utilisation: bool,
-    pub prices: bool,
-    pub quotas: bool,
-    pub blocks: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Plan {
-    /// `None` reads everything once.
-    pub interval: Option<Secs>,
-    /// The name that the question is about.
-    pub about: Option<String>,
-    pub interest: Interest,
-}
 
 pub struct Want {
     pub job: Job,

@@ -6,6 +6,7 @@ mod console;
 mod context;
 mod headroom;
 mod launches;
+#[cfg(feature = "aws")]
 mod probe;
 mod setup;
 mod snapshot;
@@ -115,7 +116,10 @@ fn dispatch(
                 ..own
             },
         ),
-        Some(Command::Probe(own)) => probe::run(&context()?, &own),
+        #[cfg(feature = "aws")]
+        Some(Command::Probe(arguments)) => probe::run(&context()?, &arguments),
+        #[cfg(not(feature = "aws"))]
+        Some(Command::Probe(_)) => Err(TargetError::Setup(crate::aws::SetupError::NotBuilt).into()),
         Some(Command::IamPolicy { probe }) => setup::iam_policy(probe),
         Some(Command::Completions { shell }) => setup::completions(shell),
         Some(Command::Man) => setup::man(),

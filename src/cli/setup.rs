@@ -5,7 +5,7 @@ use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::{Exit, Outcome, args::Cli, print, print_json};
-use crate::aws::{Call, probe::TAG};
+use crate::aws::{Call, PROBE_TAG};
 
 pub fn iam_policy(probe: bool) -> Outcome {
     let reservations = "arn:*:ec2:*:*:capacity-reservation/*";
@@ -17,8 +17,8 @@ pub fn iam_policy(probe: bool) -> Outcome {
             reads(vec![Call::DescribeCapacityReservations, Call::GetProducts]),
             allow(
                 Call::CreateCapacityReservation.action(),
-                format!("aws:RequestTag/{}", TAG.0),
-                TAG.1,
+                format!("aws:RequestTag/{}", PROBE_TAG.0),
+                PROBE_TAG.1,
             ),
             allow(
                 "ec2:CreateTags",
@@ -27,8 +27,8 @@ pub fn iam_policy(probe: bool) -> Outcome {
             ),
             allow(
                 Call::CancelCapacityReservation.action(),
-                format!("aws:ResourceTag/{}", TAG.0),
-                TAG.1,
+                format!("aws:ResourceTag/{}", PROBE_TAG.0),
+                PROBE_TAG.1,
             ),
         ],
     };

@@ -1,0 +1,71 @@
+//! A build without the SDK. Connecting fails with a plain message, so no `Api` or `Reader` can
+//! exist: the types have no values, and the rest is here only for their callers to compile.
+
+use std::{fs::File, rc::Rc};
+
+use futures::{Stream, stream};
+
+use super::{Access, Interest, Plan, SetupError};
+use crate::model::*;
+
+pub fn now() -> Time {
+    Time(jiff::Timestamp::now().as_second())
+}
+
+pub struct Shared;
+
+impl Shared {
+    pub fn new(_log: Option<File>) -> Rc<Self> {
+        Rc::new(Self)
+    }
+}
+
+#[derive(Clone)]
+pub enum Api {}
+
+impl Api {
+    pub async fn connect(_: Access, _: Rc<Shared>) -> Result<Self, SetupError> {
+        Err(SetupError::NotBuilt)
+    }
+
+    pub fn region(&self) -> Region {
+        match *self {}
+    }
+}
+
+pub struct Reader(Api);
+
+impl Reader {
+    pub fn new(api: Api, _: ClusterName, _: Plan) -> Self {
+        Self(api)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        match self.0 {}
+    }
+
+    pub fn set_interest(&mut self, _: Interest) {}
+
+    pub fn refresh(&mut self) {}
+
+    pub async fn advance(&mut self) {}
+
+    pub async fn finish(self) -> Snapshot {
+        self.snapshot()
+    }
+}
+
+pub async fn cluster_names(api: &Api) -> Result<Vec<ClusterName>, ReadError> {
+    match *api {}
+}
+
+pub async fn fetch_definition(api: &Api, _: &str) -> Result<Definition, ReadError> {
+    match *api {}
+}
+
+pub fn activity_pages(
+    _: &Api,
+    _: &GroupName,
+) -> impl Stream<Item = Result<Vec<Activity>, ReadError>> {
+    stream::empty()
+}

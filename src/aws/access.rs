@@ -1,0 +1,44 @@
+//! Whose credentials to read with, and why they may be of no use.
+
+/// A profile and a region, either of which the environment may supply.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Access {
+    pub profile: Option<String>,
+    pub region: Option<String>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[cfg_attr(not(feature = "aws"), allow(dead_code))]
+pub enum SetupError {
+    #[cfg(not(feature = "aws"))]
+    #[error(
+        "This build of ecswhy cannot read AWS: it was made without the `aws` feature. Build it with `cargo build`, or read a saved file with --from."
+    )]
+    NotBuilt,
+    #[error("No AWS region is set. Pass --region, set AWS_REGION, or run `aws configure`.")]
+    NoRegion,
+    #[error(
+        "No AWS credentials were found. Pass --profile, set AWS_PROFILE, or run `aws configure` or `aws sso login`."
+    )]
+    NoCredentials,
+    #[error(
+        "No AWS region is set, and no credentials were found. Run `aws configure`, or pass --profile and --region."
+    )]
+    Nothing,
+    #[error(
+        "The profile {0} needs an MFA code, which ecswhy cannot ask for. Run `eval \"$(aws configure export-credentials --profile {0} --format env)\"`, then ecswhy with no profile."
+    )]
+    NeedsMfa(String),
+    #[error("AWS credentials could not be loaded: {cause}. {remedy}")]
+    Unusable { cause: String, remedy: String },
+}
+
+impl Access {
+    /// The profile that the credentials come from, if a flag or the environment names it.
+    pub fn named_profile(&self) -> Option<String> {
+        let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        self.profile
+            .clone()
+            .or_else(|| set("AWS_PROFILE").filter(|_| set("AWS_ACCESS_KEY_ID").is_none()))
+    }
+}

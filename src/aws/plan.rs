@@ -1,0 +1,23 @@
+//! What a reader is asked to do.
+
+use crate::model::Secs;
+
+/// Costly reads that no rule needs, made only while someone is looking.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Interest {
+    pub checks: bool,
+    pub utilisation: bool,
+    pub prices: bool,
+    pub quotas: bool,
+    pub blocks: bool,
+}
+
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "aws"), allow(dead_code))]
+pub struct Plan {
+    /// `None` reads everything once.
+    pub interval: Option<Secs>,
+    /// The name that the question is about.
+    pub about: Option<String>,
+    pub interest: Interest,
+}
