@@ -3,6 +3,9 @@
 //! It is a program, and this library is its body: [`run`] is its only public item. `docs/architecture.md` maps the
 //! code.
 
+// Some items serve only the reader of AWS. The full build reports whatever is really unused.
+#![cfg_attr(not(feature = "aws"), allow(dead_code))]
+
 mod aws;
 #[cfg(feature = "bench")]
 #[doc(hidden)]

@@ -1,7 +1,7 @@
 //! A build without the SDK. Connecting fails with a plain message, so no `Api` or `Reader` can
 //! exist: the types have no values, and the rest is here only for their callers to compile.
 
-use std::{fs::File, rc::Rc};
+use std::{convert::Infallible, fs::File, rc::Rc};
 
 use futures::{Stream, stream};
 
@@ -21,7 +21,7 @@ impl Shared {
 }
 
 #[derive(Clone)]
-pub enum Api {}
+pub struct Api(Infallible);
 
 impl Api {
     pub async fn connect(_: Access, _: Rc<Shared>) -> Result<Self, SetupError> {
@@ -29,7 +29,7 @@ impl Api {
     }
 
     pub fn region(&self) -> Region {
-        match *self {}
+        match self.0 {}
     }
 }
 
@@ -41,7 +41,7 @@ impl Reader {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        match self.0 {}
+        match self.0.0 {}
     }
 
     pub fn set_interest(&mut self, _: Interest) {}
@@ -56,11 +56,11 @@ impl Reader {
 }
 
 pub async fn cluster_names(api: &Api) -> Result<Vec<ClusterName>, ReadError> {
-    match *api {}
+    match api.0 {}
 }
 
 pub async fn fetch_definition(api: &Api, _: &str) -> Result<Definition, ReadError> {
-    match *api {}
+    match api.0 {}
 }
 
 pub fn activity_pages(

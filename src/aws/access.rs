@@ -8,7 +8,7 @@ pub struct Access {
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-#[cfg_attr(not(feature = "aws"), allow(dead_code))]
+
 pub enum SetupError {
     #[cfg(not(feature = "aws"))]
     #[error(

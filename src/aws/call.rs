@@ -4,7 +4,7 @@
 pub const PROBE_TAG: (&str, &str) = ("created-by", "ecswhy-probe");
 
 /// AWS's token bucket for a call, per account and region.
-#[cfg(feature = "aws")]
+
 #[derive(Clone, Copy, Debug)]
 pub struct Bucket {
     pub name: &'static str,
@@ -48,7 +48,6 @@ impl Call {
         )
     }
 
-    #[cfg(feature = "aws")]
     pub fn bucket(self) -> Bucket {
         use Call::*;
         let (name, burst, refill_per_second) = match self {

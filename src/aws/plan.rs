@@ -13,7 +13,7 @@ pub struct Interest {
 }
 
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "aws"), allow(dead_code))]
+
 pub struct Plan {
     /// `None` reads everything once.
     pub interval: Option<Secs>,
