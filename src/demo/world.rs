@@ -96,15 +96,18 @@ impl World {
         }
     }
 
-    /// The snapshot, as if every source had just been read.
+    /// The snapshot, as if every source with no error had just been read.
     pub fn observe(&self) -> Snapshot {
         let mut snapshot = Snapshot {
             taken_at: self.now,
             ..self.snapshot.clone()
         };
-        Kind::ALL
-            .iter()
-            .for_each(|kind| *snapshot.source_mut(*kind).status_mut() = Status::read(self.now));
+        for kind in Kind::ALL {
+            let status = snapshot.source_mut(*kind).status_mut();
+            if status.error.is_none() {
+                *status = Status::read(self.now);
+            }
+        }
         snapshot
     }
 

@@ -9,6 +9,10 @@ use crate::{
 
 pub const NOW: Time = Time(1_798_191_127);
 pub const ONE_GPU: GpuRequest = GpuRequest::Whole(1);
+pub const EXITED: (&str, &str) = (
+    "EssentialContainerExited",
+    "Essential container in task exited",
+);
 pub const STOCK_OUT: &str = "We currently do not have sufficient g5.xlarge capacity in the Availability Zone you requested (us-east-1a).";
 
 pub fn minutes(count: i64) -> Secs {
@@ -142,6 +146,67 @@ impl World {
                 (own.launch_type, own.strategy) = (Some(LaunchType::Ec2), Vec::new())
             })
         })
+    }
+
+    pub fn template_is(self, change: impl FnOnce(&mut Template)) -> Self {
+        self.with(|world| world.template("gpu", change))
+    }
+
+    pub fn deployment_is(self, change: impl FnOnce(&mut Deployment)) -> Self {
+        self.service_is(|service| change(&mut service.deployments[0]))
+    }
+
+    pub fn wants(self, desired: u32) -> Self {
+        self.service_is(|service| service.desired = desired)
+            .deployment_is(|deployment| deployment.desired = desired)
+    }
+
+    /// ECS logged this event for `llm`.
+    pub fn said(self, ago: Secs, message: &str) -> Self {
+        self.service_is(|service| {
+            service.events.push(ServiceEvent {
+                at: NOW - ago,
+                message: format!("(service llm) {message}").into(),
+            });
+            service
+                .events
+                .sort_by_key(|event| std::cmp::Reverse(event.at));
+        })
+    }
+
+    pub fn booting(self, hosts: u32, ago: Secs) -> Self {
+        self.with(|world| {
+            for _ in 0..hosts {
+                world.launch("gpu", ago);
+            }
+        })
+    }
+
+    pub fn idle_host(self) -> Self {
+        self.with(|world| drop(world.host("gpu")))
+    }
+
+    /// EC2 refused a launch in us-east-1a, each minute of this range of minutes ago.
+    pub fn refusing(self, minutes_ago: std::ops::Range<i64>, message: &str) -> Self {
+        self.with(|world| {
+            for ago in minutes_ago {
+                world.refuse_launch("gpu", minutes(ago), "us-east-1a", message);
+            }
+        })
+    }
+
+    /// The calls that fill these sources are refused.
+    pub fn denied(mut self, kinds: &[Kind]) -> Self {
+        for kind in kinds {
+            let source = self.snapshot.source_mut(*kind);
+            source.forget();
+            source.status_mut().error = Some(ReadError {
+                call: kind.call().into(),
+                fault: Fault::Denied,
+                message: "AccessDenied".into(),
+            });
+        }
+        self
     }
 
     pub fn report(&self) -> Report {

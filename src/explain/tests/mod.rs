@@ -1,5 +1,7 @@
+mod answers;
 pub mod kit;
 pub mod scenarios;
+mod variations;
 
 use kit::*;
 use proptest::{

@@ -7,17 +7,17 @@ use crate::{
     model::{GpuRequest::*, *},
 };
 
-fn memory(mebibytes: u32) -> World {
+pub fn memory(mebibytes: u32) -> World {
     idle().definition_is(|own| own.memory = Some(MiB(mebibytes)))
 }
 
-fn mixed(types: &[&str], gpus: u32) -> World {
+pub fn mixed(types: &[&str], gpus: u32) -> World {
     full(0, 5, 1)
         .group_is(|group| group.types = types.iter().map(|name| (*name).into()).collect())
         .asks(Whole(gpus))
 }
 
-fn constrained(world: World, expression: &str) -> World {
+pub fn constrained(world: World, expression: &str) -> World {
     world.service_is(|service| service.member_of = vec![expression.into()])
 }
 
@@ -29,7 +29,7 @@ fn in_subnet(zone: &str) -> World {
         })
 }
 
-fn rolling(max: u32, percents: (u32, u32), waiting: u32) -> World {
+pub fn rolling(max: u32, percents: (u32, u32), waiting: u32) -> World {
     let world = full(1, max, 0)
         .with(|world| world.deploy("llm", "gpu", ONE_GPU, 12_000, minutes(10)))
         .waiting(waiting, minutes(9));
@@ -86,12 +86,12 @@ impl World {
     }
 }
 
-fn suspended(process: &str) -> World {
+pub fn suspended(process: &str) -> World {
     full(1, 5, 1)
         .group_is(|group| group.suspended = vec![(process.into(), "User suspended".into())])
 }
 
-fn launched(ago: Secs) -> World {
+pub fn launched(ago: Secs) -> World {
     full(1, 5, 1)
         .aged(ago + minutes(2))
         .with(|world| drop(world.launch("gpu", ago)))
@@ -107,12 +107,12 @@ fn newest_host_is(age: Secs) -> World {
         })
 }
 
-fn in_block(starts_in: Secs, ends_in: Secs) -> World {
+pub fn in_block(starts_in: Secs, ends_in: Secs) -> World {
     let message = "The requested reservation does not have sufficient compatible and available capacity for this request.";
     refused(message).with(|world| drop(world.block("gpu", 1, starts_in, ends_in)))
 }
 
-fn loading(health: Health) -> World {
+pub fn loading(health: Health) -> World {
     let check = HealthCheck {
         start_period: Secs(300),
         interval: Secs(30),
@@ -152,10 +152,6 @@ fn outsider(type_name: &str) -> World {
 }
 
 pub fn scenarios() -> Vec<(Code, World, World)> {
-    const EXITED: (&str, &str) = (
-        "EssentialContainerExited",
-        "Essential container in task exited",
-    );
     let never_ran = |reason| failing(3, "TaskFailedToStart", reason);
     let no_gpu = |world: World| {
         world.host_is(|host| (host.registered.gpus, host.remaining.gpus) = Default::default())
