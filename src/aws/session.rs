@@ -11,7 +11,7 @@ use aws_credential_types::provider::{
 };
 
 use super::{Access, SetupError, clock::AwsClock};
-use crate::{explain::words::quote, model::clean};
+use crate::model::clean;
 
 /// Long enough for a `credential_process` that asks for a touch or a password.
 const CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(60);
@@ -137,6 +137,12 @@ impl Access {
             },
         }
     }
+}
+
+fn quote(name: &str) -> String {
+    shlex::try_quote(&clean(name))
+        .unwrap_or_default()
+        .into_owned()
 }
 
 /// The innermost error, which is the one that says something.

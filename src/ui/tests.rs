@@ -140,18 +140,21 @@ fn every_view_survives_any_size_with_data_or_without() {
 #[test]
 fn the_screen_degrades_to_ascii_and_to_no_colour() {
     let mut app = demo();
-    app.options.look = Look::new(None, None, Depth::None, true).unwrap();
     for (name, keys) in VIEWS {
-        let buffer = app.typed("\x1b").typed(keys).buffer(140, 36);
-        assert!(
-            buffer.content.iter().all(|cell| cell.symbol().is_ascii()
-                && (cell.fg, cell.bg) == (Color::Reset, Color::Reset)),
-            "{name}"
-        );
-        assert!(
-            !app.screen(140, 36).contains("??"),
-            "{name} has a glyph with no ASCII form"
-        );
+        app.options.look = Look::new(None, None, Depth::None, false).unwrap();
+        let drawn = app.typed("\x1b").typed(keys).buffer(140, 36);
+        app.options.look = Look::new(None, None, Depth::None, true).unwrap();
+        let plain = app.buffer(140, 36);
+
+        for (glyph, cell) in drawn.content.iter().zip(&plain.content) {
+            let glyph = glyph.symbol();
+            assert!(cell.symbol().is_ascii(), "{name}: {glyph} is not swapped");
+            assert!(
+                cell.symbol() != "?" || glyph == "?",
+                "{name}: {glyph} has no ASCII form"
+            );
+            assert_eq!((cell.fg, cell.bg), (Color::Reset, Color::Reset), "{name}");
+        }
     }
 }
 

@@ -1,10 +1,15 @@
 //! The invariants of `docs/architecture.md`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
-const SDK: &[&str] = &["aws_", "crate::aws", " aws::", "tokio"];
-const TERMINAL: &[&str] = &["ratatui", "crossterm", "crate::ui", " ui::", "println!"];
-const WORLD: &[&str] = &[
+use regex_lite::Regex;
+
+const SDK: &[&str] = &["aws_sdk", "aws_smithy", "aws_config", "tokio"];
+const TERMINAL: &[&str] = &["ratatui", "crossterm", "println!"];
+const CLOCK_AND_FILES: &[&str] = &[
     "::now()",
     "SystemTime",
     "Instant",
@@ -14,56 +19,108 @@ const WORLD: &[&str] = &[
     "File",
     "rusqlite",
     "Database",
-    "engine::",
+];
+const PURE: &[&[&str]] = &[SDK, TERMINAL, CLOCK_AND_FILES];
+
+/// Each folder, the crate's other modules that it may name, and the words that it may not.
+const LAYERS: &[(&str, &str, &[&[&str]])] = &[
+    ("model", "", PURE),
+    ("fit", "model", PURE),
+    ("explain", "model fit", PURE),
+    ("check", "model fit explain", PURE),
+    ("plan", "model explain history", PURE),
+    ("survey", "model fit explain history plan", PURE),
+    ("demo", "model fit", PURE),
+    ("aws", "model files", &[TERMINAL]),
+    ("history", "model explain files plan", &[SDK, TERMINAL]),
+    (
+        "engine",
+        "model aws check demo explain history survey",
+        &[TERMINAL],
+    ),
+    (
+        "output",
+        "model check engine explain history plan",
+        &[SDK, TERMINAL],
+    ),
+    (
+        "ui",
+        "model check config engine explain files fit history output survey",
+        &[SDK],
+    ),
 ];
 
 /// The product's source files under a folder.
 pub fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
-    let paths = std::fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .filter(|path| path.file_stem().unwrap() != "tests" && !path.ends_with("snapshots"));
-    paths
-        .flat_map(|path| {
-            if path.is_dir() {
-                sources(&path)
-            } else {
-                vec![(path.clone(), std::fs::read_to_string(path).unwrap())]
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.file_stem().unwrap() == "tests" || path.ends_with("snapshots") {
+            continue;
+        }
+        if path.is_dir() {
+            files.extend(sources(&path));
+        } else {
+            files.push((path.clone(), std::fs::read_to_string(path).unwrap()));
+        }
+    }
+    files
+}
+
+/// The first name of every path that starts at `crate::`, inside braces or not.
+fn modules_named(text: &str) -> BTreeSet<&str> {
+    let token = Regex::new(r"\w+|[{},]").unwrap();
+    let mut modules = BTreeSet::new();
+    for path in text.split("crate::").skip(1) {
+        let mut depth = 0;
+        let mut starts_a_path = true;
+        for found in token.find_iter(path) {
+            match found.as_str() {
+                "{" => depth += 1,
+                "}" => depth -= 1,
+                "," => starts_a_path = depth == 1,
+                name if starts_a_path => {
+                    modules.insert(name);
+                    starts_a_path = false;
+                }
+                _ => {}
             }
-        })
-        .collect()
+            if depth == 0 {
+                break;
+            }
+        }
+    }
+    modules
+}
+
+#[test]
+fn modules_are_found_however_they_are_imported() {
+    let text =
+        "use crate::{\n aws::{Api, ui}, model::*};\nlet view = crate::engine::View::new(a, b);";
+    assert_eq!(modules_named(text), ["aws", "engine", "model"].into());
 }
 
 #[test]
 fn no_layer_knows_what_it_must_not() {
-    let pure = [SDK, TERMINAL, WORLD].concat();
-    let rules = [
-        ("model", [&pure[..], &["crate::"]].concat()),
-        ("fit", [&pure[..], &["explain"]].concat()),
-        ("explain", pure.clone()),
-        ("check", pure.clone()),
-        ("plan", pure.clone()),
-        ("survey", pure.clone()),
-        ("demo", [&pure[..], &["explain"]].concat()),
-        (
-            "aws",
-            [TERMINAL, &["explain::Code", "Report", "engine::"]].concat(),
-        ),
-        ("history", [SDK, TERMINAL].concat()),
-        ("engine", TERMINAL.to_vec()),
-        ("output", [SDK, TERMINAL].concat()),
-        ("ui", SDK.to_vec()),
-    ];
-    for (folder, banned) in rules {
+    let mut faults = Vec::new();
+    for (folder, allowed, banned) in LAYERS {
         let files = sources(&Path::new("src").join(folder));
         assert!(!files.is_empty());
-        files.iter().for_each(|(path, text)| {
-            assert_eq!(
-                banned.iter().find(|word| text.contains(**word)),
-                None,
-                "{}",
-                path.display()
-            )
-        });
+
+        for (path, text) in files {
+            for module in modules_named(&text) {
+                if module != *folder && !allowed.split(' ').any(|name| name == module) {
+                    faults.push(format!("{} uses crate::{module}", path.display()));
+                }
+            }
+            for word in banned
+                .concat()
+                .into_iter()
+                .filter(|word| text.contains(word))
+            {
+                faults.push(format!("{} names {word}", path.display()));
+            }
+        }
     }
+    assert_eq!(faults, [""; 0]);
 }

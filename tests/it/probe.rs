@@ -1,5 +1,6 @@
 use std::{path::Path, process::Stdio, time::Duration};
 
+use regex_lite::Regex;
 use serde_json::json;
 
 use crate::{Endpoint, endpoint::Fault, layers::sources, pty::eventually, signal};
@@ -129,27 +130,55 @@ fn ctrl_c_in_the_middle_still_cancels() {
     assert_eq!(writes(&endpoint), ["Create us-east-1a", "Cancel cr-new"]);
 }
 
+/// Whether the text calls an operation that is not a read, on any client that `Session` holds.
+fn calls_a_write(text: &str) -> bool {
+    let session = std::fs::read_to_string("src/aws/session.rs").unwrap();
+    let field = Regex::new(r"(\w+): aws_sdk_\w+::Client").unwrap();
+    let clients: Vec<_> = field
+        .captures_iter(&session)
+        .map(|found| found[1].to_owned())
+        .collect();
+    let call = Regex::new(&format!(
+        r"\.\s*(?:{})\s*\.\s*([a-z]+)_\w+\(\)",
+        clients.join("|")
+    ))
+    .unwrap();
+    call.captures_iter(text)
+        .any(|found| !["describe", "list", "get"].contains(&&found[1]))
+}
+
+#[test]
+fn the_write_guard_tells_writes_from_reads() {
+    assert!(calls_a_write(
+        "session\n    .autoscaling\n    .set_desired_capacity()"
+    ));
+    assert!(!calls_a_write("aws.autoscaling.describe_policies()"));
+}
+
 #[test]
 fn every_write_is_in_one_file_that_only_the_probe_calls() {
-    let sdk_call = regex_lite::Regex::new(
-        r"aws\s*\.\s*(?:ecs|autoscaling|ec2|cloudwatch|quotas|pricing)\s*\.\s*([a-z]+)_",
-    )
-    .unwrap();
-    let files_where = |holds: &dyn Fn(&str) -> bool| {
-        sources(Path::new("src"))
-            .into_iter()
+    let files_where = |folder: &str, holds: &dyn Fn(&str) -> bool| -> Vec<_> {
+        let files = sources(Path::new(folder)).into_iter();
+        files
             .filter(|(_, text)| holds(text))
             .map(|(path, _)| path)
-            .collect::<Vec<_>>()
+            .collect()
     };
-    let writes = |text: &str| {
-        sdk_call
-            .captures_iter(text)
-            .any(|found| !["describe", "list", "get"].contains(&&found[1]))
-    };
-    assert_eq!(files_where(&writes), [Path::new("src/aws/probe.rs")]);
+    // A client that is made or borrowed anywhere else would slip past `calls_a_write`.
+    let names_a_client = |text: &str| Regex::new(r"\bClient\b").unwrap().is_match(text);
+    let calls_the_probe =
+        |text: &str| text.contains("reserve(api, ") || text.contains("cancel(api, ");
+
     assert_eq!(
-        files_where(&|text| text.contains("reserve(api, ") || text.contains("cancel(api, ")),
+        files_where("src/aws", &names_a_client),
+        [Path::new("src/aws/session.rs")]
+    );
+    assert_eq!(
+        files_where("src/aws", &calls_a_write),
+        [Path::new("src/aws/probe.rs")]
+    );
+    assert_eq!(
+        files_where("src", &calls_the_probe),
         [Path::new("src/cli/probe.rs")]
     );
 }
