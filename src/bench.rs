@@ -167,7 +167,7 @@ pub fn recording(path: &Path) -> anyhow::Result<(i64, impl Fn() -> usize + use<>
             .values()
             .filter(|_| step % 6 == 0)
         {
-            world.snapshot.demand.insert(
+            world.snapshot.reservation_metric.insert(
                 provider.name.clone(),
                 (0..60)
                     .map(|ago| (now - Secs::minutes(ago), 100.0))

@@ -39,7 +39,7 @@ impl Job {
     pub fn is_dear(&self) -> bool {
         matches!(
             self.kind(),
-            Kind::Demand | Kind::QuotaUse | Kind::Utilisation | Kind::Extensions
+            Kind::ReservationMetric | Kind::QuotaUse | Kind::Utilisation | Kind::Extensions
         )
     }
 
@@ -99,7 +99,9 @@ impl Job {
             Self::Extensions(id) => ec2::extensions(api, store, id).await,
             Self::Fill(Kind::SpotNotices) => ec2::spot_notices(api, store).await,
             Self::Fill(Kind::Quotas) => ec2::quotas(api, store, keys).await,
-            Self::Fill(Kind::Demand) => cloudwatch::demand(api, store, keys).await,
+            Self::Fill(Kind::ReservationMetric) => {
+                cloudwatch::reservation_metric(api, store, keys).await
+            }
             Self::Fill(Kind::QuotaUse) => cloudwatch::quota_use(api, store, keys).await,
             Self::Fill(Kind::Utilisation) => cloudwatch::utilisation(api, store).await,
             Self::Fill(Kind::Prices) => prices::prices(api, store, keys).await,
@@ -116,7 +118,7 @@ impl Job {
 pub fn prerequisite(kind: Kind) -> Option<Kind> {
     match kind {
         Kind::Providers => Some(Kind::Cluster),
-        Kind::Groups | Kind::Demand => Some(Kind::Providers),
+        Kind::Groups | Kind::ReservationMetric => Some(Kind::Providers),
         Kind::Policies | Kind::Schedules | Kind::Activities | Kind::Templates | Kind::Instances => {
             Some(Kind::Groups)
         }

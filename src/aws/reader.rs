@@ -302,7 +302,7 @@ fn prune(snapshot: &mut Snapshot, wanted: &[Want]) {
         .providers
         .retain(|name, _| providers.contains(&**name));
     snapshot
-        .demand
+        .reservation_metric
         .retain(|name, _| providers.contains(&**name));
     snapshot.groups.retain(|name, _| groups.contains(&**name));
     snapshot.policies.retain(|name, _| groups.contains(&**name));

@@ -361,7 +361,7 @@ impl<'a> Planner<'a> {
             .values()
             .filter(|provider| provider.scaling.is_some());
         self.keyed(
-            Job::Fill(Kind::Demand),
+            Job::Fill(Kind::ReservationMetric),
             scaled.map(|provider| &*provider.name),
             Secs::minutes(1),
         );

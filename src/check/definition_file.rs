@@ -90,6 +90,7 @@ fn container(source: &Value, network_mode: &str) -> Result<ContainerDefinition, 
     let memory =
         |name| Ok::<_, String>(parsed(source, name, MiB::parse)?.filter(|memory| memory.0 > 0));
     Ok(ContainerDefinition {
+        depends_on: Vec::new(),
         name: text(source, "name").unwrap_or_default().into(),
         image: text(source, "image").unwrap_or_default().into(),
         essential: text(source, "essential").is_none_or(|flag| flag != "false"),

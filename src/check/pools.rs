@@ -1,5 +1,7 @@
 //! Capacity providers and their groups.
 
+use strum::IntoEnumIterator;
+
 use super::{Latent, Notebook, Severity::*};
 use crate::{
     explain::{
@@ -19,19 +21,11 @@ pub fn check(notebook: &mut Notebook, pool: &Pool) {
 
 fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
     let (scene, name) = (notebook.scene, &group.name);
-    let harmful = [
-        "AlarmNotification",
-        "HealthCheck",
-        "Launch",
-        "ReplaceUnhealthy",
-        "Terminate",
-    ];
-    let suspended: Vec<_> = harmful
-        .into_iter()
-        .filter(|process| group.suspends(process))
+    let suspended: Vec<_> = Process::iter()
+        .filter(|process| group.suspends(*process))
         .collect();
     if !suspended.is_empty() {
-        let severity = if group.suspends("Launch") {
+        let severity = if group.suspends(Process::Launch) {
             Error
         } else {
             Warning

@@ -70,12 +70,7 @@ pub fn run(context: &Context, args: Check) -> Outcome {
         {
             Exit::NeedsPerson
         }
-        () if unsure
-            || views
-                .iter()
-                .flat_map(|view| &view.report.gaps)
-                .any(|gap| !gap.call.starts_with("cloudwatch")) =>
-        {
+        () if unsure || views.iter().any(|view| view.snapshot.gaps_hide_findings()) => {
             Exit::CannotTell
         }
         () => Exit::Clear,

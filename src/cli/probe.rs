@@ -13,7 +13,7 @@ use super::{
 use crate::{
     aws::{self, Api, probe},
     engine::{self, TargetError},
-    explain::{Code, launch_error, words::count},
+    explain::{Code, words::count},
     model::*,
     plan::{Fate, Trial},
 };
@@ -131,7 +131,7 @@ async fn act(context: &Context<'_>, api: &Api, type_name: &str, zones: &[&str]) 
                 }
                 (state == "failed").then_some(Code::NoEc2Capacity)
             }
-            Err(error) => match launch_error::classify(&error.message, Market::OnDemand) {
+            Err(error) => match Code::from(LaunchError::of(&error.message, Market::OnDemand)) {
                 code @ (Code::NoEc2Capacity | Code::QuotaExceeded | Code::TypeNotOffered) => {
                     Some(code)
                 }

@@ -388,7 +388,7 @@ impl Simulation {
             let mut series = self
                 .world
                 .snapshot
-                .demand
+                .reservation_metric
                 .get(&provider.name)
                 .cloned()
                 .unwrap_or_else(|| {
@@ -398,7 +398,7 @@ impl Simulation {
                         .collect()
                 });
             series.push((now, value));
-            self.world.snapshot.demand.insert(
+            self.world.snapshot.reservation_metric.insert(
                 provider.name.clone(),
                 series.split_off(series.len().saturating_sub(60)),
             );

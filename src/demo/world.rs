@@ -82,7 +82,7 @@ impl World {
                 },
             );
         }
-        QuotaClass::ALL
+        QuotaClass::OF_EC2
             .iter()
             .for_each(|class| snapshot.quotas.insert(class.code.into(), 768));
         snapshot.images.insert(

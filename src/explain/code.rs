@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::{Failure, LaunchError};
+
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::EnumIter,
 )]
@@ -94,5 +96,42 @@ codes! {
 impl std::fmt::Display for Code {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(self.as_str())
+    }
+}
+
+impl From<LaunchError> for Code {
+    fn from(error: LaunchError) -> Self {
+        match error {
+            LaunchError::NoCapacity => Self::NoEc2Capacity,
+            LaunchError::NoSpotCapacity => Self::NoSpotCapacity,
+            LaunchError::Quota => Self::QuotaExceeded,
+            LaunchError::TypeNotOffered => Self::TypeNotOffered,
+            LaunchError::UnsupportedConfiguration | LaunchError::Template => {
+                Self::LaunchTemplateBroken
+            }
+            LaunchError::KmsKey | LaunchError::ClientError => Self::KmsDenied,
+            LaunchError::SubnetFull => Self::SubnetFull,
+            LaunchError::ReservationFull => Self::ReservationFull,
+            LaunchError::BlockNotStarted => Self::BlockNotStarted,
+            LaunchError::ReservationUnusable | LaunchError::HookAbandoned | LaunchError::Other => {
+                Self::LaunchFailed
+            }
+        }
+    }
+}
+
+impl From<Failure> for Code {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Pull(_) => Self::PullFailed,
+            Failure::GpuRuntime => Self::GpuRuntimeFailed,
+            Failure::OutOfMemory => Self::OutOfMemory,
+            Failure::ContainerHealthCheck | Failure::BalancerHealthCheck => {
+                Self::HealthCheckFailing
+            }
+            Failure::SubnetFull => Self::SubnetFull,
+            Failure::Exited => Self::AppCrashing,
+            Failure::Start => Self::StartFailed,
+        }
     }
 }

@@ -24,59 +24,9 @@ fn reasons(task: &Task) -> impl Iterator<Item = &Text> {
         .chain(task.stop.iter().map(|stop| &stop.reason))
 }
 
-fn failed_container(task: &Task) -> Option<&Container> {
-    // When one container dies, ECS stops the others with SIGTERM or SIGKILL.
-    let blame = |container: &&Container| {
-        (
-            container.reason.is_none(),
-            matches!(container.exit_code, None | Some(0 | 137 | 143)),
-            container.exit_code.is_none_or(|code| code == 0),
-        )
-    };
-    task.containers.iter().min_by_key(blame)
-}
-
 /// How a placed task failed, or `None` if it was stopped for another reason.
 pub fn failure(task: &Task) -> Option<Code> {
-    let stop = task.stop.as_ref().filter(|_| task.is_placed())?;
-    let said = |phrases: &[&str]| {
-        reasons(task).any(|reason| phrases.iter().any(|phrase| reason.contains(phrase)))
-    };
-    let exited = stop.code == "EssentialContainerExited";
-    if said(&["health checks"]) {
-        return Some(Code::HealthCheckFailing);
-    }
-    if !exited && stop.code != "TaskFailedToStart" {
-        return None;
-    }
-    Some(match () {
-        () if said(&["CannotPull"]) => Code::PullFailed,
-        () if said(&[
-            "nvidia-container",
-            "could not select device driver",
-            "NVML",
-            "nvml error",
-            "runtime name: nvidia",
-            "runtime specified nvidia",
-            "nvidia.com/gpu",
-        ]) =>
-        {
-            Code::GpuRuntimeFailed
-        }
-        () if said(&["OutOfMemory"]) => Code::OutOfMemory,
-        () if !exited || said(&["CannotStartContainer", "CannotCreateContainer"]) => {
-            Code::StartFailed
-        }
-        // A standalone task is meant to exit.
-        () if task.workload.service().is_none()
-            && failed_container(task)?
-                .exit_code
-                .is_none_or(|code| code == 0) =>
-        {
-            return None;
-        }
-        () => Code::AppCrashing,
-    })
+    task.failure().map(Code::from)
 }
 
 fn stopped_at(task: &Task) -> Time {
@@ -179,7 +129,7 @@ pub fn last_failure(scene: &Scene, batch: &Batch) -> Option<String> {
 /// The command that shows a task's log.
 pub fn logs(scene: &Scene, task: &Task) -> Step {
     let definition = scene.snapshot.definitions.get(&task.definition);
-    let name = failed_container(task).map(|container| &container.name);
+    let name = task.container_at_fault().map(|container| &container.name);
     let container = definition.and_then(|d| {
         d.containers
             .iter()
@@ -227,7 +177,8 @@ pub fn failing(scene: &Scene, batch: &Batch, failures: &[&Task]) -> Option<Findi
     let reason = reasons(last).next().map_or("", |reason| reason);
     let site = scene.site_of(last);
     let lived = lifetime(last);
-    let exit = failed_container(last)
+    let exit = last
+        .container_at_fault()
         .and_then(|c| Some(format!("{} exits with code {}", c.name, c.exit_code?)));
     let revise = |text: &str| Step::change(text, "starts a deployment");
     let (summary, steps) = match code {

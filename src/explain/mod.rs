@@ -10,7 +10,7 @@ mod code;
 pub mod crash;
 mod diagnose;
 mod finding;
-pub mod launch_error;
+
 mod path;
 mod phases;
 mod pool;
@@ -151,16 +151,7 @@ pub fn gaps(snapshot: &Snapshot) -> Vec<Gap> {
         let Some(error) = &snapshot.source(*kind).status().error else {
             continue;
         };
-        let hides_waits = match kind {
-            Kind::Services | Kind::Tasks => true,
-            Kind::Listings => snapshot.scope.is_some(),
-            // Only its definition says whether a new task has a health check still to pass.
-            Kind::Definitions => snapshot.tasks.values().any(|task| {
-                task.may_be_unready(snapshot.taken_at)
-                    && snapshot.definitions.get(&task.definition).is_none()
-            }),
-            _ => false,
-        };
+        let hides_waits = snapshot.gap_hides_waits(*kind, error.fault);
         match gaps.iter_mut().find(|gap| gap.call == error.call) {
             Some(gap) => gap.hides_waits |= hides_waits,
             None => {

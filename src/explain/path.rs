@@ -49,7 +49,7 @@ fn facts(case: &Case, stage: Stage) -> Option<String> {
             let metric = case
                 .scene
                 .snapshot
-                .demand
+                .reservation_metric
                 .get(&pool.provider.name)
                 .and_then(|series| series.last());
             let metric = metric.map_or(String::new(), |(_, value)| {

@@ -27,6 +27,10 @@ const OURS: &[&str] = &[
     "zones",
     "region",
     "usage_class",
+    "progress",
+    "attaching",
+    "condition",
+    "stage",
 ];
 /// Words that the diagnosis reads in AWS's sentences. A name that is one of them gives nothing away.
 const COMMON: &[&str] = &[
@@ -58,120 +62,6 @@ const COMMON: &[&str] = &[
     "FARGATE",
     "FARGATE_SPOT",
 ];
-
-fn names(snapshot: &Snapshot) -> Vec<(&'static str, String)> {
-    let mut names = vec![("cluster", snapshot.target.cluster.to_string())];
-    let mut add = |kind, name: &str| names.push((kind, name.to_owned()));
-    snapshot
-        .target
-        .profile
-        .iter()
-        .for_each(|name| add("profile", name));
-    snapshot
-        .strays
-        .values()
-        .chain(
-            snapshot
-                .templates
-                .values()
-                .filter_map(|own| own.joins.as_ref()),
-        )
-        .for_each(|name| add("cluster", name));
-    for service in snapshot.services.values() {
-        add("workload", &service.name);
-        service
-            .deployments
-            .iter()
-            .for_each(|own| add("workload", own.definition.family()));
-        service
-            .deployments
-            .iter()
-            .flat_map(|own| &own.strategy)
-            .for_each(|share| add("provider", &share.provider));
-    }
-    for task in snapshot.tasks.values() {
-        [task.workload.name(), task.definition.family()]
-            .into_iter()
-            .for_each(|name| add("workload", name));
-        task.containers
-            .iter()
-            .for_each(|own| add("container", &own.name));
-        task.provider.iter().for_each(|name| add("provider", name));
-        add(
-            "starter",
-            if task.started_by.starts_with("ecs-svc/") {
-                ""
-            } else {
-                &task.started_by
-            },
-        );
-    }
-    for container in snapshot
-        .definitions
-        .values()
-        .flat_map(|own| &own.containers)
-    {
-        add("container", &container.name);
-        add("image", &container.image);
-        add(
-            "image",
-            container
-                .image
-                .rsplit_once(['@', ':'])
-                .map_or("", |(repository, _)| repository),
-        );
-        container
-            .logs
-            .iter()
-            .flat_map(|logs| logs.stream_prefix.iter().chain([&logs.group]))
-            .for_each(|name| add("logs", name));
-    }
-    let of_hosts = snapshot
-        .hosts
-        .values()
-        .filter_map(|host| host.provider.as_ref());
-    snapshot
-        .cluster()
-        .into_iter()
-        .flat_map(|own| &own.providers)
-        .chain(of_hosts)
-        .for_each(|name| add("provider", name));
-    snapshot
-        .providers
-        .values()
-        .filter_map(|own| own.group.as_ref())
-        .for_each(|name| add("group", name));
-    for group in snapshot.groups.values() {
-        if let Some(
-            TemplateRef::Template {
-                name: Some(name), ..
-            }
-            | TemplateRef::Configuration(name),
-        ) = &group.template
-        {
-            add("template", name);
-        }
-    }
-    snapshot
-        .templates
-        .values()
-        .for_each(|own| add("template", &own.name));
-    snapshot
-        .images
-        .values()
-        .filter(|name| !name.contains("-ami-ecs-") && !name.starts_with("bottlerocket"))
-        .for_each(|name| add("machine-image", name));
-    let policies = snapshot
-        .policies
-        .values()
-        .flatten()
-        .filter(|own| !own.is_managed())
-        .map(|own| &own.name);
-    policies
-        .chain(snapshot.schedules.values().flatten())
-        .for_each(|name| add("policy", name));
-    names
-}
 
 struct Redactor {
     /// Longest first.
@@ -239,9 +129,13 @@ impl Redactor {
 
 pub fn redact(snapshots: &[Snapshot]) -> anyhow::Result<Vec<Snapshot>> {
     let mut aliases = BTreeMap::new();
-    for (kind, name) in snapshots.iter().flat_map(names).filter(|(_, name)| {
-        !name.is_empty() && !COMMON.contains(&name.as_str()) && name.parse::<u32>().is_err()
-    }) {
+    for (kind, name) in snapshots
+        .iter()
+        .flat_map(|snapshot| snapshot.chosen_names().0)
+        .filter(|(_, name)| {
+            !name.is_empty() && !COMMON.contains(&name.as_str()) && name.parse::<u32>().is_err()
+        })
+    {
         let serial = aliases.len() + 1;
         aliases
             .entry(name)

@@ -76,8 +76,22 @@ pub struct Group {
     pub buys_spot: bool,
     pub on_demand_base: u32,
     pub reservations: Vec<ReservationId>,
+    /// It launches On-Demand once its reservations are full or gone.
+    pub reservations_first: bool,
     /// When a setting that bears on growth was seen to change. AWS does not say, so only a poller knows.
     pub changed_at: Option<Time>,
+}
+
+/// The processes of a group whose suspension can make a task wait.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter, strum::IntoStaticStr,
+)]
+pub enum Process {
+    AlarmNotification,
+    HealthCheck,
+    Launch,
+    ReplaceUnhealthy,
+    Terminate,
 }
 
 impl Group {
@@ -104,8 +118,15 @@ impl Group {
         }
     }
 
-    pub fn suspends(&self, process: &str) -> bool {
-        self.suspended.iter().any(|(name, _)| name == process)
+    /// The reason given, if the process is suspended.
+    pub fn suspension(&self, process: Process) -> Option<&Text> {
+        let wanted: &str = process.into();
+        let (_, reason) = self.suspended.iter().find(|(name, _)| name == wanted)?;
+        Some(reason)
+    }
+
+    pub fn suspends(&self, process: Process) -> bool {
+        self.suspension(process).is_some()
     }
 
     /// The members that count towards the desired capacity.
@@ -181,7 +202,12 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// An old provider's policy comes from a scaling plan, and is known only by its metric.
     pub fn is_managed(&self) -> bool {
+        self.is_named_by_ecs() || self.tracks_reservation
+    }
+
+    pub fn is_named_by_ecs(&self) -> bool {
         self.name.starts_with("ECSManagedAutoScalingPolicy")
     }
 }
@@ -233,6 +259,18 @@ impl Activity {
             )
     }
 
+    pub fn is_spot_reclaim(&self) -> bool {
+        self.cause.contains("Spot Instance interruption")
+    }
+
+    /// When it had its outcome. A launch that a hook abandons fails long after it began.
+    pub fn decided_at(&self) -> Time {
+        match self.status {
+            ActivityStatus::Cancelled => self.ended_at.unwrap_or(self.at),
+            _ => self.at,
+        }
+    }
+
     pub fn instance(&self) -> Option<&str> {
         self.description
             .split([' ', '.'])
@@ -278,41 +316,58 @@ pub struct ExtensionOffer {
     pub currency: Text,
 }
 
+/// Spelled as in the `AWS/Usage` metrics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+pub enum QuotaService {
+    #[strum(serialize = "EC2")]
+    Ec2,
+    Fargate,
+}
+
+impl QuotaService {
+    /// Its name in Service Quotas.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Ec2 => "ec2",
+            Self::Fargate => "fargate",
+        }
+    }
+}
+
 /// A vCPU quota.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QuotaClass {
+    pub service: QuotaService,
     pub code: &'static str,
     /// Its `Class` in the `AWS/Usage` metrics.
     pub usage_class: &'static str,
 }
 
 impl QuotaClass {
-    pub const ALL: [Self; 6] = [
-        Self {
-            code: "L-DB2E81BA",
-            usage_class: "G/OnDemand",
-        },
-        Self {
-            code: "L-3819A6DF",
-            usage_class: "G/Spot",
-        },
-        Self {
-            code: "L-417A185B",
-            usage_class: "P/OnDemand",
-        },
-        Self {
-            code: "L-7212CCBC",
-            usage_class: "P/Spot",
-        },
-        Self {
-            code: "L-1216C47A",
-            usage_class: "Standard/OnDemand",
-        },
-        Self {
-            code: "L-34B43A08",
-            usage_class: "Standard/Spot",
-        },
+    pub const FARGATE: Self = Self::new(QuotaService::Fargate, "L-3032A538", "Standard/OnDemand");
+    pub const OF_EC2: [Self; 6] = [
+        Self::new(QuotaService::Ec2, "L-DB2E81BA", "G/OnDemand"),
+        Self::new(QuotaService::Ec2, "L-3819A6DF", "G/Spot"),
+        Self::new(QuotaService::Ec2, "L-417A185B", "P/OnDemand"),
+        Self::new(QuotaService::Ec2, "L-7212CCBC", "P/Spot"),
+        Self::new(QuotaService::Ec2, "L-1216C47A", "Standard/OnDemand"),
+        Self::new(QuotaService::Ec2, "L-34B43A08", "Standard/Spot"),
     ];
+
+    const fn new(service: QuotaService, code: &'static str, usage_class: &'static str) -> Self {
+        Self {
+            service,
+            code,
+            usage_class,
+        }
+    }
+
+    pub fn with_code(code: &str) -> Option<Self> {
+        Self::OF_EC2
+            .into_iter()
+            .chain([Self::FARGATE])
+            .find(|class| class.code == code)
+    }
 
     pub fn of(type_name: &str, market: Market) -> Option<Self> {
         let family = match type_name.split(|c: char| !c.is_ascii_alphabetic()).next()? {
@@ -326,7 +381,7 @@ impl QuotaClass {
             Market::Spot => "Spot",
             Market::Block => return None,
         };
-        Self::ALL
+        Self::OF_EC2
             .into_iter()
             .find(|class| class.usage_class.split_once('/') == Some((family, market)))
     }

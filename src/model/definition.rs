@@ -41,6 +41,24 @@ pub struct ContainerDefinition {
     pub logs: Option<Logs>,
     /// An environment variable's name starts with `NVIDIA_` or `CUDA_`.
     pub names_gpu_variable: bool,
+    pub depends_on: Vec<Dependency>,
+}
+
+/// What another container must reach before this one starts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dependency {
+    pub container: Text,
+
+    pub condition: Condition,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Condition {
+    Start,
+    Complete,
+    Success,
+    Healthy,
 }
 
 /// What a container asks for, in its definition or in a task's overrides.

@@ -28,6 +28,7 @@ pub struct Host {
     pub provider: Option<ProviderName>,
     pub status: HostStatus,
     pub status_reason: Option<Text>,
+    pub registration_failed: bool,
     /// When the agent was first seen disconnected, if it still is.
     pub disconnected_since: Option<Time>,
     /// The failing health checks.
@@ -67,6 +68,10 @@ impl Host {
         };
         self.attribute("ecs.capability.gpu-driver-version")
             .or_else(named)
+    }
+
+    pub fn is_trunked(&self) -> bool {
+        self.attributes.contains_key("ecs.awsvpc-trunk-id")
     }
 
     pub fn takes_tasks(&self) -> bool {

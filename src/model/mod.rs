@@ -1,21 +1,38 @@
-//! What was observed. Nothing here draws a conclusion or knows where the data came from.
+//! What was observed, and what AWS's messages mean. Nothing here draws a conclusion or knows
+//! where the data came from.
 
 mod capacity;
 mod definition;
+mod event;
 mod host;
+pub mod launch_error;
+mod message;
+mod names;
 mod quantity;
+mod rollout;
 mod snapshot;
 mod source;
+mod sources;
+mod stop;
+#[cfg(test)]
+mod tests;
 mod text;
 mod time;
 mod work;
 
 pub use capacity::*;
 pub use definition::*;
+pub use event::*;
 pub use host::*;
+pub use launch_error::LaunchError;
+pub use message::*;
+pub use names::ChosenNames;
 pub use quantity::*;
+pub use rollout::*;
 pub use snapshot::*;
 pub use source::*;
+pub use sources::*;
+pub use stop::*;
 pub use text::*;
 pub use time::*;
 pub use work::*;

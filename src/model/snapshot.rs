@@ -41,110 +41,33 @@ impl Target {
     }
 }
 
-macro_rules! snapshot {
-    ($($(#[$doc:meta])* $kind:ident $field:ident: $key:ty => $row:ty, $call:literal;)*) => {
-        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-        #[serde(default)]
-        pub struct Snapshot {
-            pub target: Target,
-            /// By AWS's clock, when a read last succeeded.
-            pub taken_at: Time,
-            /// Set when only what concerns this service was read.
-            pub scope: Option<ServiceName>,
-            /// The first reads are still under way.
-            #[serde(skip)]
-            pub loading: bool,
-            $($(#[$doc])* pub $field: Source<$key, $row>,)*
-        }
-
-        /// How a snapshot differs from the one before.
-        #[derive(Debug, Default, Serialize, Deserialize)]
-        #[serde(default)]
-        pub struct Delta {
-            taken_at: Time,
-            $(#[serde(skip_serializing_if = "Option::is_none")] $field: Option<Edits<$key, $row>>,)*
-        }
-
-        /// Names a source of a snapshot.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Kind { $($kind),* }
-
-        impl Kind {
-            pub const ALL: &[Self] = &[$(Self::$kind),*];
-
-            /// The call that fills the source.
-            pub fn call(self) -> &'static str {
-                match self { $(Self::$kind => $call),* }
-            }
-        }
-
-        impl Snapshot {
-            pub fn delta_since(&self, before: &Self) -> Delta {
-                Delta { taken_at: self.taken_at, $($field: self.$field.edits_since(&before.$field)),* }
-            }
-
-            pub fn apply(&mut self, delta: Delta) {
-                self.taken_at = delta.taken_at;
-                $(delta.$field.into_iter().for_each(|edits| self.$field.apply(edits));)*
-            }
-
-            pub fn source(&self, kind: Kind) -> &dyn AnySource {
-                match kind { $(Kind::$kind => &self.$field),* }
-            }
-
-            pub fn source_mut(&mut self, kind: Kind) -> &mut dyn AnySource {
-                match kind { $(Kind::$kind => &mut self.$field),* }
-            }
-        }
-    };
-}
-
-snapshot! {
-    Cluster clusters: ClusterName => Cluster, "ecs:DescribeClusters";
-    Services services: ServiceName => Service, "ecs:DescribeServices";
-    /// Running, waiting, stopping and recently stopped.
-    Tasks tasks: TaskId => Task, "ecs:DescribeTasks";
-    /// The services and hosts whose tasks were all read, ahead of the whole list.
-    Listings listings: Text => (), "ecs:ListTasks";
-    Definitions definitions: DefinitionId => Definition, "ecs:DescribeTaskDefinition";
-    Hosts hosts: HostId => Host, "ecs:DescribeContainerInstances";
-    Providers providers: ProviderName => Provider, "ecs:DescribeCapacityProviders";
-    Groups groups: GroupName => Group, "autoscaling:DescribeAutoScalingGroups";
-    Policies policies: GroupName => Vec<Policy>, "autoscaling:DescribePolicies";
-    Schedules schedules: GroupName => Vec<Text>, "autoscaling:DescribeScheduledActions";
-    Activities activities: ActivityId => Activity, "autoscaling:DescribeScalingActivities";
-    Templates templates: GroupName => Template, "ec2:DescribeLaunchTemplateVersions";
-    /// `None` is an instance that EC2 was asked about and does not know.
-    Instances instances: InstanceId => Option<Instance>, "ec2:DescribeInstances";
-    Types types: TypeName => InstanceType, "ec2:DescribeInstanceTypes";
-    /// The zones that sell each type.
-    Offerings offerings: TypeName => Vec<Zone>, "ec2:DescribeInstanceTypeOfferings";
-    /// Each image's name.
-    Images images: ImageId => Text, "ec2:DescribeImages";
-    Subnets subnets: SubnetId => Subnet, "ec2:DescribeSubnets";
-    Reservations reservations: ReservationId => Reservation, "ec2:DescribeCapacityReservations";
-    /// Whether each block is an UltraServer.
-    UltraServers ultraservers: ReservationId => bool, "ec2:DescribeCapacityBlocks";
-    Extensions extensions: ReservationId => Vec<ExtensionOffer>, "ec2:DescribeCapacityBlockExtensionOfferings";
-    /// When each Spot instance was told that it will be taken back.
-    SpotNotices spot_notices: InstanceId => Time, "ec2:DescribeSpotInstanceRequests";
-    /// The other clusters that members of this one's groups have joined.
-    Strays strays: InstanceId => ClusterName, "ecs:ListContainerInstances";
-    /// CapacityProviderReservation.
-    Demand demand: ProviderName => Series, "cloudwatch:GetMetricData";
-    /// Per cent busy, by instance id, or by task group where only that is published.
-    Utilisation utilisation: Text => f64, "cloudwatch:ListMetrics";
-    /// In vCPUs.
-    Quotas quotas: QuotaCode => u32, "servicequotas:GetServiceQuota";
-    /// In vCPUs, over the whole account and region.
-    QuotaUse quota_use: QuotaCode => u32, "cloudwatch:GetMetricData";
-    /// On-Demand dollars an hour.
-    Prices prices: TypeName => f64, "pricing:GetProducts";
-}
-
 impl Snapshot {
     pub fn is_whole(&self, kind: Kind) -> bool {
         self.source(kind).status().is_whole(self.taken_at)
+    }
+
+    /// Whether a failed read of this source could have kept a wait from being seen.
+    pub fn gap_hides_waits(&self, kind: Kind, fault: Fault) -> bool {
+        let lacks_definition = |task: &Task| {
+            task.may_be_unready(self.taken_at)
+                && !task.workload.is_managed_daemon()
+                && self.definitions.get(&task.definition).is_none()
+        };
+        match kind.hides() {
+            Hides::Waits => true,
+            Hides::WaitsOfOneService => self.scope.is_some(),
+            Hides::UnreadyTasks => self.tasks.values().any(lacks_definition),
+            Hides::HeldRollouts => fault != Fault::Denied,
+            Hides::Causes | Hides::Detail => false,
+        }
+    }
+
+    /// Whether a failed read could have kept `check` from a finding.
+    pub fn gaps_hide_findings(&self) -> bool {
+        Kind::ALL.iter().any(|kind| {
+            let matters = !matches!(kind.hides(), Hides::HeldRollouts | Hides::Detail);
+            matters && self.source(*kind).status().error.is_some()
+        })
     }
 
     pub fn cluster(&self) -> Option<&Cluster> {
@@ -222,6 +145,15 @@ impl Snapshot {
                 .get(&group.name)
                 .and_then(|t| t.reservation.as_ref()),
         )
+    }
+
+    /// The reservations outside which a group launches nothing.
+    pub fn reservations_confining<'a>(
+        &'a self,
+        group: &'a Group,
+    ) -> impl Iterator<Item = &'a ReservationId> {
+        self.reservations_of(group)
+            .filter(|_| !group.reservations_first)
     }
 
     /// The reservations that this cluster's groups target or its instances run in.

@@ -143,9 +143,15 @@ impl WorkloadId {
         self.strip_prefix("service:")
     }
 
+    /// A daemon of Managed Instances. Its definition is of another kind, and is not read.
+    pub fn is_managed_daemon(&self) -> bool {
+        self.starts_with("daemon:")
+    }
+
     pub fn name(&self) -> &str {
-        self.service()
-            .or_else(|| self.strip_prefix("family:"))
+        ["service:", "family:", "daemon:"]
+            .iter()
+            .find_map(|prefix| self.strip_prefix(prefix))
             .unwrap_or(self)
     }
 }

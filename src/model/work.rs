@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ContainerSize, Cpu, DefinitionId, GpuId, HostId, MiB, ProviderName, Secs, ServiceName,
-    SubnetId, TaskId, Text, Time, WorkloadId,
+    ContainerSize, Cpu, DefinitionId, GpuId, HostId, MiB, ProviderName, Secs, ServiceEvent,
+    ServiceName, Stop, SubnetId, TaskId, Text, Time, WorkloadId,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -66,9 +66,30 @@ pub struct Service {
     pub deployments: Vec<Deployment>,
     /// Newest first.
     pub events: Vec<ServiceEvent>,
+    pub exec_enabled: bool,
+    /// The ARN of its latest service deployment.
+    pub service_deployment: Option<Text>,
+    pub has_hooks: bool,
+    /// When it was first seen to lack tasks, if it still does. AWS does not say when a count rose.
+    pub seen_short_at: Option<Time>,
 }
 
 impl Service {
+    /// Notes since when it has been short. `before` is the same service as it was last read.
+    pub fn after(mut self, before: Option<&Self>, now: Time) -> Self {
+        if self.is_short() {
+            self.seen_short_at = before
+                .and_then(|service| service.seen_short_at)
+                .or(Some(now));
+        }
+        self
+    }
+
+    /// Old tasks are to give way to new ones.
+    pub fn is_rolling_out(&self) -> bool {
+        self.deployments.len() > 1
+    }
+
     pub fn workload(&self) -> WorkloadId {
         WorkloadId::of_service(&self.name)
     }
@@ -95,8 +116,11 @@ impl Service {
     }
 
     pub fn is_short(&self) -> bool {
-        self.wanted()
-            .any(|(deployment, desired)| deployment.running < desired)
+        let has_nothing_to_run = self.deployments.is_empty() && self.desired > 0;
+        has_nothing_to_run
+            || self
+                .wanted()
+                .any(|(deployment, desired)| deployment.running < desired)
     }
 
     /// The fewest healthy tasks that a rolling deployment keeps.
@@ -140,12 +164,8 @@ pub struct Deployment {
     pub launch_type: Option<LaunchType>,
     pub strategy: Vec<Share>,
     pub subnets: Vec<SubnetId>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ServiceEvent {
-    pub at: Time,
-    pub message: Text,
+    pub failed_tasks: u32,
+    pub service_connect: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -171,6 +191,13 @@ pub enum Health {
     Unknown,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Attachment {
+    Interface,
+    Volume,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Task {
@@ -186,6 +213,9 @@ pub struct Task {
     pub cpu: Cpu,
     pub memory: MiB,
     pub has_eni: bool,
+    /// What it still waits to have attached.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attaching: Option<Attachment>,
     pub subnet: Option<SubnetId>,
     pub overrides: Option<Box<Overrides>>,
     pub containers: Vec<Container>,
@@ -222,6 +252,19 @@ impl Task {
             )
     }
 
+    pub fn is_live(&self) -> bool {
+        self.stop.is_none()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.is_live() && self.status == TaskStatus::Running
+    }
+
+    /// ECS replaces a service's unhealthy task, however old. It leaves a standalone one be.
+    pub fn is_unhealthy_in_service(&self) -> bool {
+        self.health == Health::Unhealthy && self.is_running() && self.workload.service().is_some()
+    }
+
     /// Running, but so newly that a health check, if it has one, may not have passed yet.
     pub fn may_be_unready(&self, now: Time) -> bool {
         self.stop.is_none()
@@ -246,12 +289,14 @@ pub struct Container {
     pub gpus: Vec<GpuId>,
     pub exit_code: Option<i32>,
     pub reason: Option<Text>,
+    /// Kept only while its task is starting.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<(TaskStatus, Health)>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Stop {
-    pub code: Text,
-    pub reason: Text,
-    pub at: Time,
+impl Container {
+    /// ECS adds it to the task, and starts the other containers once it is healthy.
+    pub fn is_service_connect_proxy(&self) -> bool {
+        self.name.starts_with("ecs-service-connect-")
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::{Fate, Trial};
-use crate::{explain::launch_error, history::Registration, model::*};
+use crate::{explain::Code, history::Registration, model::*};
 
 /// Auto Scaling logs nothing when demand is withdrawn before it was met: the retries just stop.
 const ABANDONED: Secs = Secs::hours(1);
@@ -66,7 +66,7 @@ pub fn requests(
         last = activity.at;
         let zone = Text::from(launch_error::zone(activity).unwrap_or_default());
         if activity.is_failed_launch() {
-            let cause = Text::from(launch_error::classify(&activity.message, market).as_str());
+            let cause = Text::from(Code::from(LaunchError::of(&activity.message, market)).as_str());
             open.extend(open.is_empty().then(|| blank(activity.at)));
             for trial in open
                 .iter_mut()

@@ -6,7 +6,6 @@ use crate::{
     explain::{
         Code, Pool, Scene,
         blocks::{Care, Window, care},
-        launch_error,
     },
     history::Registration,
     model::*,
@@ -19,7 +18,7 @@ pub struct PoolRow {
     pub group: Option<Sizes>,
     pub types: String,
     pub target: Option<u32>,
-    pub demand: Series,
+    pub reservation_metric: Series,
     /// Tasks with no host in each of the last 60 minutes, oldest first, as far as ECS still lists them.
     pub waiting: Vec<u32>,
     /// The newest first.
@@ -67,7 +66,7 @@ fn errors(scene: &Scene, pool: &Pool) -> Vec<FoldedError> {
             .or_else(only_type)
             .unwrap_or_default();
         let (code, zone) = (
-            launch_error::classify(&activity.message, market),
+            Code::from(LaunchError::of(&activity.message, market)),
             launch_error::zone(activity).unwrap_or_default(),
         );
         let new = || FoldedError {
@@ -133,8 +132,8 @@ pub fn rows(scene: &Scene, pools: &[Pool]) -> Vec<PoolRow> {
         }),
         types: pool.types.join(", "),
         target: pool.provider.scaling.as_ref().map(|scaling| scaling.target),
-        demand: snapshot
-            .demand
+        reservation_metric: snapshot
+            .reservation_metric
             .get(&pool.provider.name)
             .cloned()
             .unwrap_or_default(),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
-    explain::{Code, Scene, crash, launch_error},
+    explain::{Code, Scene},
     model::*,
 };
 
@@ -88,7 +88,7 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
                 &|| "launched a host".to_owned(),
                 false,
             ),
-            () if activity.cause.contains("Spot Instance interruption") => add(
+            () if activity.is_spot_reclaim() => add(
                 Lane::Spot,
                 at,
                 group,
@@ -168,7 +168,7 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
             stop.at,
             task.workload.name(),
             &|| stop_reason(task, stop),
-            is_bad(task, stop),
+            is_bad(task),
         );
     }
     events.sort_by_key(|event| (std::cmp::Reverse(event.last), std::cmp::Reverse(event.lane)));
@@ -191,7 +191,7 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
 }
 
 fn refusal(activity: &Activity) -> String {
-    match launch_error::classify(&activity.message, Market::OnDemand) {
+    match Code::from(LaunchError::of(&activity.message, Market::OnDemand)) {
         Code::LaunchFailed => format!("failed: {}", launch_error::gist(&activity.message)),
         code => [
             Some(code.label()),
@@ -205,20 +205,17 @@ fn refusal(activity: &Activity) -> String {
     }
 }
 
-fn is_bad(task: &Task, stop: &Stop) -> bool {
-    crash::failure(task).is_some()
-        || matches!(
-            &*stop.code,
-            "TaskFailedToStart" | "SpotInterruption" | "TerminationNotice"
-        )
+/// Whether nobody asked for the stop.
+fn is_bad(task: &Task) -> bool {
+    !matches!(task.ending(), None | Some(Ending::Asked | Ending::Finished))
 }
 
 /// Without the ids that would keep like reasons apart.
 fn stop_reason(task: &Task, stop: &Stop) -> String {
-    match crash::failure(task) {
-        Some(code) => code.label().to_owned(),
-        None if stop.reason.starts_with("Host EC2") => "its host was terminated".to_owned(),
-        None => stop
+    match task.ending() {
+        Some(Ending::Failed(failure)) => Code::from(failure).label().to_owned(),
+        Some(Ending::HostTerminated) => "its host was terminated".to_owned(),
+        _ => stop
             .reason
             .split(" (")
             .next()
@@ -256,7 +253,7 @@ pub fn stops(scene: &Scene) -> Vec<StopRow> {
             .map(|(reason, times)| format!("{reason} ({times})"))
             .collect::<Vec<_>>()
             .join("; ");
-        let failed = stopped().filter(|(task, stop)| is_bad(task, stop)).count();
+        let failed = stopped().filter(|(task, _)| is_bad(task)).count();
         Some(StopRow {
             workload: (*workload).clone(),
             stops: stopped().count(),

@@ -96,6 +96,10 @@ pub fn group(source: &sdk::AutoScalingGroup) -> Group {
             ))
         }),
         changed_at: None,
+        reservations_first: source
+            .capacity_reservation_specification()
+            .and_then(|specification| specification.capacity_reservation_preference())
+            .is_some_and(|preference| preference.as_str() == "capacity-reservations-first"),
         reservations: target
             .map(|target| texts(target.capacity_reservation_ids()))
             .unwrap_or_default(),
@@ -121,19 +125,21 @@ pub fn launch_configuration(source: &sdk::LaunchConfiguration) -> Template {
 pub fn policy(source: &sdk::ScalingPolicy) -> Policy {
     let tracking = source.target_tracking_configuration();
     let metric = tracking.and_then(|tracking| tracking.customized_metric_specification());
-    Policy {
+    let mut policy = Policy {
         name: text(source.policy_name()),
         enabled: source.enabled.unwrap_or(true),
         target: tracking
             .and_then(|tracking| tracking.target_value)
             .filter(|value| value.is_finite()),
-        // Metric maths hides the metric's name, so it gets the benefit of the doubt.
-        tracks_reservation: metric.is_some_and(|metric| {
-            metric
-                .metric_name()
-                .is_none_or(|name| name == "CapacityProviderReservation")
-        }),
-    }
+        tracks_reservation: false,
+    };
+
+    policy.tracks_reservation = metric.is_some_and(|metric| match metric.metric_name() {
+        Some(name) => name == "CapacityProviderReservation",
+        // Metric maths hides the metric's name, so ECS's own policy gets the benefit of the doubt.
+        None => policy.is_named_by_ecs(),
+    });
+    policy
 }
 
 pub fn activity(source: &sdk::Activity) -> Activity {

@@ -86,6 +86,7 @@ pub fn host(source: &sdk::ContainerInstance, before: Option<&Host>, now: Time) -
             _ => HostStatus::Unusable,
         },
         status_reason: source.status_reason().map(Text::from),
+        registration_failed: source.status() == Some("REGISTRATION_FAILED"),
         disconnected_since: (!source.agent_connected).then(|| {
             before
                 .and_then(|host| host.disconnected_since)

@@ -87,6 +87,10 @@ pub fn service(source: &sdk::Service, now: Time) -> Service {
         Deployment {
             desired: amount(Some(own.desired_count)),
             in_progress: state == Some("IN_PROGRESS"),
+            failed_tasks: amount(Some(own.failed_tasks)),
+            service_connect: own
+                .service_connect_configuration()
+                .is_some_and(|settings| settings.enabled),
             failure: (state == Some("FAILED")).then(|| text(own.rollout_state_reason())),
             ..deployment!(own, source)
         }
@@ -163,6 +167,59 @@ pub fn service(source: &sdk::Service, now: Time) -> Service {
             .take(recent + OLD_EVENTS)
             .map(event)
             .collect(),
+        exec_enabled: source.enable_execute_command,
+        service_deployment: source.current_service_deployment().map(Text::from),
+        has_hooks: limits.is_some_and(|limits| !limits.lifecycle_hooks().is_empty()),
+        seen_short_at: None,
+    }
+}
+
+fn pending_hook(source: &sdk::DeploymentLifecycleHookDetail) -> Option<Hook> {
+    if !matches!(source.status()?.as_str(), "AWAITING_ACTION" | "IN_PROGRESS") {
+        return None;
+    }
+    let is_pause = source
+        .target_type()
+        .is_some_and(|kind| kind.as_str() == "PAUSE");
+    let function = source
+        .target_arn()
+        .map(|arn| arn.split_once(":function:").map_or(arn, |(_, name)| name));
+    Some(Hook {
+        id: text(source.hook_id()),
+        function: function.filter(|_| !is_pause).map(Text::from),
+        expires_at: time(source.expires_at()),
+        continues_on_expiry: source
+            .timeout_action()
+            .is_some_and(|action| action.as_str() == "CONTINUE"),
+    })
+}
+
+pub fn service_deployment(source: &sdk::ServiceDeployment) -> ServiceDeployment {
+    let under_way = source.status().is_some_and(|status| {
+        matches!(
+            status.as_str(),
+            "PENDING" | "IN_PROGRESS" | "ROLLBACK_IN_PROGRESS"
+        )
+    });
+    let hooks = if under_way {
+        source.lifecycle_hook_details()
+    } else {
+        &[]
+    };
+    ServiceDeployment {
+        arn: text(source.service_deployment_arn()),
+        stage: text(source.lifecycle_stage().map(|stage| stage.as_str())),
+        updated_at: time(source.updated_at().or(source.created_at())).unwrap_or_default(),
+        hooks: hooks.iter().filter_map(pending_hook).collect(),
+        rolled_back_at: time(source.rollback().and_then(|rollback| rollback.started_at())),
+        rollback_reason: source
+            .rollback()
+            .and_then(|rollback| rollback.reason())
+            .map(Text::from),
+        triggered_alarms: source
+            .alarms()
+            .map(|alarms| texts(alarms.triggered_alarm_names()))
+            .unwrap_or_default(),
     }
 }
 

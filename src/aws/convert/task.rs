@@ -66,9 +66,8 @@ fn overrides(source: &sdk::TaskOverride) -> Option<Box<Overrides>> {
     (overrides != Overrides::default()).then(|| Box::new(overrides))
 }
 
-/// `before` is the same task as it was last read.
-pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
-    let status = match source.last_status().unwrap_or_default() {
+fn status(value: Option<&str>) -> TaskStatus {
+    match value.unwrap_or_default() {
         "PROVISIONING" => TaskStatus::Provisioning,
         "PENDING" => TaskStatus::Pending,
         "ACTIVATING" => TaskStatus::Activating,
@@ -76,12 +75,49 @@ pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
         "DEACTIVATING" | "STOPPING" | "DEPROVISIONING" => TaskStatus::Stopping,
         "STOPPED" | "DELETED" => TaskStatus::Stopped,
         _ => TaskStatus::Unknown,
-    };
-    let health = match source.health_status().map(sdk::HealthStatus::as_str) {
+    }
+}
+
+fn health(value: Option<&sdk::HealthStatus>) -> Health {
+    match value.map(sdk::HealthStatus::as_str) {
         Some("HEALTHY") => Health::Healthy,
         Some("UNHEALTHY") => Health::Unhealthy,
         _ => Health::Unknown,
+    }
+}
+
+fn attaching(source: &sdk::Task) -> Option<Attachment> {
+    let is_pending = |kind: &str| {
+        source.attachments().iter().any(|attachment| {
+            let pending = matches!(
+                attachment.status(),
+                Some("PRECREATED" | "CREATED" | "ATTACHING")
+            );
+            pending && attachment.r#type() == Some(kind)
+        })
     };
+    if is_pending("ElasticNetworkInterface") {
+        Some(Attachment::Interface)
+    } else {
+        is_pending("AmazonElasticBlockStorage").then_some(Attachment::Volume)
+    }
+}
+
+fn container(source: &sdk::Container, task_status: TaskStatus) -> Container {
+    let starting = matches!(task_status, TaskStatus::Pending | TaskStatus::Activating);
+    Container {
+        name: text(source.name()),
+        gpus: texts(source.gpu_ids()),
+        exit_code: source.exit_code,
+        reason: source.reason().map(Text::from),
+        progress: starting.then(|| (status(source.last_status()), health(source.health_status()))),
+    }
+}
+
+/// `before` is the same task as it was last read.
+pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
+    let status = status(source.last_status());
+    let health = health(source.health_status());
     let stopping = source.desired_status() == Some("STOPPED")
         || matches!(status, TaskStatus::Stopping | TaskStatus::Stopped);
     let eni = source
@@ -89,12 +125,6 @@ pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
         .iter()
         .find(|attachment| attachment.r#type() == Some("ElasticNetworkInterface"));
     let definition: DefinitionId = tail(source.task_definition_arn());
-    let container = |container: &sdk::Container| Container {
-        name: text(container.name()),
-        gpus: texts(container.gpu_ids()),
-        exit_code: container.exit_code,
-        reason: container.reason().map(Text::from),
-    };
     Task {
         id: tail(source.task_arn()),
         workload: source.group().map_or_else(
@@ -119,6 +149,7 @@ pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
         cpu: source.cpu().and_then(Cpu::parse).unwrap_or_default(),
         memory: source.memory().and_then(MiB::parse).unwrap_or_default(),
         has_eni: eni.is_some(),
+        attaching: attaching(source),
         subnet: eni
             .and_then(|eni| {
                 eni.details()
@@ -127,7 +158,11 @@ pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
             })
             .map(|pair| text(pair.value())),
         overrides: source.overrides().and_then(overrides),
-        containers: source.containers().iter().map(container).collect(),
+        containers: source
+            .containers()
+            .iter()
+            .map(|source| container(source, status))
+            .collect(),
         created_at: time(source.created_at().or(source.started_at())).unwrap_or(now),
         connected_at: time(source.connectivity_at()),
         pull_started_at: time(source.pull_started_at()),
@@ -140,6 +175,18 @@ pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
                 at: time(source.stopping_at().or(source.stopped_at())).unwrap_or(now),
             })
         }),
+    }
+}
+
+fn dependency(source: &sdk::ContainerDependency) -> Dependency {
+    Dependency {
+        container: source.container_name().into(),
+        condition: match source.condition().as_str() {
+            "COMPLETE" => Condition::Complete,
+            "SUCCESS" => Condition::Success,
+            "HEALTHY" => Condition::Healthy,
+            _ => Condition::Start,
+        },
     }
 }
 
@@ -196,6 +243,7 @@ fn container_definition(
             .iter()
             .filter_map(|pair| pair.name())
             .any(is_gpu_variable),
+        depends_on: source.depends_on().iter().map(dependency).collect(),
     }
 }
 

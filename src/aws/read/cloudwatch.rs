@@ -98,7 +98,7 @@ async fn series(api: &Api, metrics: Vec<Metric>, window: Secs) -> Read<Vec<Serie
     Ok(all)
 }
 
-pub async fn demand(api: &Api, store: &Store, providers: &[Text]) -> Read<()> {
+pub async fn reservation_metric(api: &Api, store: &Store, providers: &[Text]) -> Read<()> {
     let cluster = store.cluster();
     let of = |name: &Text| {
         metric(
@@ -112,7 +112,7 @@ pub async fn demand(api: &Api, store: &Store, providers: &[Text]) -> Read<()> {
         providers
             .iter()
             .zip(found)
-            .for_each(|(name, points)| snapshot.demand.insert((**name).into(), points))
+            .for_each(|(name, points)| snapshot.reservation_metric.insert((**name).into(), points))
     });
     Ok(())
 }
@@ -120,14 +120,14 @@ pub async fn demand(api: &Api, store: &Store, providers: &[Text]) -> Read<()> {
 pub async fn quota_use(api: &Api, store: &Store, codes: &[Text]) -> Read<()> {
     let classes: Vec<_> = codes
         .iter()
-        .filter_map(|code| QuotaClass::ALL.iter().find(|class| *code == class.code))
+        .filter_map(|code| QuotaClass::with_code(code))
         .collect();
-    let of = |class: &&QuotaClass| {
+    let of = |class: &QuotaClass| {
         metric(
             "AWS/Usage",
             "ResourceCount",
             &[
-                ("Service", "EC2"),
+                ("Service", &class.service.to_string()),
                 ("Type", "Resource"),
                 ("Resource", "vCPU"),
                 ("Class", class.usage_class),

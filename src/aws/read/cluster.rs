@@ -134,7 +134,10 @@ pub async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> 
             .for_each(|name| snapshot.services.remove(&name.into()));
         for source in services {
             api.learn_account(source.service_arn());
-            let service = convert::service(source, now());
+            let before = snapshot
+                .services
+                .get(source.service_name().unwrap_or_default());
+            let service = convert::service(source, now()).after(before, now());
             match source.status() {
                 Some("DRAINING" | "INACTIVE") => snapshot.services.remove(&service.name),
                 _ => snapshot.services.insert(service.name.clone(), service),

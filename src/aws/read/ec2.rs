@@ -344,11 +344,12 @@ pub async fn spot_notices(api: &Api, store: &Store) -> Read<()> {
 pub async fn quotas(api: &Api, store: &Store, codes: &[Text]) -> Read<()> {
     in_batches(codes, 1, async |code| {
         let code = code.concat();
+        let service = QuotaClass::with_code(&code).map_or(QuotaService::Ec2, |class| class.service);
         let reply = api
             .call(Call::GetServiceQuota, |aws| {
                 aws.quotas
                     .get_service_quota()
-                    .service_code("ec2")
+                    .service_code(service.code())
                     .quota_code(&code)
                     .send()
             })

@@ -20,7 +20,7 @@ pub fn spot_interrupted(case: &Case) -> Option<Finding> {
         .iter()
         .filter_map(|task| {
             let stop = task.stop.as_ref().filter(|stop| stop.at >= from)?;
-            let named = crate::explain::launch_error::word_starting(&stop.reason, "i-");
+            let named = id_in(&stop.reason, "i-");
             let instance = named.or_else(|| Some(&scene.site_of(task)?.host.instance));
             let spot = instance
                 .and_then(|id| scene.snapshot.instance(id))

@@ -2,7 +2,7 @@
 
 use super::launch_steps::{Refusal, explain};
 use crate::{
-    explain::{Batch, Case, Code, Finding, Pool, Rank, Scene, launch_error, words::count},
+    explain::{Batch, Case, Code, Finding, Pool, Rank, Scene, words::count},
     model::*,
 };
 
@@ -74,7 +74,7 @@ pub fn errors(case: &Case) -> Vec<Finding> {
             .collect();
     };
     let market = snapshot.market_of(group);
-    let code_of = |activity: &Activity| launch_error::classify(&activity.message, market);
+    let code_of = |activity: &Activity| Code::from(LaunchError::of(&activity.message, market));
     let mut codes = Vec::new();
     for code in failures
         .iter()
@@ -166,7 +166,7 @@ pub fn from_service_event(
         launch_error::type_name(message).into_iter().collect(),
     );
     let refusal = Refusal {
-        code: launch_error::classify(message, market),
+        code: Code::from(LaunchError::of(message, market)),
         message,
         owner: provider,
         zones,

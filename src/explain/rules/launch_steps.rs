@@ -2,7 +2,7 @@
 
 use crate::{
     explain::{
-        Case, Code, Finding, Outlook, Rank, Scene, Step, launch_error,
+        Case, Code, Finding, Outlook, Rank, Scene, Step,
         words::{and, count, or},
     },
     fit::Room,
@@ -351,8 +351,7 @@ impl Facts<'_> {
         let free = and(known.map(|(id, subnet)| {
             format!("{id} has {} free", count(subnet.free_addresses, "address"))
         }));
-        let subnet =
-            launch_error::word_starting(self.refusal.message, "subnet-").unwrap_or("A subnet");
+        let subnet = id_in(self.refusal.message, "subnet-").unwrap_or("A subnet");
         self.finding(format!(
             "{subnet} of {} has no free address for a new host.",
             self.refusal.owner
@@ -380,7 +379,7 @@ impl Facts<'_> {
             .group
             .and_then(|group| snapshot.reservations_of(group).next())
             .map(|id| &**id);
-        let id = launch_error::word_starting(self.refusal.message, "cr-")
+        let id = id_in(self.refusal.message, "cr-")
             .or(targeted)
             .unwrap_or("that it targets");
         let used = snapshot.reservations.get(id).map(|r| {

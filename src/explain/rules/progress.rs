@@ -123,7 +123,7 @@ pub fn under_way(case: &Case) -> Option<Finding> {
     let metric_moved = case
         .scene
         .snapshot
-        .demand
+        .reservation_metric
         .get(&pool.provider.name)
         .and_then(|series| {
             series

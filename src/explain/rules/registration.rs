@@ -141,10 +141,14 @@ pub fn vanished_member(case: &Case) -> Option<Finding> {
         .chain(listed)
         .collect();
     let first = gone.iter().min()?;
-    let stuck: Vec<_> = ["HealthCheck", "ReplaceUnhealthy", "Terminate"]
-        .into_iter()
-        .filter(|p| group.suspends(p))
-        .collect();
+    let stuck: Vec<_> = [
+        Process::HealthCheck,
+        Process::ReplaceUnhealthy,
+        Process::Terminate,
+    ]
+    .into_iter()
+    .filter(|p| group.suspends(*p))
+    .collect();
     let covers = case.covers_most((gone.len() as u32).saturating_mul(case.per_host()));
     if stuck.is_empty() && case.age() < Secs::minutes(5) {
         let summary = format!(

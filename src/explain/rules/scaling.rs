@@ -29,7 +29,7 @@ pub fn raise_maximum(scene: &Scene, group: &Group, to: u32) -> Step {
     .run(scene.aws(template, &[&group.name, &to]))
 }
 
-pub fn resume(scene: &Scene, group: &Group, processes: &[&str]) -> Step {
+pub fn resume(scene: &Scene, group: &Group, processes: &[Process]) -> Step {
     let template = format!(
         "autoscaling resume-processes --auto-scaling-group-name {{}} --scaling-processes{}",
         " {}".repeat(processes.len())
@@ -133,22 +133,22 @@ pub fn disabled(case: &Case) -> Option<Finding> {
 pub fn suspended(case: &Case) -> Option<Finding> {
     let (pool, group) = case.group()?;
     let arriving = case.hosts_booting() >= case.hosts_needed();
-    let (process, rank, effect) = if group.suspends("Launch") && !arriving {
-        ("Launch", Rank::LaunchSuspended, "it starts no instance")
-    } else if group.suspends("AlarmNotification") && pool.scales() {
+    let (process, rank, effect) = if group.suspends(Process::Launch) && !arriving {
         (
-            "AlarmNotification",
+            Process::Launch,
+            Rank::LaunchSuspended,
+            "it starts no instance",
+        )
+    } else if group.suspends(Process::AlarmNotification) && pool.scales() {
+        (
+            Process::AlarmNotification,
             Rank::ScalingOff,
             "it ignores ECS's requests to grow",
         )
     } else {
         return None;
     };
-    let reason = group
-        .suspended
-        .iter()
-        .find(|(name, _)| name == process)
-        .map(|(_, reason)| reason.to_string());
+    let reason = group.suspension(process).map(Text::to_string);
     Some(
         Finding::new(
             Code::GroupSuspended,

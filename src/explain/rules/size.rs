@@ -262,7 +262,7 @@ pub fn smallest_type(case: &Case) -> Option<Finding> {
                 Kind::Groups,
                 format!("{large} would hold it, but ECS leaves out any task that the smallest type cannot."),
             )
-            .inferred(Kind::Demand, "CapacityProviderReservation does not count such a task, so it can look healthy.")
+            .inferred(Kind::ReservationMetric, "CapacityProviderReservation does not count such a task, so it can look healthy.")
             .step(Step::change(format!("Run it on a provider whose group has only {large}."), "starts a deployment"))
             .step(Step::change(
                 format!("Or remove {small} from {}.", group.name),

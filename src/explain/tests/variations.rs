@@ -304,7 +304,7 @@ fn launches() {
                     Kind::Instances,
                     Kind::Templates,
                     Kind::Types,
-                    Kind::Demand,
+                    Kind::ReservationMetric,
                 ]),
             ),
             (

@@ -14,7 +14,7 @@ use crate::{
 
 fn pressure(pool: &PoolRow) -> Ink {
     let over = pool
-        .demand
+        .reservation_metric
         .last()
         .zip(pool.target)
         .is_some_and(|((_, value), target)| *value > f64::from(target));
@@ -23,7 +23,7 @@ fn pressure(pool: &PoolRow) -> Ink {
 
 fn top(pool: &PoolRow) -> f64 {
     (pool
-        .demand
+        .reservation_metric
         .iter()
         .map(|(_, value)| *value)
         .fold(200.0, f64::max)
@@ -35,7 +35,7 @@ fn top(pool: &PoolRow) -> f64 {
 /// The metric's recent past, its value against the target, and the group's sizes.
 pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
     let value = pool
-        .demand
+        .reservation_metric
         .last()
         .map_or("-".to_owned(), |(_, value)| format!("{value:.0}%"));
     let against = match (pool.target, &pool.group) {
@@ -61,7 +61,7 @@ pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
         String::new()
     };
     let spark = sparkline(
-        pool.demand.iter().map(|(_, value)| *value),
+        pool.reservation_metric.iter().map(|(_, value)| *value),
         top(pool),
         width,
     );
@@ -99,7 +99,7 @@ pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
             - Secs(3600 * (i64::from(graph.width) - 1 - column as i64) / i64::from(graph.width));
         // The newest point stands until the next is due.
         let point = pool
-            .demand
+            .reservation_metric
             .iter()
             .rfind(|(at, _)| *at <= moment)
             .filter(|(at, _)| moment - *at <= Secs::minutes(4));

@@ -1,0 +1,48 @@
+//! Finds phrases in AWS's messages, as whole words: `403` is no part of an account id, and
+//! `denied` no part of an image called `access-denied-page`.
+
+/// Rows of a meaning and the phrases that show it. The first row with a match wins.
+/// Phrases are in lower case; one that ends in `*` may run on into a longer word.
+pub type Table<T> = &'static [(T, &'static [&'static str])];
+
+pub struct Message(String);
+
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '-' | '_')
+}
+
+impl Message {
+    pub fn new(text: &str) -> Self {
+        Self(text.to_lowercase())
+    }
+
+    pub fn says(&self, phrase: &str) -> bool {
+        let stem = phrase.trim_end_matches('*');
+        let may_run_on = stem.len() < phrase.len() || !stem.ends_with(is_in_word);
+        self.0.match_indices(stem).any(|(start, _)| {
+            let starts_a_word = !self.0[..start].ends_with(is_in_word);
+            let ends_a_word = !self.0[start + stem.len()..].starts_with(is_in_word);
+            starts_a_word && (ends_a_word || may_run_on)
+        })
+    }
+
+    pub fn says_any(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.says(phrase))
+    }
+
+    pub fn look_up<T: Copy>(&self, table: Table<T>) -> Option<T> {
+        let (meaning, _) = table.iter().find(|(_, phrases)| self.says_any(phrases))?;
+        Some(*meaning)
+    }
+}
+
+/// Ids, instance types and numbers stay whole.
+pub fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character: char| !is_in_word(character) && character != '.')
+        .map(|word| word.trim_matches('.'))
+}
+
+/// The first id in the text with a prefix such as `subnet-`.
+pub fn id_in<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    words_of(text).find(|word| word.starts_with(prefix))
+}

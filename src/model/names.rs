@@ -1,0 +1,126 @@
+//! The names that people chose, source by source. Redaction replaces each wherever it appears.
+
+use super::*;
+
+/// Each name, after the word that its alias will start with.
+#[derive(Default)]
+pub struct ChosenNames(pub Vec<(&'static str, String)>);
+
+impl ChosenNames {
+    pub fn add(&mut self, kind: &'static str, name: &str) {
+        self.0.push((kind, name.to_owned()));
+    }
+}
+
+/// For rows with only AWS's own ids and words, or with names that another source declares.
+pub(super) fn none<Row>(_: &Row, _: &mut ChosenNames) {}
+
+pub(super) fn of_cluster(cluster: &Cluster, names: &mut ChosenNames) {
+    for provider in &cluster.providers {
+        names.add("provider", provider);
+    }
+}
+
+pub(super) fn of_other_cluster(cluster: &ClusterName, names: &mut ChosenNames) {
+    names.add("cluster", cluster);
+}
+
+pub(super) fn of_service(service: &Service, names: &mut ChosenNames) {
+    names.add("workload", &service.name);
+    for deployment in &service.deployments {
+        names.add("workload", deployment.definition.family());
+        for share in &deployment.strategy {
+            names.add("provider", &share.provider);
+        }
+    }
+}
+
+pub(super) fn of_service_deployment(deployment: &ServiceDeployment, names: &mut ChosenNames) {
+    for alarm in &deployment.triggered_alarms {
+        names.add("alarm", alarm);
+    }
+    for function in deployment
+        .hooks
+        .iter()
+        .filter_map(|hook| hook.function.as_ref())
+    {
+        names.add("function", function);
+    }
+}
+
+pub(super) fn of_task(task: &Task, names: &mut ChosenNames) {
+    names.add("workload", task.workload.name());
+    names.add("workload", task.definition.family());
+    for container in task
+        .containers
+        .iter()
+        .filter(|container| !container.is_service_connect_proxy())
+    {
+        names.add("container", &container.name);
+    }
+    if let Some(provider) = &task.provider {
+        names.add("provider", provider);
+    }
+    if !task.started_by.starts_with("ecs-svc/") {
+        names.add("starter", &task.started_by);
+    }
+}
+
+pub(super) fn of_definition(definition: &Definition, names: &mut ChosenNames) {
+    for container in &definition.containers {
+        names.add("container", &container.name);
+        names.add("image", &container.image);
+        if let Some((repository, _)) = container.image.rsplit_once(['@', ':']) {
+            names.add("image", repository);
+        }
+        if let Some(logs) = &container.logs {
+            names.add("logs", &logs.group);
+            names.add("logs", logs.stream_prefix.as_deref().unwrap_or_default());
+        }
+    }
+}
+
+pub(super) fn of_host(host: &Host, names: &mut ChosenNames) {
+    names.add("provider", host.provider.as_deref().unwrap_or_default());
+}
+
+pub(super) fn of_provider(provider: &Provider, names: &mut ChosenNames) {
+    names.add("provider", &provider.name);
+    names.add("group", provider.group.as_deref().unwrap_or_default());
+}
+
+pub(super) fn of_group(group: &Group, names: &mut ChosenNames) {
+    if let Some(
+        TemplateRef::Template {
+            name: Some(name), ..
+        }
+        | TemplateRef::Configuration(name),
+    ) = &group.template
+    {
+        names.add("template", name);
+    }
+}
+
+pub(super) fn of_policies(policies: &[Policy], names: &mut ChosenNames) {
+    for policy in policies.iter().filter(|policy| !policy.is_named_by_ecs()) {
+        names.add("policy", &policy.name);
+    }
+}
+
+pub(super) fn of_schedules(schedules: &[Text], names: &mut ChosenNames) {
+    for schedule in schedules {
+        names.add("policy", schedule);
+    }
+}
+
+pub(super) fn of_template(template: &Template, names: &mut ChosenNames) {
+    names.add("template", &template.name);
+    names.add("cluster", template.joins.as_deref().unwrap_or_default());
+}
+
+pub(super) fn of_image(name: &Text, names: &mut ChosenNames) {
+    let made_by_aws = name.contains("-ami-ecs-") || name.starts_with("bottlerocket");
+    if !made_by_aws {
+        names.add("machine-image", name);
+    }
+}

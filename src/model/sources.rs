@@ -1,0 +1,174 @@
+//! Declares each source of a snapshot: its rows, its call, its key in files, the names in it that
+//! redaction replaces, and what a failure to read it can hide. `aws/sources.rs` has the other half.
+
+use serde::{Deserialize, Serialize};
+
+use super::{names, *};
+
+/// What may go unseen when a source cannot be read. Exit statuses follow from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hides {
+    Waits,
+    /// Only when the question was narrowed to one service.
+    WaitsOfOneService,
+    /// That a new task has a health check still to pass.
+    UnreadyTasks,
+    /// A rollout that is held with every task running. Roles from before these calls were made
+    /// keep their exit statuses, so a denial costs only the detail.
+    HeldRollouts,
+    /// The cause of a wait, or a finding of `check`.
+    Causes,
+    Detail,
+}
+
+macro_rules! snapshot {
+    ($(
+        $(#[$doc:meta])* $kind:ident $field:ident: $key:ty => $row:ty, $call:literal,
+            stored as $stored:literal, names $names:path, hides $hides:ident;
+    )*) => {
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct Snapshot {
+            pub target: Target,
+            /// By AWS's clock, when a read last succeeded.
+            pub taken_at: Time,
+            /// Set when only what concerns this service was read.
+            pub scope: Option<ServiceName>,
+            /// The first reads are still under way.
+            #[serde(skip)]
+            pub loading: bool,
+            $($(#[$doc])* #[serde(rename = $stored)] pub $field: Source<$key, $row>,)*
+        }
+
+        /// How a snapshot differs from the one before.
+        #[derive(Debug, Default, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct Delta {
+            taken_at: Time,
+            $(#[serde(rename = $stored, skip_serializing_if = "Option::is_none")]
+            $field: Option<Edits<$key, $row>>,)*
+        }
+
+        /// Names a source of a snapshot.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Kind { $($kind),* }
+
+        impl Kind {
+            pub const ALL: &[Self] = &[$(Self::$kind),*];
+
+            /// The call that fills the source.
+            pub fn call(self) -> &'static str {
+                match self { $(Self::$kind => $call),* }
+            }
+
+            pub fn hides(self) -> Hides {
+                match self { $(Self::$kind => Hides::$hides),* }
+            }
+        }
+
+        impl Snapshot {
+            pub fn delta_since(&self, before: &Self) -> Delta {
+                Delta { taken_at: self.taken_at, $($field: self.$field.edits_since(&before.$field)),* }
+            }
+
+            pub fn apply(&mut self, delta: Delta) {
+                self.taken_at = delta.taken_at;
+                $(delta.$field.into_iter().for_each(|edits| self.$field.apply(edits));)*
+            }
+
+            pub fn chosen_names(&self) -> ChosenNames {
+                let mut names = ChosenNames::default();
+                names.add("cluster", &self.target.cluster);
+                names.add("profile", self.target.profile.as_deref().unwrap_or_default());
+                $(for row in self.$field.values() {
+                    $names(row, &mut names);
+                })*
+                names
+            }
+
+            pub fn source(&self, kind: Kind) -> &dyn AnySource {
+                match kind { $(Kind::$kind => &self.$field),* }
+            }
+
+            pub fn source_mut(&mut self, kind: Kind) -> &mut dyn AnySource {
+                match kind { $(Kind::$kind => &mut self.$field),* }
+            }
+        }
+    };
+}
+
+snapshot! {
+    Cluster clusters: ClusterName => Cluster, "ecs:DescribeClusters",
+        stored as "clusters", names names::of_cluster, hides Causes;
+    Services services: ServiceName => Service, "ecs:DescribeServices",
+        stored as "services", names names::of_service, hides Waits;
+    /// Running, waiting, stopping and recently stopped.
+    Tasks tasks: TaskId => Task, "ecs:DescribeTasks",
+        stored as "tasks", names names::of_task, hides Waits;
+    /// The services and hosts whose tasks were all read, ahead of the whole list.
+    Listings listings: Text => (), "ecs:ListTasks",
+        stored as "listings", names names::none, hides WaitsOfOneService;
+    /// Of the services whose rollout may be held, or was undone.
+    ServiceDeployments service_deployments: ServiceName => ServiceDeployment, "ecs:DescribeServiceDeployments",
+        stored as "service_deployments", names names::of_service_deployment, hides HeldRollouts;
+    /// The old tasks of a rollout that are protected from scale-in.
+    Protections protections: TaskId => Protection, "ecs:GetTaskProtection",
+        stored as "protections", names names::none, hides HeldRollouts;
+    Definitions definitions: DefinitionId => Definition, "ecs:DescribeTaskDefinition",
+        stored as "definitions", names names::of_definition, hides UnreadyTasks;
+    Hosts hosts: HostId => Host, "ecs:DescribeContainerInstances",
+        stored as "hosts", names names::of_host, hides Causes;
+    Providers providers: ProviderName => Provider, "ecs:DescribeCapacityProviders",
+        stored as "providers", names names::of_provider, hides Causes;
+    Groups groups: GroupName => Group, "autoscaling:DescribeAutoScalingGroups",
+        stored as "groups", names names::of_group, hides Causes;
+    Policies policies: GroupName => Vec<Policy>, "autoscaling:DescribePolicies",
+        stored as "policies", names names::of_policies, hides Causes;
+    Schedules schedules: GroupName => Vec<Text>, "autoscaling:DescribeScheduledActions",
+        stored as "schedules", names names::of_schedules, hides Causes;
+    Activities activities: ActivityId => Activity, "autoscaling:DescribeScalingActivities",
+        stored as "activities", names names::none, hides Causes;
+    Templates templates: GroupName => Template, "ec2:DescribeLaunchTemplateVersions",
+        stored as "templates", names names::of_template, hides Causes;
+    /// `None` is an instance that EC2 was asked about and does not know.
+    Instances instances: InstanceId => Option<Instance>, "ec2:DescribeInstances",
+        stored as "instances", names names::none, hides Causes;
+    Types types: TypeName => InstanceType, "ec2:DescribeInstanceTypes",
+        stored as "types", names names::none, hides Causes;
+    /// The zones that sell each type.
+    Offerings offerings: TypeName => Vec<Zone>, "ec2:DescribeInstanceTypeOfferings",
+        stored as "offerings", names names::none, hides Causes;
+    /// Each image's name.
+    Images images: ImageId => Text, "ec2:DescribeImages",
+        stored as "images", names names::of_image, hides Causes;
+    Subnets subnets: SubnetId => Subnet, "ec2:DescribeSubnets",
+        stored as "subnets", names names::none, hides Causes;
+    Reservations reservations: ReservationId => Reservation, "ec2:DescribeCapacityReservations",
+        stored as "reservations", names names::none, hides Causes;
+    /// Whether each block is an UltraServer.
+    UltraServers ultraservers: ReservationId => bool, "ec2:DescribeCapacityBlocks",
+        stored as "ultraservers", names names::none, hides Causes;
+    Extensions extensions: ReservationId => Vec<ExtensionOffer>, "ec2:DescribeCapacityBlockExtensionOfferings",
+        stored as "extensions", names names::none, hides Causes;
+    /// When each Spot instance was told that it will be taken back.
+    SpotNotices spot_notices: InstanceId => Time, "ec2:DescribeSpotInstanceRequests",
+        stored as "spot_notices", names names::none, hides Causes;
+    /// The other clusters that members of this one's groups have joined.
+    Strays strays: InstanceId => ClusterName, "ecs:ListContainerInstances",
+        stored as "strays", names names::of_other_cluster, hides Causes;
+    /// CapacityProviderReservation.
+    ReservationMetric reservation_metric: ProviderName => Series, "cloudwatch:GetMetricData",
+        stored as "demand", names names::none, hides Detail;
+    /// Per cent busy, by instance id, or by task group where only that is published.
+    Utilisation utilisation: Text => f64, "cloudwatch:ListMetrics",
+        stored as "utilisation", names names::none, hides Detail;
+    /// In vCPUs.
+    Quotas quotas: QuotaCode => u32, "servicequotas:GetServiceQuota",
+        stored as "quotas", names names::none, hides Causes;
+    /// In vCPUs, over the whole account and region.
+    QuotaUse quota_use: QuotaCode => u32, "cloudwatch:GetMetricData",
+        stored as "quota_use", names names::none, hides Detail;
+    /// On-Demand dollars an hour.
+    Prices prices: TypeName => f64, "pricing:GetProducts",
+        stored as "prices", names names::none, hides Causes;
+}
