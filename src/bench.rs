@@ -6,7 +6,7 @@ use ratatui::{Terminal, backend::TestBackend};
 
 use crate::{
     demo::{Drill, World},
-    engine::{Lens, View},
+    engine::{View, ViewOptions},
     history::{Database, Retention, Seek, Writer},
     model::*,
     ui::{self, App, Depth, Keymap, Look, Mode, Options},
@@ -66,7 +66,7 @@ fn troubled(hosts: u32) -> Snapshot {
 pub fn explaining(hosts: u32) -> impl Fn() -> usize {
     let snapshot = troubled(hosts);
     move || {
-        View::new(snapshot.clone(), &Lens::default())
+        View::new(snapshot.clone(), &ViewOptions::default())
             .report
             .waits
             .len()
@@ -74,12 +74,12 @@ pub fn explaining(hosts: u32) -> impl Fn() -> usize {
 }
 
 fn console() -> anyhow::Result<App> {
-    let (look, keymap, lens) = (
+    let (look, keymap, view_options) = (
         Look::new(None, None, Depth::True, false)?,
         Keymap::new(&Default::default())?,
-        Lens {
+        ViewOptions {
             survey: true,
-            ..Lens::default()
+            ..ViewOptions::default()
         },
     );
     Ok(App::new(Options {
@@ -88,7 +88,7 @@ fn console() -> anyhow::Result<App> {
         bell: false,
         look,
         keymap,
-        lens,
+        view_options,
         history: None,
         zone: jiff::tz::TimeZone::UTC,
     }))
@@ -99,7 +99,7 @@ pub fn drawing(hosts: u32, key: char) -> anyhow::Result<impl FnMut() -> bool> {
     let (mut app, mut terminal) = (console()?, Terminal::new(TestBackend::new(250, 70))?);
     app.receive(
         (0, 0),
-        Arc::new(View::new(troubled(hosts), &app.options.lens)),
+        Arc::new(View::new(troubled(hosts), &app.options.view_options)),
     );
     app.handle(&crossterm::event::Event::Key(
         crossterm::event::KeyCode::Char(key).into(),
@@ -211,7 +211,10 @@ pub fn soak(path: &Path, days: u32, each_day: impl Fn(u32)) -> anyhow::Result<()
             writer.record(&simulation.world.observe(), &[]);
             app.receive(
                 (0, 0),
-                Arc::new(View::new(simulation.world.observe(), &app.options.lens)),
+                Arc::new(View::new(
+                    simulation.world.observe(),
+                    &app.options.view_options,
+                )),
             );
         }
         each_day(day);

@@ -2,82 +2,83 @@
 
 use std::collections::BTreeMap;
 
-use super::{Latent, Notebook, Severity::*};
+use super::{Issues, Latent, Severity::*};
 use crate::{
-    explain::{Arrival, Code, Pool, Step, rules},
+    explain::{
+        Arrival, Code, Pool, Remedy, Step,
+        rules::placement::{agent_remedies, driver_remedies},
+        wording::{Risk, USE_GPU_IMAGE, steps},
+    },
     model::*,
 };
 
-pub fn check(notebook: &mut Notebook, pools: &[Pool]) {
-    let scene = notebook.scene;
-    for site in &scene.sites {
-        let host = site.host;
-        notebook.subject = host.instance.to_string();
-        if site.lacks_gpus() {
+pub fn check(issues: &mut Issues, pools: &[Pool]) {
+    let cluster = issues.cluster;
+    for host in &cluster.hosts {
+        issues.subject = host.instance.to_string();
+        if host.lacks_gpus() {
             let summary = format!(
                 "This {} registered {} of its {} GPUs.",
                 host.type_name(),
-                site.room.total_gpus,
-                site.kind.map_or(0, |kind| kind.gpus)
+                host.room.total_gpus,
+                host.instance_type.map_or(0, |kind| kind.gpus)
             );
-            notebook.add(
+            issues.add(
                 Error,
                 Code::HostHasNoGpu,
                 summary,
-                rules::no_gpu_steps(scene, site),
+                steps(cluster, &driver_remedies(cluster, host))
+                    .into_iter()
+                    .chain([Step::change(USE_GPU_IMAGE, Risk::NewHostsOnly)]),
             );
         }
         if host.disconnected_since.is_some() && host.status == HostStatus::Active {
             let summary =
                 "Its agent is disconnected, so it takes no task. Agents also drop for seconds: look again.".to_owned();
-            notebook.add(
+            issues.add(
                 Warning,
                 Code::AgentDisconnected,
                 summary,
-                rules::agent_steps(scene, site),
+                steps(cluster, &agent_remedies(cluster, host)),
             );
         }
         if let Some(checks) = &host.impaired {
-            notebook.add(
+            issues.add(
                 Warning,
                 Latent::HostImpaired,
                 format!("ECS reports it as impaired: {checks}."),
-                rules::agent_steps(scene, site),
+                steps(cluster, &agent_remedies(cluster, host)),
             );
         }
     }
     for pool in pools {
         for newcomer in pool
             .arriving(Arrival::Overdue)
-            .filter(|_| scene.snapshot.is_whole(Kind::Hosts))
+            .filter(|_| cluster.snapshot.is_whole(Kind::Hosts))
         {
             let id = &newcomer.member.instance;
-            notebook.subject = id.to_string();
-            let elsewhere = scene
+            issues.subject = id.to_string();
+            let elsewhere = cluster
                 .snapshot
                 .strays
                 .get(id)
                 .map_or(String::new(), |other| format!(": it joined {other}"));
-            let step = Step::look("Read its boot log.").run(scene.aws(
-                "ec2 get-console-output --instance-id {} --latest --output text",
-                &[id],
-            ));
-            notebook.add(
+            issues.add(
                 Warning,
                 Code::HostNotRegistered,
                 format!(
                     "It runs in {} and never joined the cluster{elsewhere}.",
                     pool.name()
                 ),
-                [step],
+                steps(cluster, &[Remedy::ReadBootLog(id)]),
             );
         }
-        notebook.subject = pool.provider.name.to_string();
+        issues.subject = pool.provider.name.to_string();
         let mixed = |what: &str, read: fn(&Host) -> Option<&str>| {
             let mut tally = BTreeMap::new();
-            pool.sites
+            pool.hosts
                 .iter()
-                .filter_map(|site| read(site.host))
+                .filter_map(|host| read(host.record))
                 .for_each(|value| *tally.entry(value).or_insert(0) += 1);
             let values: Vec<_> = tally
                 .iter()
@@ -93,7 +94,7 @@ pub fn check(notebook: &mut Notebook, pools: &[Pool]) {
         let drift: Vec<_> = drift.into_iter().flatten().collect();
         if !drift.is_empty() {
             let step = Step::change("Replace the older hosts.", "restarts their tasks");
-            notebook.add(
+            issues.add(
                 Note,
                 Latent::HostDrift,
                 format!(

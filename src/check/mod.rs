@@ -1,6 +1,7 @@
 //! Faults that will make a task wait later. Pure, like `explain`, whose fit and codes it reuses.
 
 mod definition_file;
+mod definitions;
 mod hosts;
 mod pools;
 mod preview;
@@ -13,7 +14,7 @@ pub use preview::{Outcome, Preview, preview};
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
-use crate::explain::{Code, Place, Pool, Scene, Step};
+use crate::explain::{ClusterIndex, Code, Place, Pool, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -73,13 +74,21 @@ pub struct Issue {
 }
 
 /// Collects the findings about one subject after another.
-struct Notebook<'a> {
-    scene: &'a Scene<'a>,
+struct Issues<'a> {
+    cluster: &'a ClusterIndex<'a>,
     subject: String,
-    issues: Vec<Issue>,
+    found: Vec<Issue>,
 }
 
-impl Notebook<'_> {
+impl<'a> Issues<'a> {
+    fn new(cluster: &'a ClusterIndex<'a>, subject: String) -> Self {
+        Self {
+            cluster,
+            subject,
+            found: Vec::new(),
+        }
+    }
+
     fn add(
         &mut self,
         severity: Severity,
@@ -87,42 +96,35 @@ impl Notebook<'_> {
         summary: String,
         steps: impl IntoIterator<Item = Step>,
     ) {
-        let (code, place, subject) = (
-            code.into(),
-            (&self.scene.snapshot.target).into(),
-            self.subject.clone(),
-        );
-        if !self
-            .issues
+        let code = code.into();
+        let mut of_subject = self
+            .found
             .iter()
             .rev()
-            .take_while(|own| own.subject == subject)
-            .any(|own| own.code == code && own.summary == summary)
-        {
-            self.issues.push(Issue {
-                code,
-                severity,
-                place,
-                subject,
-                summary,
-                next_steps: steps.into_iter().collect(),
-            });
+            .take_while(|issue| issue.subject == self.subject);
+        if of_subject.any(|issue| issue.code == code && issue.summary == summary) {
+            return;
         }
+        self.found.push(Issue {
+            code,
+            severity,
+            place: (&self.cluster.snapshot.target).into(),
+            subject: self.subject.clone(),
+            summary,
+            next_steps: steps.into_iter().collect(),
+        });
     }
 }
 
 /// The most severe first.
-pub fn check(scene: &Scene, pools: &[Pool]) -> Vec<Issue> {
-    let mut notebook = Notebook {
-        scene,
-        subject: String::new(),
-        issues: Vec::new(),
-    };
-    workloads::check(&mut notebook, pools);
-    pools
-        .iter()
-        .for_each(|pool| pools::check(&mut notebook, pool));
-    hosts::check(&mut notebook, pools);
-    notebook.issues.sort_by_key(|issue| issue.severity);
-    notebook.issues
+pub fn check(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<Issue> {
+    let mut issues = Issues::new(cluster, String::new());
+    workloads::check(&mut issues, pools);
+    for pool in pools {
+        pools::check(&mut issues, pool);
+    }
+    hosts::check(&mut issues, pools);
+
+    issues.found.sort_by_key(|issue| issue.severity);
+    issues.found
 }

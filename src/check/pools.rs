@@ -2,25 +2,27 @@
 
 use strum::IntoEnumIterator;
 
-use super::{Latent, Notebook, Severity::*};
+use super::{Issues, Latent, Severity::*};
 use crate::{
     explain::{
-        Code, Pool, Step, rules,
+        Code, Command, Operation, Pool, Remedy, Step,
+        rules::scaling::PolicyFault,
+        wording::{policy_fault, steps},
         words::{and, count},
     },
     model::*,
 };
 
-pub fn check(notebook: &mut Notebook, pool: &Pool) {
+pub fn check(issues: &mut Issues, pool: &Pool) {
     let Some(group) = pool.group else { return };
-    notebook.subject = pool.provider.name.to_string();
-    scaling(notebook, pool, group);
-    reach(notebook, pool, group);
-    image(notebook, pool);
+    issues.subject = pool.provider.name.to_string();
+    scaling(issues, pool, group);
+    reach(issues, pool, group);
+    image(issues, pool);
 }
 
-fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
-    let (scene, name) = (notebook.scene, &group.name);
+fn scaling(issues: &mut Issues, pool: &Pool, group: &Group) {
+    let (cluster, name) = (issues.cluster, &group.name);
     let suspended: Vec<_> = Process::iter()
         .filter(|process| group.suspends(*process))
         .collect();
@@ -30,22 +32,23 @@ fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
         } else {
             Warning
         };
-        notebook.add(
+        issues.add(
             severity,
             Code::GroupSuspended,
             format!("{name} has {} suspended.", and(&suspended)),
-            [rules::resume(scene, group, &suspended)],
+            steps(cluster, &[Remedy::Resume(group, suspended.clone())]),
         );
     }
     if !pool.provider.managed_draining {
-        let command = scene.aws(
-            "ecs update-capacity-provider --name {} --auto-scaling-group-provider managedDraining=ENABLED",
-            &[&pool.provider.name],
+        let command = cluster.line(
+            Command::new(Operation::UpdateCapacityProvider)
+                .option("name", &pool.provider.name)
+                .option("auto-scaling-group-provider", "managedDraining=ENABLED"),
         );
         let summary =
             "Managed draining is off, so a host that leaves kills its tasks before others start."
                 .to_owned();
-        notebook.add(
+        issues.add(
             Warning,
             Latent::ManagedDrainingOff,
             summary,
@@ -53,23 +56,27 @@ fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
         );
     }
     let Some(scaling) = &pool.provider.scaling else {
-        let step = rules::restore_scaling(scene, pool.provider, "Turn managed scaling on.");
-        return notebook.add(
+        let summary = format!("Managed scaling is off, so {name} never grows for a waiting task.");
+        return issues.add(
             Warning,
             Code::ScalingDisabled,
-            format!("Managed scaling is off, so {name} never grows for a waiting task."),
-            [step],
+            summary,
+            steps(cluster, &[Remedy::EnableScaling(pool.provider)]),
         );
     };
-    if let Some((fault, fatal)) = rules::policy_fault(scene.snapshot, pool) {
-        notebook.add(
-            if fatal { Error } else { Warning },
+    if let Some(fault) = PolicyFault::of(cluster.snapshot, pool) {
+        issues.add(
+            if fault.stops_scaling() {
+                Error
+            } else {
+                Warning
+            },
             Code::ScalingPolicyBroken,
-            format!("{name} {fault}."),
-            [rules::mend_policy(scene, pool, group)],
+            format!("{name} {}.", policy_fault(fault)),
+            steps(cluster, &[fault.remedy(pool.provider, group)]),
         );
     }
-    let policies = scene
+    let policies = cluster
         .snapshot
         .policies
         .get(name)
@@ -77,13 +84,13 @@ fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
         .flatten()
         .filter(|own| own.enabled && !own.is_managed())
         .map(|own| &own.name);
-    let rivals = and(policies.chain(scene.snapshot.schedules.get(name).into_iter().flatten()));
+    let rivals = and(policies.chain(cluster.snapshot.schedules.get(name).into_iter().flatten()));
     if !rivals.is_empty() {
         let step = Step::change(
             "Remove it, or have a schedule set the minimum size alone.",
             "it may be there for a reason",
         );
-        notebook.add(
+        issues.add(
             Warning,
             Latent::ScalingContested,
             format!("{rivals} sets the size of {name} too, against ECS's policy."),
@@ -92,7 +99,7 @@ fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
     }
     if group.weighted {
         let step = Step::change("Remove the weights.", "the group's sizes then count hosts");
-        notebook.add(
+        issues.add(
             Warning,
             Latent::InstanceWeights,
             format!("{name} has instance weights, which managed scaling does not support."),
@@ -108,18 +115,18 @@ fn scaling(notebook: &mut Notebook, pool: &Pool, group: &Group) {
         };
         let summary =
             format!("instanceWarmupPeriod is {warmup}, but hosts register in {boot}: {effect}.");
-        notebook.add(
+        issues.add(
             Note,
             Latent::WarmupMismatch,
             summary,
-            [rules::set_warmup(scene, pool, scaling)],
+            steps(cluster, &[Remedy::FitWarmup(pool)]),
         );
     }
 }
 
 /// Whether the group can grow to its maximum.
-fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
-    let (scene, snapshot) = (notebook.scene, notebook.scene.snapshot);
+fn reach(issues: &mut Issues, pool: &Pool, group: &Group) {
+    let (cluster, snapshot) = (issues.cluster, issues.cluster.snapshot);
     let growth = group.max.saturating_sub(group.size());
     let cannot = |limit: String| {
         format!(
@@ -149,11 +156,17 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
                 "the {} quota {} ({used} of {limit} vCPUs used) allows {room}",
                 class.usage_class, class.code
             ));
-            notebook.add(
+            issues.add(
                 Warning,
                 Code::QuotaExceeded,
                 summary,
-                [rules::ask_quota(scene, class, wanted)],
+                steps(
+                    cluster,
+                    &[Remedy::RequestQuota {
+                        class,
+                        vcpus: wanted,
+                    }],
+                ),
             );
         }
     }
@@ -168,7 +181,7 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
             "Add a subnet with free addresses.",
             "the group may rebalance its hosts",
         );
-        notebook.add(
+        issues.add(
             Warning,
             Code::SubnetFull,
             cannot(format!("its subnets have {}", count(free, "free address"))),
@@ -176,7 +189,7 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
         );
     }
     let reserved: Vec<_> = snapshot
-        .reservations_of(group)
+        .reservations_confining(group)
         .filter_map(|id| snapshot.reservations.get(id))
         .collect();
     let places = total(reserved.iter().map(|own| own.count));
@@ -185,7 +198,7 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
             "Reserve more, or lower the maximum to match.",
             "reserving costs more",
         );
-        notebook.add(
+        issues.add(
             Warning,
             Code::ReservationFull,
             cannot(format!(
@@ -226,7 +239,7 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
             ),
             "the group may rebalance its hosts",
         );
-        notebook.add(
+        issues.add(
             if nowhere { Error } else { Warning },
             Code::TypeNotOffered,
             format!(
@@ -239,8 +252,8 @@ fn reach(notebook: &mut Notebook, pool: &Pool, group: &Group) {
     }
 }
 
-fn image(notebook: &mut Notebook, pool: &Pool) {
-    let snapshot = notebook.scene.snapshot;
+fn image(issues: &mut Issues, pool: &Pool) {
+    let snapshot = issues.cluster.snapshot;
     let has_gpus = pool
         .types
         .iter()
@@ -257,25 +270,19 @@ fn image(notebook: &mut Notebook, pool: &Pool) {
         .get(image)
         .map_or(&**image, |name| name)
         .to_lowercase();
-    // Only the names of AWS's own images say what is in them.
-    let of_aws = ["-ami-ecs-", "ecs/optimized-ami", "bottlerocket"]
-        .iter()
-        .any(|mark| name.contains(mark));
-    if of_aws
-        && !name.contains("gpu")
-        && !name.contains("nvidia")
-        && !pool.current.iter().any(|site| site.room.total_gpus > 0)
+    if pool.image_has_no_driver(snapshot)
+        && !pool.current.iter().any(|host| host.room.total_gpus > 0)
     {
         let step = Step::change(
             "Launch from the ECS GPU-optimized AMI.",
             "affects new hosts only",
         );
-        notebook.add(
+        issues.add(
             Error,
             Latent::AmiNotGpu,
             format!(
                 "It launches GPU types from {}, which has no NVIDIA driver.",
-                notebook.scene.image(image)
+                issues.cluster.image(image)
             ),
             [step],
         );
@@ -286,7 +293,7 @@ fn image(notebook: &mut Notebook, pool: &Pool) {
             "Pin an AMI id, and move it on purpose.",
             "updates become your job",
         );
-        notebook.add(
+        issues.add(
             Note,
             Latent::AmiUnpinned,
             format!("Its AMI is {image}, so a new host may bring a new driver at any time."),

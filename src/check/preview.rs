@@ -2,9 +2,12 @@
 
 use serde::Serialize;
 
-use super::{Issue, Notebook, Severity, workloads};
+use super::{Issue, Issues, Severity, definitions};
 use crate::{
-    explain::{self, Case, Code, Outlook, Pool, Scene, rules, words::count},
+    explain::{
+        self, Case, ClusterIndex, Code, Demand, Outlook, Pool, Route, Stage, State, Step, Supply,
+        rules, verdict, with_cases, wording::explanation, words::count,
+    },
     model::*,
 };
 
@@ -29,104 +32,99 @@ pub struct Preview {
     pub summary: String,
 }
 
-fn judge(case: &Case) -> (Outcome, String, Option<explain::Finding>) {
-    let asked = format!("{} of {}", count(case.batch.count(), "task"), case.request);
-    if case.shortfall() == 0 {
-        return (
-            Outcome::Now,
-            format!("There is room now for {asked}."),
-            None,
-        );
-    }
-    let mut findings = rules::findings(case);
-    explain::rank(&mut findings);
-    let too_big = rules::request_faults(case)
-        .into_iter()
-        .find(|finding| finding.code != Code::Unknown);
-    let Some(first) = too_big.or(findings
-        .into_iter()
-        .find(|finding| finding.rank != explain::Rank::Aside))
-    else {
-        return (Outcome::Unknown, format!("{}.", case.funnel_text()), None);
+struct Judgement {
+    fits: Outcome,
+    summary: String,
+    fault: Option<(Severity, Code, Vec<Step>)>,
+}
+
+fn judge(case: &Case) -> Judgement {
+    let mut verdict = verdict(case);
+    let faultless = |fits, summary| Judgement {
+        fits,
+        summary,
+        fault: None,
     };
-    let ceiling = rules::at_max(case).filter(|_| first.outlook == Outlook::Progressing);
-    match (ceiling.unwrap_or(first), case.hosts_needed()) {
-        (first, hosts) if first.outlook == Outlook::Progressing => {
-            let takes = first
-                .estimate
-                .map_or(String::new(), |time| format!(", in about {time}"));
+    if let Some(unplaced) = &case.unplaced {
+        let asked = format!(
+            "{} of {}",
+            count(case.demand.count(), "task"),
+            unplaced.request
+        );
+        if unplaced.grant.supply == Supply::Room {
+            return faultless(Outcome::Now, format!("There is room now for {asked}."));
+        }
+        if let Some(fault) = rules::request_faults(unplaced).into_iter().next() {
+            (verdict.headline, verdict.outlook) = (fault, Outlook::Blocked);
+        } else if let Some(time) = verdict.estimate {
+            let hosts = count(unplaced.hosts_needed(), "new host");
+            let room = unplaced.grant.room;
             let summary = format!(
-                "{asked}: room for {} now, and for the rest after {}{takes}, if EC2 has them.",
-                case.room_for,
-                count(hosts, "new host")
+                "{asked}: room for {room} now, and for the rest after {hosts}, in about {time}, if EC2 has them."
             );
-            (Outcome::AfterScaleOut, summary, None)
+            return faultless(Outcome::AfterScaleOut, summary);
         }
-        (first, _) if first.code == Code::Unknown => (Outcome::Unknown, first.summary, None),
-        (first, _) if first.code.stage() == Some(explain::Stage::Request) => {
-            (Outcome::Never, first.summary.clone(), Some(first))
-        }
-        (first, _) => (Outcome::Blocked, first.summary.clone(), Some(first)),
+    }
+
+    let (explanation, steps) = explanation(case, &verdict.headline);
+    let fits = match explanation.code.stage() {
+        None => return faultless(Outcome::Unknown, explanation.summary),
+        Some(Stage::Request) => Outcome::Never,
+        Some(_) => Outcome::Blocked,
+    };
+    let severity = if verdict.outlook == Outlook::Blocked {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
+    Judgement {
+        fits,
+        summary: explanation.summary,
+        fault: Some((severity, explanation.code, steps)),
     }
 }
 
-/// The definition must be in the scene's snapshot. With no `provider`, each of the cluster's is tried. Best first.
+/// Tries `tasks` tasks beside those that already wait, on `provider` or else on each of the
+/// cluster's. The best comes first. The definition must be in the cluster's snapshot.
 pub fn preview(
-    scene: &Scene,
+    cluster: &ClusterIndex,
     pools: &[Pool],
     definition: &Definition,
     provider: Option<&ProviderName>,
     tasks: u32,
 ) -> (Vec<Preview>, Vec<Issue>) {
     let workload = WorkloadId::from(format!("family:{}", definition.id.family()));
-    let mut routes: Vec<_> = pools
-        .iter()
-        .map(|pool| &pool.provider.name)
-        .filter(|name| provider.is_none_or(|own| own == *name))
-        .map(Some)
-        .collect();
-    if routes.is_empty() {
-        routes.push(provider);
+    let mut providers: Vec<_> = pools.iter().map(|pool| Some(&pool.provider.name)).collect();
+    if providers.is_empty() || provider.is_some() {
+        providers = vec![provider];
     }
-    let try_on = |route| {
-        let batch = workloads::imagined(scene, workload.clone(), &definition.id, route, tasks);
-        let judged = explain::case(scene, pools, &batch, route).map(|case| judge(&case));
-        let (fits, summary, finding) = judged.unwrap_or_else(|undecided| {
-            (Outcome::Unknown, format!("{}.", undecided.summary), None)
+
+    let mut tried = Vec::new();
+    for provider in providers {
+        let state = State::Unplaced(Route::through(provider, None));
+        let mut demands = explain::demands(cluster);
+        demands.push(Demand {
+            missing: tasks,
+            ..Demand::new(workload.clone(), definition.id.clone(), state, cluster.now)
         });
-        (
-            Preview {
-                cluster: scene.snapshot.target.cluster.clone(),
-                provider: route.cloned(),
-                fits,
-                summary,
-            },
-            finding,
-        )
-    };
-    let mut tried: Vec<_> = routes.into_iter().map(try_on).collect();
-    tried.sort_by_key(|(preview, _)| preview.fits);
-    let mut notebook = Notebook {
-        scene,
-        subject: workload.to_string(),
-        issues: Vec::new(),
-    };
-    workloads::declared(&mut notebook, definition);
-    if let Some((_, Some(finding))) = tried.first() {
-        let severity = if finding.outlook == Outlook::Blocked {
-            Severity::Error
-        } else {
-            Severity::Warning
-        };
-        notebook.add(
-            severity,
-            finding.code,
-            finding.summary.clone(),
-            finding.steps.clone(),
-        );
+        let judgement = with_cases(cluster, pools, &demands, |cases| cases.last().map(judge));
+        tried.extend(judgement.map(|judgement| (provider, judgement)));
     }
-    (
-        tried.into_iter().map(|(preview, _)| preview).collect(),
-        notebook.issues,
-    )
+    tried.sort_by_key(|(_, judgement)| judgement.fits);
+
+    let mut issues = Issues::new(cluster, workload.to_string());
+    definitions::declared(&mut issues, definition);
+    if let Some((_, best)) = tried.first()
+        && let Some((severity, code, steps)) = &best.fault
+    {
+        issues.add(*severity, *code, best.summary.clone(), steps.clone());
+    }
+
+    let previews = tried.into_iter().map(|(provider, judgement)| Preview {
+        cluster: cluster.snapshot.target.cluster.clone(),
+        provider: provider.cloned(),
+        fits: judgement.fits,
+        summary: judgement.summary,
+    });
+    (previews.collect(), issues.found)
 }

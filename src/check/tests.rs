@@ -1,7 +1,7 @@
 use super::{Severity::*, *};
 use crate::{
     demo::World,
-    engine::{Lens, View},
+    engine::{View, ViewOptions},
     explain::{self, Remembered, tests::kit::*},
     model::*,
 };
@@ -21,9 +21,9 @@ fn sound() -> World {
 fn found(world: &World) -> Vec<(&'static str, Severity)> {
     View::new(
         world.observe(),
-        &Lens {
+        &ViewOptions {
             checks: true,
-            ..Lens::default()
+            ..ViewOptions::default()
         },
     )
     .issues
@@ -270,8 +270,16 @@ fn a_definition_fits_now_after_a_scale_out_or_never() {
         snapshot
             .definitions
             .insert(definition.id.clone(), definition.clone());
-        let scene = Scene::new(&snapshot, &remembered);
-        preview(&scene, &explain::pools(&scene), &definition, None, tasks).0[0].fits
+        let cluster = ClusterIndex::new(&snapshot, &remembered);
+        preview(
+            &cluster,
+            &explain::pools(&cluster),
+            &definition,
+            None,
+            tasks,
+        )
+        .0[0]
+            .fits
     };
     assert_eq!(
         [outcome(1, 1), outcome(1, 3), outcome(1, 4), outcome(2, 1)],

@@ -9,8 +9,8 @@ use crate::{
     aws::{self, Api, Interest},
     check::{self, Severity},
     config::suggestion,
-    engine::{self, Lens, TargetError, View},
-    explain::{self, Remembered, Scene},
+    engine::{self, TargetError, View, ViewOptions},
+    explain::{self, ClusterIndex, Remembered},
     files,
     model::*,
     output::{Role, answer, json},
@@ -22,11 +22,12 @@ pub fn run(context: &Context, args: Check) -> Outcome {
         .as_deref()
         .map(|name| definition(context, name, args.from.is_none()))
         .transpose()?;
-    let mut lens = Lens {
+    let mut view_options = ViewOptions {
         checks: definition.is_none(),
-        ..context.lens()
+        ..context.view_options()
     };
-    lens.ignored_checks
+    view_options
+        .ignored_checks
         .extend(args.ignore.iter().map(|code| code.0.clone()));
     let snapshots = context.read(
         args.from.as_deref(),
@@ -36,9 +37,9 @@ pub fn run(context: &Context, args: Check) -> Outcome {
             ..Interest::default()
         },
     )?;
-    let mut views = context.views(snapshots, &lens, args.from.is_none());
+    let mut views = context.views(snapshots, &view_options, args.from.is_none());
     let previews = definition
-        .map(|definition| preview(&mut views, &definition, &args, &lens))
+        .map(|definition| preview(&mut views, &definition, &args, &view_options))
         .transpose()?;
     if args.format.json {
         let mut json = serde_json::to_value(json::check(&views))?;
@@ -110,7 +111,7 @@ fn preview(
     views: &mut [View],
     definition: &Definition,
     args: &Check,
-    lens: &Lens,
+    view_options: &ViewOptions,
 ) -> anyhow::Result<Vec<check::Preview>> {
     let provider = args.provider.as_deref().map(ProviderName::from);
     let has_provider = |view: &View| {
@@ -135,15 +136,20 @@ fn preview(
             .definitions
             .insert(definition.id.clone(), definition.clone());
         let remembered = Remembered::default();
-        let scene = Scene::new(&view.snapshot, &remembered);
+        let cluster = ClusterIndex::new(&view.snapshot, &remembered);
         let (own, mut issues) = check::preview(
-            &scene,
-            &explain::pools(&scene),
+            &cluster,
+            &explain::pools(&cluster),
             definition,
             provider.as_ref(),
             args.count,
         );
-        issues.retain(|issue| !lens.ignored_checks.iter().any(|code| code == issue.code));
+        issues.retain(|issue| {
+            !view_options
+                .ignored_checks
+                .iter()
+                .any(|code| code == issue.code)
+        });
         view.issues = issues;
         previews.extend(own);
     }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     demo::Drill,
-    engine::{self, Feed, Lens},
+    engine::{self, Feed, ViewOptions},
     model::Snapshot,
     ui::{self, Keymap, Look, Mode, Options},
 };
@@ -29,9 +29,9 @@ fn options(context: &Context, screen: Screen, mode: Mode) -> anyhow::Result<Opti
             screen.ascii || config.ascii,
         )?,
         keymap: Keymap::new(&config.keys)?,
-        lens: Lens {
+        view_options: ViewOptions {
             survey: true,
-            ..context.lens()
+            ..context.view_options()
         },
         history: context.history_path().filter(|_| mode == Mode::Live),
         zone: jiff::tz::TimeZone::system(),
@@ -93,7 +93,7 @@ pub fn demo(context: &Context, screen: Screen, drill: Drill) -> Outcome {
     why::show(
         &context.views(
             vec![drill.start(engine::now()).world.observe()],
-            &context.lens(),
+            &context.view_options(),
             false,
         ),
         None,

@@ -13,7 +13,7 @@ use super::{CannotTell, args::Common, when};
 use crate::{
     aws::{Access, Interest, Plan, Shared},
     config::{Config, suggestion},
-    engine::{self, Feed, Lens, Selection, View},
+    engine::{self, Feed, Selection, View, ViewOptions},
     history::{Database, Recorder, Seek, snapshot_file},
     model::*,
 };
@@ -122,8 +122,8 @@ impl<'a> Context<'a> {
         })
     }
 
-    pub fn lens(&self) -> Lens {
-        Lens {
+    pub fn view_options(&self) -> ViewOptions {
+        ViewOptions {
             thresholds: self.config.thresholds(),
             prices: self
                 .config
@@ -138,7 +138,7 @@ impl<'a> Context<'a> {
                 .iter()
                 .map(|code| code.0.clone())
                 .collect(),
-            ..Lens::default()
+            ..ViewOptions::default()
         }
     }
 
@@ -237,7 +237,12 @@ impl<'a> Context<'a> {
     }
 
     /// `remember` lets history's usual times in, which a file's answer must not depend on.
-    pub fn views(&self, snapshots: Vec<Snapshot>, lens: &Lens, remember: bool) -> Vec<View> {
+    pub fn views(
+        &self,
+        snapshots: Vec<Snapshot>,
+        view_options: &ViewOptions,
+        remember: bool,
+    ) -> Vec<View> {
         let history = self.history().filter(|_| remember);
         let view = |snapshot: Snapshot| {
             let remembered = history
@@ -246,9 +251,9 @@ impl<'a> Context<'a> {
                 .unwrap_or_default();
             View::new(
                 snapshot,
-                &Lens {
+                &ViewOptions {
                     remembered,
-                    ..lens.clone()
+                    ..view_options.clone()
                 },
             )
         };

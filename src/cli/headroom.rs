@@ -14,7 +14,9 @@ use super::{
 use crate::{
     aws::Interest,
     config::suggestion,
-    explain::{self, Place, Pool, Scene, Step, Usual, words::count},
+    explain::{
+        self, ClusterIndex, Place, Pool, Step, Usual, wording::managed_scaling, words::count,
+    },
     history::{Run, Span},
     model::*,
     output::{Page, Role, answer, planning},
@@ -55,7 +57,10 @@ pub fn run(context: &Context, args: &Headroom) -> Outcome {
             ..Interest::default()
         },
     )?;
-    let (views, mut advice) = (context.views(snapshots, &context.lens(), false), Vec::new());
+    let (views, mut advice) = (
+        context.views(snapshots, &context.view_options(), false),
+        Vec::new(),
+    );
     for view in &views {
         let (snapshot, live) = (&view.snapshot, args.from.is_none());
         if let Some(gap) = view.report.gaps.iter().find(|gap| {
@@ -77,14 +82,14 @@ pub fn run(context: &Context, args: &Headroom) -> Outcome {
         } else {
             Default::default()
         };
-        let scene = Scene::new(snapshot, &remembered);
-        let pools = explain::pools(&scene);
+        let cluster = ClusterIndex::new(snapshot, &remembered);
+        let pools = explain::pools(&cluster);
         let chosen = pools.iter().filter(|pool| {
             args.provider
                 .as_deref()
                 .is_none_or(|name| pool.provider.name == name)
         });
-        advice.extend(chosen.filter_map(|pool| advise(&scene, pool, &runs, &spans, args)));
+        advice.extend(chosen.filter_map(|pool| advise(&cluster, pool, &runs, &spans, args)));
     }
     let name = args.provider.as_deref().unwrap_or_default();
     let known = views
@@ -122,17 +127,17 @@ fn window_start(now: Time, spans: &[Span]) -> Time {
 }
 
 fn arrivals(
-    scene: &Scene,
+    cluster: &ClusterIndex,
     pool: &Pool,
     history: &[Run],
     from: Time,
     args: &Headroom,
 ) -> Vec<Arrival> {
-    let (snapshot, forever) = (scene.snapshot, Secs::days(3650));
+    let (snapshot, forever) = (cluster.snapshot, Secs::days(3650));
     let present = snapshot.tasks.values().filter_map(|task| {
         let waiting = || {
             let GpuRequest::Whole(gpus) =
-                scene.request_of(task).filter(|_| task.is_starting())?.gpu
+                cluster.request_of(task).filter(|_| task.is_starting())?.gpu
             else {
                 return None;
             };
@@ -198,14 +203,18 @@ fn arrivals(
 }
 
 fn advise(
-    scene: &Scene,
+    cluster: &ClusterIndex,
     pool: &Pool,
     history: &[Run],
     spans: &[Span],
     args: &Headroom,
 ) -> Option<Advice> {
-    let (snapshot, group, scaling) = (scene.snapshot, pool.group?, pool.provider.scaling.as_ref()?);
-    let of_hosts = pool.sites.iter().filter_map(|site| site.kind);
+    let (snapshot, group, scaling) = (
+        cluster.snapshot,
+        pool.group?,
+        pool.provider.scaling.as_ref()?,
+    );
+    let of_hosts = pool.hosts.iter().filter_map(|host| host.instance_type);
     let kind = pool
         .types
         .iter()
@@ -214,14 +223,14 @@ fn advise(
         .filter(|kind| kind.gpus > 0)
         .min_by_key(|kind| kind.gpus)?;
     let from = args.every.map_or_else(
-        || window_start(scene.now, spans),
-        |every| scene.now - every * 20,
+        || window_start(cluster.now, spans),
+        |every| cluster.now - every * 20,
     );
     let assumptions = Assumptions {
         from,
-        until: scene.now,
+        until: cluster.now,
         gpus_per_host: kind.gpus,
-        delay_s: Usual::DECISION.or_median(scene.remembered.decision).time
+        delay_s: Usual::DECISION.or_median(cluster.remembered.decision).time
             + args.launch_time.unwrap_or(pool.boot.time),
         min_hosts: group.min,
         max_hosts: group.max,
@@ -230,7 +239,7 @@ fn advise(
             .map(|price| price.0)
             .or(snapshot.prices.get(&kind.name).copied()),
     };
-    let mut all = arrivals(scene, pool, history, from, args);
+    let mut all = arrivals(cluster, pool, history, from, args);
     // Headroom is no cure for a task that no host holds.
     all.retain(|own| own.gpus <= kind.gpus);
     let arrivals = all.iter().filter(|own| own.at >= from).count();
@@ -241,13 +250,13 @@ fn advise(
     };
     let (best, thin) = (
         plan::recommend(&candidates, args.wait),
-        args.burst.is_none() && (arrivals < ENOUGH_ARRIVALS || scene.now - from < ENOUGH_TIME),
+        args.burst.is_none() && (arrivals < ENOUGH_ARRIVALS || cluster.now - from < ENOUGH_TIME),
     );
     let summary = match best {
         _ if arrivals == 0 => {
             format!(
                 "No GPU task arrived in the {} on record, so there is nothing to replay.",
-                scene.now - from
+                cluster.now - from
             )
         }
         Some(best) => format!(
@@ -261,7 +270,6 @@ fn advise(
             args.wait, group.max
         ),
     };
-    let template = "ecs update-capacity-provider --name {} --auto-scaling-group-provider managedScaling={status=ENABLED,targetCapacity={},instanceWarmupPeriod={}}";
     let set = best
         .filter(|best| best.target_capacity != scaling.target)
         .map(|best| {
@@ -272,14 +280,13 @@ fn advise(
                 ),
                 "spare hosts are billed, and fewer mean longer waits",
             )
-            .run(scene.aws(
-                template,
-                &[
-                    &pool.provider.name,
-                    &best.target_capacity,
-                    &scaling.warmup.0,
-                ],
-            ))
+            .run(cluster.line(managed_scaling(
+                pool.provider,
+                &ManagedScaling {
+                    target: best.target_capacity,
+                    ..scaling.clone()
+                },
+            )))
         });
     let more = thin.then(|| Step::look("The data is too thin to trust. Let `ecswhy watch` record for some days, or describe the load with --burst, --every and --duration."));
     Some(Advice {

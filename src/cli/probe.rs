@@ -13,7 +13,7 @@ use super::{
 use crate::{
     aws::{self, Api, probe},
     engine::{self, TargetError},
-    explain::{Code, words::count},
+    explain::{Code, Command, Operation, words::count},
     model::*,
     plan::{Fate, Trial},
 };
@@ -117,11 +117,9 @@ async fn act(context: &Context<'_>, api: &Api, type_name: &str, zones: &[&str]) 
                         profile: api.access().named_profile().map(Text::from),
                         ..Target::default()
                     };
-                    let command = crate::explain::words::aws(
-                        &target,
-                        "ec2 cancel-capacity-reservation --capacity-reservation-id {}",
-                        &[id],
-                    );
+                    let command = Command::new(Operation::CancelCapacityReservation)
+                        .option("capacity-reservation-id", id)
+                        .line(&target);
                     return Err(CannotTell(format!(
                         "{id} could not be cancelled ({}). It ends by itself within {}, or run: {command}",
                         error.message,

@@ -37,7 +37,7 @@ pub fn run(context: &Context, output: &Path, redacted: bool) -> Outcome {
     }
     if redacted {
         let causes = |snapshots: &[Snapshot]| {
-            let views = context.views(snapshots.to_vec(), &context.lens(), false);
+            let views = context.views(snapshots.to_vec(), &context.view_options(), false);
             let mut codes: Vec<_> = views
                 .iter()
                 .flat_map(|view| &view.report.waits)

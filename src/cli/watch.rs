@@ -19,7 +19,7 @@ pub fn run(context: &Context, on_alert: Option<String>) -> Outcome {
     let (sender, updates) = mpsc::channel();
     let _engine = engine::start(
         context.live_feed()?,
-        context.lens(),
+        context.view_options(),
         Controls::default(),
         move |update| drop(sender.send(update)),
     );

@@ -28,7 +28,7 @@ pub fn run(context: &Context, why: Why) -> Outcome {
             Interest::default(),
         )?,
     };
-    let mut views = context.views(snapshots, &context.lens(), why.from.is_none());
+    let mut views = context.views(snapshots, &context.view_options(), why.from.is_none());
     if let Some(name) = &why.about {
         views = narrow(views, name)?;
     }
@@ -114,7 +114,9 @@ fn narrow(mut views: Vec<View>, name: &str) -> anyhow::Result<Vec<View>> {
             .filter_map(|task| Some(&snapshot.hosts.get(task.host.as_ref()?)?.instance))
             .collect();
         view.report.warnings.retain(|warning| match warning.code {
-            WarningCode::GaveUp => workloads.iter().any(|own| **own == warning.subject),
+            WarningCode::GaveUp | WarningCode::RolledBack => {
+                workloads.iter().any(|own| **own == warning.subject)
+            }
             WarningCode::SpotNotice => hosts.iter().any(|own| ***own == warning.subject),
             _ => {
                 snapshot.scope.is_some()

@@ -108,6 +108,8 @@ impl World {
                 *status = Status::read(self.now);
             }
         }
+        // A question about one service does not list every task.
+        snapshot.tasks.status.complete &= snapshot.scope.is_none();
         snapshot
     }
 
@@ -127,7 +129,7 @@ impl World {
             group: Some(group.clone()),
             scaling,
             managed_draining: true,
-            managed_instances: None,
+            ..Provider::default()
         };
         snapshot.providers.insert(name.into(), provider);
         snapshot

@@ -209,7 +209,7 @@ impl Tracker {
             match warning.code {
                 WarningCode::BlockEnding => marks.push(("checkpoint", margin)),
                 WarningCode::BlockExtensionClosing => {}
-                WarningCode::SpotNotice | WarningCode::GaveUp => {
+                WarningCode::SpotNotice | WarningCode::GaveUp | WarningCode::RolledBack => {
                     marks = vec![("now", Secs::days(1))]
                 }
             }

@@ -9,7 +9,7 @@ use crate::{
 };
 
 fn view_of(world: &World) -> View {
-    View::new(world.observe(), &Lens::default())
+    View::new(world.observe(), &ViewOptions::default())
 }
 
 /// The worst wait's cause over twenty simulated minutes, without repeats.
@@ -132,7 +132,7 @@ fn stale_data_is_announced_and_resolves_no_wait() {
         changes.extend(
             tracker
                 .update(
-                    &View::new(blind.clone(), &Lens::default()),
+                    &View::new(blind.clone(), &ViewOptions::default()),
                     blind.taken_at,
                     thresholds,
                 )

@@ -2,7 +2,7 @@
 
 use crate::{
     check::{self, Issue},
-    explain::{self, Remembered, Report, Scene},
+    explain::{self, ClusterIndex, Remembered, Report},
     model::*,
     survey::Survey,
 };
@@ -18,7 +18,7 @@ pub struct View {
 
 /// What a view is derived with, besides the snapshot.
 #[derive(Clone, Debug, Default)]
-pub struct Lens {
+pub struct ViewOptions {
     pub remembered: Remembered,
     pub thresholds: explain::Thresholds,
     /// Dollars an hour by type, in place of the Price List's.
@@ -30,21 +30,28 @@ pub struct Lens {
 }
 
 impl View {
-    pub fn new(mut snapshot: Snapshot, lens: &Lens) -> Self {
-        lens.prices
+    pub fn new(mut snapshot: Snapshot, view_options: &ViewOptions) -> Self {
+        view_options
+            .prices
             .iter()
             .for_each(|(name, price)| snapshot.prices.insert(name.as_str().into(), *price));
-        let scene = Scene::new(&snapshot, &lens.remembered).with(lens.thresholds);
-        let pools = explain::pools(&scene);
-        let report = explain::explain(&scene, &pools);
-        let mut issues = if lens.checks {
-            check::check(&scene, &pools)
+        let cluster =
+            ClusterIndex::new(&snapshot, &view_options.remembered).with(view_options.thresholds);
+        let pools = explain::pools(&cluster);
+        let report = explain::explain(&cluster, &pools);
+        let mut issues = if view_options.checks {
+            check::check(&cluster, &pools)
         } else {
             Vec::new()
         };
-        issues.retain(|issue| !lens.ignored_checks.iter().any(|code| code == issue.code));
-        let survey = if lens.survey {
-            Survey::new(&scene, &pools)
+        issues.retain(|issue| {
+            !view_options
+                .ignored_checks
+                .iter()
+                .any(|code| code == issue.code)
+        });
+        let survey = if view_options.survey {
+            Survey::new(&cluster, &pools)
         } else {
             Survey::default()
         };

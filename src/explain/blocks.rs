@@ -1,7 +1,7 @@
 //! The usable window of a reservation or Capacity Block, and what its end will cost.
 
 use super::{
-    Scene, Step,
+    ClusterIndex, Command, Operation, Step,
     words::{and, count},
 };
 use crate::model::*;
@@ -94,8 +94,8 @@ pub struct Care {
     pub steps: Vec<Step>,
 }
 
-pub fn care(scene: &Scene, window: Window) -> Care {
-    let (snapshot, reservation, now) = (scene.snapshot, window.reservation, scene.now);
+pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
+    let (snapshot, reservation, now) = (cluster.snapshot, window.reservation, cluster.now);
     let mut care = Care::default();
     if reservation.available > 0 && window.is_open(now) {
         care.details.push(format!(
@@ -118,8 +118,8 @@ pub fn care(scene: &Scene, window: Window) -> Care {
     let instances: Vec<_> = window.instances(snapshot).collect();
     let tasks: Vec<_> = instances
         .iter()
-        .filter_map(|own| scene.site(&own.id))
-        .flat_map(|site| site.holders())
+        .filter_map(|own| cluster.host(&own.id))
+        .flat_map(|host| host.holders())
         .collect();
     if !tasks.is_empty() {
         care.details.push(format!(
@@ -164,18 +164,19 @@ pub fn care(scene: &Scene, window: Window) -> Care {
     if !instances.is_empty() {
         care.steps.push(Step::look(format!(
             "Finish a checkpoint by {}.",
-            (reclaim - scene.thresholds.checkpoint_margin).clock(now)
+            (reclaim - cluster.thresholds.checkpoint_margin).clock(now)
         )));
     }
-    care.steps.extend(extension_steps(scene, window));
+    care.steps.extend(extension_steps(cluster, window));
     for (instance, volume) in instances
         .iter()
         .flat_map(|own| own.volumes.iter().map(move |volume| (&own.id, volume)))
     {
         let mapping = serde_json::json!([{"DeviceName": volume.device, "Ebs": {"DeleteOnTermination": false}}]);
-        let keep = scene.aws(
-            "ec2 modify-instance-attribute --instance-id {} --block-device-mappings {}",
-            &[instance, &mapping],
+        let keep = cluster.line(
+            Command::new(Operation::ModifyInstanceAttribute)
+                .option("instance-id", instance)
+                .option("block-device-mappings", mapping),
         );
         let step = Step::change(
             format!(
@@ -190,33 +191,32 @@ pub fn care(scene: &Scene, window: Window) -> Care {
     care
 }
 
-pub fn extension_steps(scene: &Scene, window: Window) -> Vec<Step> {
+pub fn extension_steps(cluster: &ClusterIndex, window: Window) -> Vec<Step> {
     let id = &window.reservation.id;
-    if window.extend_by().is_none_or(|last| last <= scene.now) {
+    if window.extend_by().is_none_or(|last| last <= cluster.now) {
         return Vec::new();
     }
+    let about_block = |operation| Command::new(operation).option("capacity-reservation-id", id);
     let buy = |offer: &ExtensionOffer| {
-        let template = "ec2 purchase-capacity-block-extension --capacity-reservation-id {} --capacity-block-extension-offering-id {}";
-        Step::change(
-            format!(
-                "Extend it by {} for {} {}.",
-                Secs::hours(offer.hours.into()),
-                offer.fee,
-                offer.currency
-            ),
-            "paid up front, and cannot be cancelled",
-        )
-        .run(scene.aws(template, &[id, &offer.id]))
+        let text = format!(
+            "Extend it by {} for {} {}.",
+            Secs::hours(offer.hours.into()),
+            offer.fee,
+            offer.currency
+        );
+        let command = about_block(Operation::PurchaseCapacityBlockExtension)
+            .option("capacity-block-extension-offering-id", &offer.id);
+        Step::change(text, "paid up front, and cannot be cancelled").run(cluster.line(command))
     };
-    let ask = "ec2 describe-capacity-block-extension-offerings --capacity-reservation-id {} --capacity-block-extension-duration-hours 24";
-    match scene.snapshot.extensions.get(id).map(Vec::as_slice) {
-        Some([]) => {
-            vec![
-                Step::look("AWS offers no extension by a day at present. Ask again later.")
-                    .run(scene.aws(ask, &[id])),
-            ]
-        }
+    let ask = |text: &str| {
+        let command = about_block(Operation::DescribeCapacityBlockExtensionOfferings)
+            .option("capacity-block-extension-duration-hours", 24);
+        vec![Step::look(text).run(cluster.line(command))]
+    };
+
+    match cluster.snapshot.extensions.get(id).map(Vec::as_slice) {
+        Some([]) => ask("AWS offers no extension by a day at present. Ask again later."),
         Some(offers) => offers.iter().map(buy).collect(),
-        None => vec![Step::look("See whether AWS offers an extension.").run(scene.aws(ask, &[id]))],
+        None => ask("See whether AWS offers an extension."),
     }
 }

@@ -50,6 +50,10 @@ codes! {
     SubnetMismatch "subnet-mismatch" Request, "subnets in other zones";
     DeployDeadlock "deploy-deadlock" Deployment, "deployment deadlocked";
     DeployLimits "deploy-limits" Deployment, "deployment limits";
+    TaskRefused "task-refused" Deployment, "ECS refuses the task";
+    DeployPaused "deploy-paused" Deployment, "deployment paused";
+    TasksProtected "tasks-protected" Deployment, "old tasks protected";
+    NoTaskSet "no-task-set" Deployment, "no task set";
     RolloutFailed "rollout-failed" Deployment, "rollout failed";
     HostHasNoGpu "host-has-no-gpu" Placement, "host has no GPU";
     AgentDisconnected "agent-disconnected" Placement, "agent disconnected";
@@ -82,8 +86,11 @@ codes! {
     LaunchFailed "launch-failed" Launch, "launch failed";
     HostNotRegistered "host-not-registered" Registration, "host never registered";
     AttachingNetwork "attaching-network" Start, "attaching network";
+    AttachingVolume "attaching-volume" Start, "attaching volume";
     PullingImage "pulling-image" Start, "pulling image";
     NotReady "not-ready" Start, "not healthy yet";
+    TargetRefused "target-refused" Start, "load balancer refuses it";
+    ContainerDependency "container-dependency" Start, "waits on a container";
     PullFailed "pull-failed" Start, "image pull fails";
     GpuRuntimeFailed "gpu-runtime-failed" Start, "GPU runtime fails";
     StartFailed "start-failed" Start, "start fails";

@@ -1,165 +1,105 @@
-//! What a rule returns, and the one table that ranks it.
+//! What a rule returns: facts, with no words.
 
-use super::{Basis, Cause, Code, Evidence, Outlook, Step};
-use crate::model::{Kind, Secs};
+use super::{Code, Remedy, rules::Cause};
+use crate::model::*;
 
 /// The first finding in this order is the headline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
+    /// Its tasks keep failing.
+    Failing,
+    /// ECS itself says why it does not go on.
+    Reported,
     /// No new host would help.
     Request,
     /// ECS will not even create the task.
     NoTask,
+    /// The ledger gives it room that exists or is booting.
+    Covered,
     Reservation,
     LaunchSuspended,
     /// The hosts that the group launches now are all useless.
     EveryNewHost,
     LaunchError,
-    /// There is room, or hosts that are booting will make it.
-    Covered,
     /// Mending a host or moving an old task would cover most of the shortfall.
     Mend,
-    /// No new host would help, but a host that could be mended would.
+    /// No new host would help, but an old one could.
     OldHostsOnly,
-    /// The group has asked EC2 for enough.
-    Asked,
     ScalingOff,
     AtMax,
     Policy,
+    /// A limit that the launches still to come will meet.
+    LimitAhead,
     Full,
+    /// The rollout has failed, so nothing is under way.
+    Halted,
     UnderWay,
     /// Never the headline.
     Aside,
 }
 
-#[derive(Clone, Debug)]
-pub struct Finding {
-    pub code: Code,
-    pub rank: Rank,
-    /// What is at fault. Waits with the same code and subject are one incident.
-    pub subject: Option<String>,
-    pub summary: String,
-    pub outlook: Outlook,
-    pub estimate: Option<Secs>,
-    pub evidence: Vec<Evidence>,
-    pub steps: Vec<Step>,
-    /// The source whose absence stopped the rule.
-    pub lacking: Option<Kind>,
+/// How a step that is under way is doing. Only the verdict turns it into a promise.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    /// The last step forward.
+    pub since: Time,
+    /// How long the next may take.
+    pub limit: Secs,
+    /// Until the task runs, if all goes as usual.
+    pub remaining: Secs,
 }
 
-impl Finding {
-    pub fn new(code: Code, rank: Rank, summary: impl Into<String>) -> Self {
-        let outlook = if code == Code::Unknown {
-            Outlook::Unknown
-        } else {
-            Outlook::Blocked
-        };
-        let (evidence, steps) = (Vec::new(), Vec::new());
+pub struct Finding<'a> {
+    pub code: Code,
+    pub rank: Rank,
+    pub cause: Cause<'a>,
+    /// What is at fault. Waits with the same code and subject are one incident.
+    pub subject: Option<&'a str>,
+    /// AWS tries again by itself, and may yet deliver.
+    pub is_retried: bool,
+    pub pace: Option<Pace>,
+    /// The safest first.
+    pub remedies: Vec<Remedy<'a>>,
+}
+
+impl<'a> Finding<'a> {
+    pub fn new(code: Code, rank: Rank, cause: impl Into<Cause<'a>>) -> Self {
         Self {
             code,
             rank,
+            cause: cause.into(),
             subject: None,
-            summary: summary.into(),
-            outlook,
-            estimate: None,
-            evidence,
-            steps,
-            lacking: None,
+            is_retried: false,
+            pace: None,
+            remedies: Vec::new(),
         }
     }
 
-    /// The rule of this rank might have fired, had `kind` been read. `question` follows "Cannot tell".
-    pub fn undecided(rank: Rank, kind: Kind, question: impl std::fmt::Display) -> Self {
-        Self {
-            lacking: Some(kind),
-            ..Self::new(Code::Unknown, rank, format!("Cannot tell {question}"))
-        }
-    }
-
-    pub fn about(self, subject: &str) -> Self {
-        Self {
-            subject: Some(subject.to_owned()),
-            ..self
-        }
-    }
-
-    pub fn outlook(self, outlook: Outlook) -> Self {
-        Self { outlook, ..self }
-    }
-
-    pub fn progressing(self, estimate: Secs) -> Self {
-        Self {
-            outlook: Outlook::Progressing,
-            estimate: Some(estimate.max(Secs(15))),
-            ..self
-        }
-    }
-
-    pub fn reported(self, kind: Kind, text: impl Into<String>) -> Self {
-        self.witness(Basis::Reported, kind, text.into())
-    }
-
-    pub fn inferred(self, kind: Kind, text: impl Into<String>) -> Self {
-        self.witness(Basis::Inferred, kind, text.into())
-    }
-
-    fn witness(mut self, basis: Basis, kind: Kind, text: String) -> Self {
-        if !text.is_empty() && !self.evidence.iter().any(|known| known.text == text) {
-            self.evidence.push(Evidence {
-                text,
-                basis,
-                call: kind.call(),
-            });
-        }
+    pub fn about(mut self, subject: &'a str) -> Self {
+        self.subject = Some(subject);
         self
     }
 
-    /// Takes one step, or an optional one.
-    pub fn step(mut self, step: impl Into<Option<Step>>) -> Self {
-        self.steps.extend(step.into());
+    pub fn retried_if(mut self, is_retried: bool) -> Self {
+        self.is_retried = is_retried;
         self
     }
 
-    pub fn steps(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
-        self.steps.extend(steps);
+    pub fn paced(mut self, pace: Pace) -> Self {
+        self.pace = Some(pace);
         self
     }
 
-    pub fn into_cause(self) -> Cause {
-        Cause {
-            code: self.code,
-            summary: self.summary,
-            evidence: self.evidence,
-        }
+    pub fn remedy(self, remedy: Remedy<'a>) -> Self {
+        self.remedies([remedy])
     }
-}
 
-/// Puts the headline first, if there is one.
-pub fn rank(findings: &mut Vec<Finding>) {
-    let known = |rank: Rank| {
-        findings
-            .iter()
-            .any(|finding| finding.rank == rank && finding.code != Code::Unknown)
-    };
-    let (launch_error, mendable) = (
-        known(Rank::LaunchError) || known(Rank::Reservation),
-        known(Rank::Mend),
-    );
-    // A launch error shows that ECS got that far, whatever we could not read before it.
-    findings.retain(|finding| {
-        !(launch_error && finding.code == Code::Unknown && finding.rank != Rank::Reservation)
-    });
-    if findings
-        .iter()
-        .any(|finding| finding.rank == Rank::Reservation && finding.code != Code::Unknown)
-    {
-        findings.retain(|finding| finding.code != Code::ReservationFull);
+    pub fn remedies(mut self, remedies: impl IntoIterator<Item = Remedy<'a>>) -> Self {
+        self.remedies.extend(remedies);
+        self
     }
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| finding.rank == Rank::OldHostsOnly && !mendable)
-    {
-        finding.rank = Rank::Request;
+
+    pub fn is_known(&self) -> bool {
+        self.code != Code::Unknown
     }
-    findings.sort_by_key(|finding| (finding.rank, finding.code == Code::Unknown));
 }

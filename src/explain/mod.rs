@@ -1,148 +1,93 @@
 //! Why tasks wait. Pure: a snapshot goes in, and a report comes out.
 //!
-//! `waits` sorts a workload's waiting tasks into batches; `diagnose` runs the rules on each; `finding` ranks what
-//! they return.
+//! ```text
+//! demand/ ─▶ claim ─▶ ledger/ ─▶ rules/ ─▶ verdict ─▶ wording/ ─▶ Report
+//!                        └─▶ needs ─▶ further reads
+//! ```
 
 pub mod blocks;
 mod case;
-mod changes;
+mod claim;
 mod code;
-pub mod crash;
-mod diagnose;
+mod command;
+mod demand;
 mod finding;
-
-mod path;
-mod phases;
+mod host;
+mod index;
+mod ledger;
+mod needs;
 mod pool;
+mod remedy;
 mod report;
 pub mod rules;
-mod scene;
-mod start;
 #[cfg(test)]
 pub mod tests;
 mod usual;
+mod verdict;
 mod waits;
 mod warnings;
-pub mod words;
+pub mod wording;
 
-use std::collections::BTreeSet;
-
-pub use case::Case;
+pub use case::{Case, Unplaced};
+pub use claim::Claim;
 pub use code::{Code, Stage};
-pub use diagnose::case;
-pub use finding::{Finding, Rank, rank};
-pub use pool::{Arrival, Pool, Prospect};
+pub use command::{Command, Operation};
+pub use demand::{CrashLoop, Demand, Route, State, demands};
+pub use finding::{Finding, Pace, Rank};
+pub use host::IndexedHost;
+pub use index::ClusterIndex;
+pub use ledger::{Account, Grant, LaunchRefusal, Ledger, QuotaBalance, Supply};
+pub use pool::{Arrival, Newcomer, Pool, Prospect};
+pub use remedy::Remedy;
 pub use report::*;
-pub use scene::{Scene, Site};
 pub use usual::{Remembered, Thresholds, Usual};
-pub use waits::{Batch, Situation};
+pub use verdict::{Verdict, verdict};
+pub use wording::words;
 
 use crate::model::*;
 
-pub fn pools<'a>(scene: &'a Scene<'a>) -> Vec<Pool<'a>> {
-    let with_hosts = scene
+pub fn pools<'a>(cluster: &'a ClusterIndex<'a>) -> Vec<Pool<'a>> {
+    let with_hosts = cluster
         .snapshot
         .providers
         .values()
         .filter(|provider| !provider.name.is_fargate());
     with_hosts
-        .map(|provider| Pool::new(scene, provider))
+        .map(|provider| Pool::new(cluster, provider))
         .collect()
 }
 
-pub fn explain(scene: &Scene, pools: &[Pool]) -> Report {
-    let snapshot = scene.snapshot;
-    let short = snapshot
-        .services
-        .values()
-        .filter(|service| service.is_short())
-        .map(Service::workload);
-    let mut workloads: BTreeSet<_> = scene
-        .unsettled
+/// Shares the cluster's capacity out among `demands`, and gives `judge` a case for each.
+pub fn with_cases<T>(
+    cluster: &ClusterIndex,
+    pools: &[Pool],
+    demands: &[Demand],
+    judge: impl FnOnce(&[Case]) -> T,
+) -> T {
+    let claims: Vec<_> = demands
         .iter()
-        .map(|workload| (*workload).clone())
-        .chain(short)
+        .filter_map(|demand| Claim::new(cluster, pools, demand))
         .collect();
-    workloads.retain(|workload| {
-        snapshot
-            .scope
-            .as_deref()
-            .is_none_or(|only| workload.service() == Some(only))
-    });
-    let mut by_workload: Vec<_> = workloads
-        .iter()
-        .map(|workload| waits_of(scene, pools, workload))
-        .collect();
-    by_workload.sort_by_cached_key(|waits| waits.first().map(Wait::impact));
-    Report {
-        waits: by_workload.concat(),
-        warnings: warnings::warnings(scene),
-        gaps: gaps(snapshot),
-    }
+    let ledger = Ledger::new(cluster, pools, &claims);
+    judge(&case::cases(cluster, pools, demands, &claims, &ledger))
 }
 
-/// One wait for each reason, the most serious first.
-fn waits_of(scene: &Scene, pools: &[Pool], workload: &WorkloadId) -> Vec<Wait> {
-    let mut batches = waits::batches(scene, workload);
-    batches.sort_by_key(|batch| batch.since);
-    let mut waits: Vec<Wait> = Vec::new();
-    for wait in batches
-        .iter()
-        .map(|batch| diagnose::diagnose(scene, pools, batch))
-    {
-        let same = |known: &&mut Wait| {
-            (&known.incident, known.outlook, &known.short)
-                == (&wait.incident, wait.outlook, &wait.short)
-        };
-        match waits.iter_mut().find(same) {
-            Some(known) => {
-                known.count = known.count.saturating_add(wait.count);
-                known.tasks.extend(wait.tasks);
-                known.estimate_s = known.estimate_s.max(wait.estimate_s);
-            }
-            None => waits.push(wait),
-        }
-    }
-    if waits.is_empty() {
-        return waits;
-    }
-    let failing = |wait: &Wait| {
-        wait.cause.code.stage() == Some(Stage::Start) && wait.outlook == Outlook::Blocked
-    };
-    waits.sort_by_key(|wait| (wait.outlook, !failing(wait), std::cmp::Reverse(wait.count)));
-    let service = scene.service_of(workload);
-    let running = match service.filter(|_| !scene.snapshot.knows_tasks_of(workload)) {
-        Some(service) => service.running(),
-        None => {
-            let waiting = |task: &Task| {
-                waits
-                    .iter()
-                    .filter(|w| failing(w))
-                    .flat_map(|w| &w.tasks)
-                    .any(|arn| arn.ends_with(&*task.id))
-            };
-            scene
-                .tasks_of(workload)
-                .iter()
-                .filter(|task| waits::is_ready(scene, task) && !waiting(task))
-                .count() as u32
-        }
-    };
-    let desired = service.map_or_else(
-        || {
-            waits
-                .iter()
-                .fold(running, |sum, wait| sum.saturating_add(wait.count))
-        },
-        |s| s.desired,
-    );
-    for (index, wait) in waits.iter_mut().enumerate() {
-        (wait.running, wait.desired) = (running, desired);
-        if index > 0 {
-            wait.id = format!("{}#{}", wait.id, index + 1);
-        }
-    }
-    waits
+pub fn explain(cluster: &ClusterIndex, pools: &[Pool]) -> Report {
+    with_cases(cluster, pools, &demands(cluster), |cases| Report {
+        waits: waits::waits(cases),
+        warnings: warnings::warnings(cluster),
+        gaps: gaps(cluster.snapshot),
+        needs: needs::needs(cluster, cases),
+    })
+}
+
+/// The further reads that a snapshot's waits call for, without the cost of wording them.
+pub fn needs_of(snapshot: &Snapshot) -> Needs {
+    let remembered = Remembered::default();
+    let cluster = ClusterIndex::new(snapshot, &remembered);
+    with_cases(&cluster, &pools(&cluster), &demands(&cluster), |cases| {
+        needs::needs(&cluster, cases)
+    })
 }
 
 pub fn gaps(snapshot: &Snapshot) -> Vec<Gap> {
@@ -154,16 +99,13 @@ pub fn gaps(snapshot: &Snapshot) -> Vec<Gap> {
         let hides_waits = snapshot.gap_hides_waits(*kind, error.fault);
         match gaps.iter_mut().find(|gap| gap.call == error.call) {
             Some(gap) => gap.hides_waits |= hides_waits,
-            None => {
-                let (place, call) = ((&snapshot.target).into(), error.call.clone());
-                gaps.push(Gap {
-                    place,
-                    call,
-                    error: error.message.clone(),
-                    fault: error.fault,
-                    hides_waits,
-                });
-            }
+            None => gaps.push(Gap {
+                place: (&snapshot.target).into(),
+                call: error.call.clone(),
+                error: error.message.clone(),
+                fault: error.fault,
+                hides_waits,
+            }),
         }
     }
     gaps

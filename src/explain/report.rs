@@ -14,6 +14,8 @@ pub struct Report {
     pub waits: Vec<Wait>,
     pub warnings: Vec<Warning>,
     pub gaps: Vec<Gap>,
+    /// The further reads that the waits call for.
+    pub needs: Needs,
 }
 
 /// The target, as every item of a report names it.
@@ -48,6 +50,8 @@ pub struct Wait {
     pub tasks: Vec<String>,
     pub since: Time,
     pub oldest_age_s: Secs,
+    /// When false, nothing dates the wait, and its age is only the least that it can be.
+    pub age_known: bool,
     pub outlook: Outlook,
     pub estimate_s: Option<Secs>,
     /// The range in which ECS may give up on the oldest task.
@@ -55,8 +59,8 @@ pub struct Wait {
     pub short: Vec<Reason>,
     /// Equal for waits that have one cause between them.
     pub incident: String,
-    pub cause: Cause,
-    pub also: Vec<Cause>,
+    pub cause: Explanation,
+    pub also: Vec<Explanation>,
     pub next_steps: Vec<Step>,
     pub path: Vec<PathStep>,
     pub phases: Vec<Phase>,
@@ -66,11 +70,13 @@ pub struct Wait {
 }
 
 impl Wait {
-    /// Sorts the worst first: what needs a person, then the smallest share serving, then the most lacking.
+    /// Sorts the worst first: what needs a person, then services before jobs, then the smallest
+    /// share serving, then the most lacking.
     pub fn impact(&self) -> impl Ord + use<> {
         let serving = u64::from(self.running) * 1000 / u64::from(self.desired.max(1));
         (
             self.outlook == Outlook::Progressing,
+            self.workload.service().is_none(),
             serving,
             std::cmp::Reverse(self.count),
             self.since,
@@ -93,7 +99,7 @@ pub enum Outlook {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Cause {
+pub struct Explanation {
     pub code: Code,
     pub summary: String,
     pub evidence: Vec<Evidence>,
@@ -119,19 +125,25 @@ pub struct Step {
     pub text: String,
     pub command: Option<String>,
     pub risk: String,
+    #[serde(skip)]
+    pub changes_something: bool,
 }
 
 impl Step {
     /// A step that changes nothing.
     pub fn look(text: impl Into<String>) -> Self {
-        Self::change(text, "none")
+        Self {
+            changes_something: false,
+            ..Self::change(text, "none")
+        }
     }
 
-    pub fn change(text: impl Into<String>, risk: impl Into<String>) -> Self {
+    pub fn change(text: impl Into<String>, risk: impl std::fmt::Display) -> Self {
         Self {
             text: text.into(),
             command: None,
-            risk: risk.into(),
+            risk: risk.to_string(),
+            changes_something: true,
         }
     }
 
@@ -140,10 +152,6 @@ impl Step {
             command: Some(command),
             ..self
         }
-    }
-
-    pub fn is_harmless(&self) -> bool {
-        self.risk == "none"
     }
 }
 
@@ -186,6 +194,7 @@ pub enum WarningCode {
     BlockExtensionClosing,
     SpotNotice,
     GaveUp,
+    RolledBack,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -44,7 +44,7 @@ impl Usual {
     pub const LAUNCH: Self = Self::assumed(Secs(30));
     pub const BOOT: Self = Self::assumed(Secs(180));
     pub const PLACEMENT: Self = Self::assumed(Secs(20));
-    pub const NETWORK: Self = Self::assumed(Secs(30));
+    pub const ATTACH: Self = Self::assumed(Secs(30));
     pub const PULL: Self = Self::assumed(Secs(300));
     pub const START: Self = Self::assumed(Secs(10));
 

@@ -1,23 +1,26 @@
 //! What is happening now that needs no waiting task.
 
 use super::{
-    Place, Scene, Step, Warning, WarningCode,
+    ClusterIndex, Place, Remedy, Step, Warning, WarningCode,
     blocks::{Care, Window, care, extension_steps},
+    wording::step,
     words::{and, count},
 };
 use crate::model::*;
 
 const NOTICE: Secs = Secs::days(7);
 const URGENT: Secs = Secs::hours(24);
+/// How long something that is over is still told.
+const RECENT: Secs = Secs::hours(1);
 
 fn warning(
-    scene: &Scene,
+    cluster: &ClusterIndex,
     code: WarningCode,
     subject: &str,
     deadline: Option<Time>,
     summary: String,
 ) -> Warning {
-    let (place, subject) = (Place::from(&scene.snapshot.target), subject.to_owned());
+    let (place, subject) = (Place::from(&cluster.snapshot.target), subject.to_owned());
     Warning {
         code,
         place,
@@ -30,39 +33,45 @@ fn warning(
     }
 }
 
-pub fn warnings(scene: &Scene) -> Vec<Warning> {
-    let snapshot = scene.snapshot;
+pub fn warnings(cluster: &ClusterIndex) -> Vec<Warning> {
+    let snapshot = cluster.snapshot;
     let blocks = snapshot
         .reservations_used()
         .into_iter()
         .filter_map(|id| snapshot.reservations.get(id));
     let mut warnings: Vec<_> = blocks
-        .flat_map(|block| block_warnings(scene, Window::of(snapshot, block)))
+        .flat_map(|block| block_warnings(cluster, Window::of(snapshot, block)))
         .flatten()
         .collect();
     warnings.extend(
         snapshot
             .spot_notices
             .iter()
-            .filter_map(|(instance, at)| spot_notice(scene, instance, *at)),
+            .filter_map(|(instance, at)| spot_notice(cluster, instance, *at)),
     );
     warnings.extend(
-        scene
+        cluster
             .workloads
             .iter()
-            .filter_map(|(workload, tasks)| gave_up(scene, workload, tasks)),
+            .filter_map(|(workload, tasks)| gave_up(cluster, workload, tasks)),
+    );
+    warnings.extend(
+        snapshot
+            .services
+            .values()
+            .filter_map(|service| rolled_back(cluster, service)),
     );
     warnings.sort_by_key(|warning| warning.deadline);
     warnings
 }
 
-fn block_warnings(scene: &Scene, window: Window) -> [Option<Warning>; 2] {
-    let (block, now) = (window.reservation, scene.now);
+fn block_warnings(cluster: &ClusterIndex, window: Window) -> [Option<Warning>; 2] {
+    let (block, now) = (window.reservation, cluster.now);
     let live = matches!(&*block.state, "active" | "scheduled")
         && block.ends_at.is_some_and(|end| end > now);
     let near = |deadline: &Time| live && *deadline - now <= NOTICE;
     let ending = window.reclaim_at().filter(near).map(|at| {
-        let hosts = match window.instances(scene.snapshot).count() {
+        let hosts = match window.instances(cluster.snapshot).count() {
             0 => format!("{} hosts", block.type_name),
             hosts => count(hosts, &format!("{} host", block.type_name)),
         };
@@ -82,13 +91,13 @@ fn block_warnings(scene: &Scene, window: Window) -> [Option<Warning>; 2] {
         let Care {
             details,
             steps: next_steps,
-        } = care(scene, window);
+        } = care(cluster, window);
         Warning {
             urgent: at - now <= URGENT,
             details,
             next_steps,
             ..warning(
-                scene,
+                cluster,
                 WarningCode::BlockEnding,
                 &block.id,
                 Some(at),
@@ -107,12 +116,12 @@ fn block_warnings(scene: &Scene, window: Window) -> [Option<Warning>; 2] {
                 at.clock(now),
                 at - now
             );
-            let next_steps = extension_steps(scene, window);
+            let next_steps = extension_steps(cluster, window);
             Warning {
                 urgent: at - now <= URGENT,
                 next_steps,
                 ..warning(
-                    scene,
+                    cluster,
                     WarningCode::BlockExtensionClosing,
                     &block.id,
                     Some(at),
@@ -123,17 +132,17 @@ fn block_warnings(scene: &Scene, window: Window) -> [Option<Warning>; 2] {
     [ending, closing]
 }
 
-fn spot_notice(scene: &Scene, instance: &InstanceId, noticed: Time) -> Option<Warning> {
-    let (site, deadline) = (scene.site(instance)?, noticed + Secs::minutes(2));
-    if scene
+fn spot_notice(cluster: &ClusterIndex, instance: &InstanceId, noticed: Time) -> Option<Warning> {
+    let (host, deadline) = (cluster.host(instance)?, noticed + Secs::minutes(2));
+    if cluster
         .snapshot
         .instance(instance)
         .is_some_and(|known| known.gone)
-        || scene.now > deadline + Secs::minutes(1)
+        || cluster.now > deadline + Secs::minutes(1)
     {
         return None;
     }
-    let tasks = and(site.holders().map(|task| task.workload.name()));
+    let tasks = and(host.holders().map(|task| task.workload.name()));
     let runs = if tasks.is_empty() {
         tasks
     } else {
@@ -141,10 +150,10 @@ fn spot_notice(scene: &Scene, instance: &InstanceId, noticed: Time) -> Option<Wa
     };
     let summary = format!(
         "EC2 takes back the Spot host {instance} in {}.{runs}",
-        deadline - scene.now
+        deadline - cluster.now
     );
     Some(warning(
-        scene,
+        cluster,
         WarningCode::SpotNotice,
         instance,
         Some(deadline),
@@ -152,23 +161,23 @@ fn spot_notice(scene: &Scene, instance: &InstanceId, noticed: Time) -> Option<Wa
     ))
 }
 
-fn gave_up(scene: &Scene, workload: &WorkloadId, tasks: &[&Task]) -> Option<Warning> {
+fn gave_up(cluster: &ClusterIndex, workload: &WorkloadId, tasks: &[&Task]) -> Option<Warning> {
     if workload.service().is_some() {
         return None;
     }
-    let unplaced = tasks
+    let timed_out = tasks
         .iter()
-        .filter(|task| !task.is_placed())
-        .filter_map(|task| task.stop.as_ref());
-    let stops: Vec<_> = unplaced
-        .filter(|stop| stop.code == "TaskFailedToStart" && scene.now - stop.at <= Secs::hours(1))
+        .filter(|task| !task.is_placed() && task.ending() == Some(Ending::NeverPlaced));
+    let stops: Vec<_> = timed_out
+        .filter_map(|task| task.stop.as_ref())
+        .filter(|stop| cluster.now - stop.at <= RECENT)
         .collect();
     let last = stops.iter().max_by_key(|stop| stop.at)?;
     let summary = format!(
         "ECS gave up on {} of {} that never got a host, the last {} ago ({}).",
         count(stops.len(), "task"),
         workload.name(),
-        scene.now - last.at,
+        cluster.now - last.at,
         last.reason
     );
     let next_steps = vec![Step::look(
@@ -177,6 +186,71 @@ fn gave_up(scene: &Scene, workload: &WorkloadId, tasks: &[&Task]) -> Option<Warn
     Some(Warning {
         urgent: true,
         next_steps,
-        ..warning(scene, WarningCode::GaveUp, workload, None, summary)
+        ..warning(cluster, WarningCode::GaveUp, workload, None, summary)
+    })
+}
+
+/// When ECS lately began to undo a deployment, and what had failed it.
+pub fn failure_rolled_back(service: &Service, now: Time) -> Option<(Time, Trigger, &ServiceEvent)> {
+    let mut recent = service
+        .events
+        .iter()
+        .take_while(|event| now - event.at <= RECENT);
+    let rollback = recent.find(|event| event.is_rollback())?;
+
+    // The two events come within a second of each other, in either order.
+    let mut nearby = service
+        .events
+        .iter()
+        .filter(|event| (event.at - rollback.at).0.abs() <= 60);
+    let failure = nearby.find_map(|event| match event.kind() {
+        EventKind::DeploymentFailed(trigger) => Some((rollback.at, trigger, event)),
+        _ => None,
+    });
+    failure.or(Some((rollback.at, Trigger::Other, rollback)))
+}
+
+fn rolled_back(cluster: &ClusterIndex, service: &Service) -> Option<Warning> {
+    let (at, trigger, event) = failure_rolled_back(service, cluster.now)?;
+    let rollout = cluster
+        .snapshot
+        .service_deployments
+        .get(&service.name)
+        .filter(|rollout| rollout.rolled_back_at.is_some());
+    let alarms = and(rollout
+        .into_iter()
+        .flat_map(|rollout| &rollout.triggered_alarms));
+    let by = match trigger {
+        _ if !alarms.is_empty() => format!(" by the alarm {alarms}"),
+        Trigger::Alarm => " by an alarm".to_owned(),
+        Trigger::CircuitBreaker => " by the circuit breaker".to_owned(),
+        Trigger::Other => String::new(),
+    };
+
+    let back_to = service.primary().map_or(String::new(), |deployment| {
+        format!(" It is on {} now.", deployment.definition)
+    });
+    let summary = format!(
+        "A deployment of {} was rolled back{by} {} ago.{back_to}",
+        service.name,
+        cluster.now - at
+    );
+    let reason = rollout.and_then(|rollout| rollout.rollback_reason.as_ref());
+    Some(Warning {
+        details: reason
+            .into_iter()
+            .chain([&event.message])
+            .map(Text::to_string)
+            .collect(),
+        next_steps: step(cluster, &Remedy::ReadEvents(service))
+            .into_iter()
+            .collect(),
+        ..warning(
+            cluster,
+            WarningCode::RolledBack,
+            &service.workload(),
+            None,
+            summary,
+        )
     })
 }

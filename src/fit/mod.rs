@@ -6,6 +6,7 @@ mod room;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod trunking;
 
 pub use query::{Query, Value};
 pub use request::Request;
@@ -13,6 +14,7 @@ pub use room::Room;
 pub use rules::{Candidate, eligibility, missing_attributes, subject_value};
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
+pub use trunking::can_trunk;
 
 /// Three-valued truth, ordered so that `min` is "and" and `max` is "or".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,6 +116,21 @@ impl Fit {
     /// Not ruled out.
     pub fn is_possible(self) -> bool {
         self.failed == 0
+    }
+
+    /// Whether attributes and constraints leave a host in the running.
+    pub fn is_allowed(self) -> bool {
+        const RULES: [Reason; 4] = [
+            Reason::Architecture,
+            Reason::Attribute,
+            Reason::Zone,
+            Reason::MemberOf,
+        ];
+        !RULES.iter().any(|rule| self.fails(*rule))
+    }
+
+    pub fn is_in_doubt(self, reason: Reason) -> bool {
+        self.doubted & (1 << reason as u16) != 0
     }
 
     pub fn fails(self, reason: Reason) -> bool {

@@ -1,6 +1,6 @@
 //! The resources that a host has left, or that a new one would have.
 
-use super::{Fit, Reason, Request, Verdict};
+use super::{Fit, Reason, Request, Verdict, can_trunk, trunking::trunked_tasks};
 use crate::model::*;
 
 /// An amount that is at least `sure` and at most `most`.
@@ -40,24 +40,14 @@ pub struct Room {
     pub ports_taken: Vec<Port>,
 }
 
-/// Tasks that a trunked host takes. Only the figures that AWS's guide was seen to give are here.
-fn trunked_enis(type_name: &str) -> Option<u32> {
-    match type_name {
-        "c5.large" => Some(10),
-        "g5.xlarge" => Some(6),
-        "g5.2xlarge" => Some(19),
-        _ => None,
-    }
-}
-
-fn eni_limit(host: &Host, kind: Option<&InstanceType>) -> Range<u32> {
+fn eni_limit(type_name: &str, kind: Option<&InstanceType>, trunked: bool) -> Range<u32> {
     let plain = kind.map(|kind| kind.max_enis.saturating_sub(1));
-    let trunked = host.attributes.contains_key("ecs.awsvpc-trunk-id");
-    match if trunked {
-        trunked_enis(host.type_name())
+    let limit = if trunked {
+        trunked_tasks(type_name)
     } else {
         plain
-    } {
+    };
+    match limit {
         Some(limit) => Range::exactly(limit),
         None => Range {
             sure: plain.unwrap_or(1),
@@ -91,7 +81,7 @@ impl Room {
             total_gpus: host.registered.gpus.len() as u32,
             slice: kind.map_or_else(|| slice_by_name(host.type_name()), |kind| kind.slice),
             shareable,
-            enis: eni_limit(host, kind),
+            enis: eni_limit(host.type_name(), kind, host.is_trunked()),
             ports_taken: resources.ports_taken.clone(),
         }
     }
@@ -163,13 +153,77 @@ impl Room {
         }
     }
 
-    /// Sets aside what daemons take on every host.
-    pub fn less(mut self, (cpu, memory): (Cpu, MiB)) -> Self {
+    /// A new host where the account has opted in to ENI trunking.
+    pub fn trunked(mut self, kind: &InstanceType) -> Self {
+        self.enis = eni_limit(&kind.name, Some(kind), can_trunk(&kind.name));
+        self
+    }
+
+    /// Gives `tasks` such tasks what they ask for.
+    pub fn take(&mut self, request: &Request, tasks: u32) {
+        if tasks == 0 {
+            return;
+        }
+        self.deduct(
+            Cpu(request.cpu.0.saturating_mul(tasks)),
+            MiB(request.memory.0.saturating_mul(tasks)),
+            if request.eni { tasks } else { 0 },
+        );
+        self.ports_taken.extend(&request.ports);
+
+        match request.gpu {
+            GpuRequest::None => {}
+            GpuRequest::Whole(gpus) => self.dedicate(gpus.saturating_mul(tasks)),
+            GpuRequest::Shared(memory) => self.share(memory, tasks),
+            GpuRequest::All | GpuRequest::Fraction(_) | GpuRequest::Unknown => {
+                self.dedicate(self.free_gpus)
+            }
+        }
+    }
+
+    /// As it was while a task that has stopped still ran.
+    pub fn take_back(&mut self, task: &Task) {
+        self.deduct(task.cpu, task.memory, u32::from(task.has_eni));
+        self.dedicate(task.gpus().count() as u32);
+    }
+
+    fn deduct(&mut self, cpu: Cpu, memory: MiB, enis: u32) {
         self.cpu = self.cpu - cpu;
         self.memory = Range {
             sure: self.memory.sure - memory,
             most: self.memory.most - memory,
         };
+        self.enis = Range {
+            sure: self.enis.sure.saturating_sub(enis),
+            most: self.enis.most.saturating_sub(enis),
+        };
+    }
+
+    fn dedicate(&mut self, gpus: u32) {
+        self.free_gpus = self.free_gpus.saturating_sub(gpus);
+        // The idle GPUs are those with the most memory left.
+        self.shareable.sort_unstable();
+        self.shareable
+            .truncate(self.shareable.len().saturating_sub(gpus as usize));
+    }
+
+    /// Fills the fullest GPUs first.
+    fn share(&mut self, memory: MiB, mut tasks: u32) {
+        self.shareable.sort_unstable();
+        let first_idle = self.shareable.len().saturating_sub(self.free_gpus as usize);
+        for (position, left) in self.shareable.iter_mut().enumerate() {
+            let joining = left.0.checked_div(memory.0).unwrap_or(tasks).min(tasks);
+            *left = *left - MiB(memory.0.saturating_mul(joining));
+            tasks -= joining;
+            if joining > 0 && position >= first_idle {
+                self.free_gpus = self.free_gpus.saturating_sub(1);
+            }
+        }
+    }
+
+    /// Sets aside what daemons take on every host.
+    pub fn less(mut self, (cpu, memory): (Cpu, MiB)) -> Self {
+        self.deduct(cpu, memory, 0);
         self
     }
 

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::{
     demo::Drill,
-    engine::{Lens, View},
+    engine::{View, ViewOptions},
     explain::{
         Code,
         tests::{kit::*, scenarios::scenarios, seeded},
@@ -16,7 +16,7 @@ use crate::{
 const KEY: &str = "123456789012/us-east-1/ml";
 
 fn causes(snapshot: Snapshot) -> Vec<Code> {
-    View::new(snapshot, &Lens::default())
+    View::new(snapshot, &ViewOptions::default())
         .report
         .waits
         .iter()
@@ -401,10 +401,10 @@ fn the_largest_counts_overflow_nothing() {
             };
             let view = View::new(
                 serde_json::from_str(&counts.replace_all(&json, largest)).unwrap(),
-                &Lens {
+                &ViewOptions {
                     checks: true,
                     survey: true,
-                    ..Lens::default()
+                    ..ViewOptions::default()
                 },
             );
             assert!(
@@ -419,16 +419,16 @@ proptest! {
     #![proptest_config(seeded(60))]
 
     #[test]
-    fn no_number_in_a_snapshot_causes_a_panic(scene in 0..49usize, edits in prop::collection::vec((any::<prop::sample::Index>(), prop::sample::select(vec!["0", "1", "4294967295", "9223372036854775807", "-9223372036854775808"])), 1..6)) {
+    fn no_number_in_a_snapshot_causes_a_panic(cluster in 0..49usize, edits in prop::collection::vec((any::<prop::sample::Index>(), prop::sample::select(vec!["0", "1", "4294967295", "9223372036854775807", "-9223372036854775808"])), 1..6)) {
         static SCENES: std::sync::LazyLock<Vec<String>> = std::sync::LazyLock::new(|| scenarios().iter().map(|(_, world, _)| serde_json::to_string(&world.observe()).unwrap()).collect());
-        let mut json = SCENES[scene % SCENES.len()].clone();
+        let mut json = SCENES[cluster % SCENES.len()].clone();
         for (which, number) in edits {
             let numbers: Vec<_> = regex_lite::Regex::new(r#"":(\d+)[,}]"#).unwrap().captures_iter(&json).map(|found| found.get(1).unwrap().range()).collect();
             json.replace_range(which.get(&numbers).clone(), number);
         }
         let file = format!(r#"{{"format": "ecswhy-snapshot", "version": 1, "snapshots": [{json}]}}"#);
         for snapshot in snapshot_file::decode(file.as_bytes()).unwrap_or_default() {
-            let view = View::new(snapshot, &Lens { checks: true, survey: true, ..Lens::default() });
+            let view = View::new(snapshot, &ViewOptions { checks: true, survey: true, ..ViewOptions::default() });
             prop_assert!(crate::output::answer::why(&[view], None).text(80).starts_with("ml ("));
         }
     }

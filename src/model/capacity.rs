@@ -23,6 +23,8 @@ pub struct Provider {
     pub managed_draining: bool,
     /// Present for ECS Managed Instances, which has no group.
     pub managed_instances: Option<Requirements>,
+    /// Of Managed Instances.
+    pub market: Market,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -123,6 +125,19 @@ impl Group {
         let wanted: &str = process.into();
         let (_, reason) = self.suspended.iter().find(|(name, _)| name == wanted)?;
         Some(reason)
+    }
+
+    /// The suspended processes that keep it from replacing a dead member.
+    pub fn suspended_replacement(&self) -> Vec<Process> {
+        let needed = [
+            Process::HealthCheck,
+            Process::ReplaceUnhealthy,
+            Process::Terminate,
+        ];
+        needed
+            .into_iter()
+            .filter(|process| self.suspends(*process))
+            .collect()
     }
 
     pub fn suspends(&self, process: Process) -> bool {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Message, Table, Text, Time};
+use super::{Failure, Message, Table, Text, Time, stop::LAUNCH_REFUSED};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ServiceEvent {
@@ -72,14 +72,7 @@ const BEFORE_FAILURES: Table<EventKind> = &[
             "updated state to steady_state",
         ],
     ),
-    (
-        EventKind::LaunchRefused,
-        &[
-            "unable to launch instance",
-            "capacity is unavailable",
-            "limit on the number of vcpus",
-        ],
-    ),
+    (EventKind::LaunchRefused, LAUNCH_REFUSED),
     (
         EventKind::Refused(Refusal::Role),
         &["unable to assume the role"],
@@ -220,6 +213,11 @@ impl ServiceEvent {
             .split(" For more information")
             .next()
             .unwrap_or(reason)
+    }
+
+    /// Every service is asked this, so most events are spared the table.
+    pub fn is_rollback(&self) -> bool {
+        self.message.contains("olling back") && self.kind() == EventKind::RollingBack
     }
 
     pub fn kind(&self) -> EventKind {

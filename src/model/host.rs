@@ -178,6 +178,11 @@ pub struct InstanceType {
     pub instance_store_gb: u32,
 }
 
+/// `g6e` of `g6e.xlarge`.
+pub fn family_of(type_name: &str) -> &str {
+    type_name.split('.').next().unwrap_or_default()
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Subnet {
     pub zone: Zone,

@@ -1,5 +1,7 @@
 //! One cluster at one moment.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::*;
@@ -157,7 +159,7 @@ impl Snapshot {
     }
 
     /// The reservations that this cluster's groups target or its instances run in.
-    pub fn reservations_used(&self) -> std::collections::BTreeSet<&ReservationId> {
+    pub fn reservations_used(&self) -> BTreeSet<&ReservationId> {
         let running = self
             .instances
             .values()
@@ -171,6 +173,27 @@ impl Snapshot {
             .filter_map(|instance| instance.reservation.as_ref())
             .chain(targeted)
             .collect()
+    }
+
+    /// The AMIs of its templates and instances.
+    pub fn images_in_use(&self) -> BTreeSet<&ImageId> {
+        let mut images = BTreeSet::new();
+        let of_instances = self
+            .instances
+            .values()
+            .flatten()
+            .map(|instance| &instance.image);
+        for image in self
+            .templates
+            .values()
+            .filter_map(|template| template.image.as_ref())
+            .chain(of_instances)
+        {
+            if image.starts_with("ami-") {
+                images.insert(image);
+            }
+        }
+        images
     }
 
     /// The vCPU quotas that a group's launches count against.

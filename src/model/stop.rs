@@ -51,6 +51,13 @@ pub enum PullFailure {
     Other,
 }
 
+/// How ECS says that Managed Instances or Fargate got no capacity.
+pub(super) const LAUNCH_REFUSED: &[&str] = &[
+    "unable to launch instance",
+    "capacity is unavailable",
+    "limit on the number of vcpus",
+];
+
 const HEALTH_CHECKS: Table<Failure> = &[
     (Failure::BalancerHealthCheck, &["failed elb health checks"]),
     (Failure::ContainerHealthCheck, &["health checks"]),
@@ -139,6 +146,12 @@ const PULL_FAILURES: Table<PullFailure> = &[
     ),
 ];
 
+impl Stop {
+    pub fn is_refused_launch(&self) -> bool {
+        Message::new(&self.reason).says_any(LAUNCH_REFUSED)
+    }
+}
+
 impl Failure {
     /// The failure that a stop reason, or an event that quotes one, names.
     pub fn named_in(message: &Message) -> Option<Self> {
@@ -207,7 +220,9 @@ impl Task {
         Some(match &*stop.code {
             "SpotInterruption" => Ending::SpotInterrupted,
             "TerminationNotice" => Ending::HostTerminated,
-            "TaskFailedToStart" if !self.is_placed() => Ending::NeverPlaced,
+            "TaskFailedToStart" if !self.is_placed() || stop.is_refused_launch() => {
+                Ending::NeverPlaced
+            }
             "TaskFailedToStart" => Ending::Failed(self.named_failure().unwrap_or(Failure::Start)),
             "EssentialContainerExited" => self.ending_by_exit(),
             _ => match Message::new(&stop.reason).look_up(HEALTH_CHECKS) {

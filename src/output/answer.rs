@@ -48,12 +48,14 @@ fn status(wait: &Wait, now: Time) -> String {
         Some(_) => format!(" ECS may give up on {which} at any moment."),
         None => String::new(),
     };
-    let waiting = if wait.count == 1 {
-        "1 task has waited".to_owned()
-    } else {
-        format!("{} tasks have waited up to", wait.count)
+    let age = now - wait.since;
+    let waiting = match (wait.count, wait.age_known) {
+        (1, true) => format!("1 task has waited {age}"),
+        (tasks, true) => format!("{tasks} tasks have waited up to {age}"),
+        (1, false) => "1 task is waiting; AWS does not say since when".to_owned(),
+        (tasks, false) => format!("{tasks} tasks are waiting; AWS does not say since when"),
     };
-    format!("{waiting} {}.{deadline}{outlook}", now - wait.since)
+    format!("{waiting}.{deadline}{outlook}")
 }
 
 fn path(page: &mut Page, wait: &Wait) {

@@ -93,7 +93,7 @@ impl Page {
                 format!("{:5}{}. ", if index == 0 { "Next" } else { "" }, index + 1),
                 &step.text,
             );
-            if !step.is_harmless() {
+            if step.changes_something {
                 self.labelled(Role::Risk, " ".repeat(8), format!("Risk: {}.", step.risk));
             }
             if let Some(command) = &step.command {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    explain::{Arrival, Pool, Scene, Site},
+    explain::{Arrival, ClusterIndex, IndexedHost, Pool},
     model::*,
 };
 
@@ -93,15 +93,15 @@ impl GpuTotals {
     }
 }
 
-fn registered(scene: &Scene, site: &Site) -> HostRow {
-    let (host, snapshot) = (site.host, scene.snapshot);
-    let leaking = site.leaked_gpus() > 0;
+fn registered(cluster: &ClusterIndex, host: &IndexedHost) -> HostRow {
+    let snapshot = cluster.snapshot;
+    let leaking = host.leaked_gpus() > 0;
     let cell = |id: &GpuId| {
-        let holder = site
+        let holder = host
             .holders()
             .find(|task| task.gpus().any(|own| own == id))
             .map(|task| task.id.clone());
-        let shared = site.room.slice.is_some()
+        let shared = host.room.slice.is_some()
             || host
                 .devices
                 .iter()
@@ -115,12 +115,13 @@ fn registered(scene: &Scene, site: &Site) -> HostRow {
     };
     let mut cells: Vec<_> = host.registered.gpus.iter().map(cell).collect();
     cells.resize(
-        cells
-            .len()
-            .max(site.kind.map_or(0, |kind| kind.gpus.min(64) as usize)),
+        cells.len().max(
+            host.instance_type
+                .map_or(0, |kind| kind.gpus.min(64) as usize),
+        ),
         (Cell::Missing, None),
     );
-    let mut holders: Vec<_> = site
+    let mut holders: Vec<_> = host
         .holders()
         .filter(|task| cells.is_empty() || task.gpus().next().is_some())
         .map(|task| task.workload.clone())
@@ -134,9 +135,9 @@ fn registered(scene: &Scene, site: &Site) -> HostRow {
         provider: host.provider.clone(),
         type_name: host.type_name().into(),
         zone: host.zone().unwrap_or_default().into(),
-        market: site.instance.map(|instance| instance.market),
+        market: host.ec2.map(|instance| instance.market),
         state: match host.status {
-            _ if site.lacks_gpus() => HostState::NoGpu,
+            _ if host.lacks_gpus() => HostState::NoGpu,
             _ if snapshot.spot_notices.get(&host.instance).is_some() => HostState::SpotNotice,
             _ if host.disconnected_since.is_some() => HostState::Disconnected,
             _ if host.impaired.is_some() => HostState::Impaired,
@@ -164,17 +165,19 @@ fn registered(scene: &Scene, site: &Site) -> HostRow {
     }
 }
 
-pub fn rows(scene: &Scene, pools: &[Pool]) -> Vec<HostRow> {
-    let snapshot = scene.snapshot;
-    let mut rows: Vec<_> = scene
-        .sites
+pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<HostRow> {
+    let snapshot = cluster.snapshot;
+    let mut rows: Vec<_> = cluster
+        .hosts
         .iter()
-        .map(|site| registered(scene, site))
+        .map(|host| registered(cluster, host))
         .collect();
     for (pool, newcomer) in pools
         .iter()
         .filter(|_| snapshot.is_whole(Kind::Hosts))
-        .flat_map(|pool| pool.newcomers.iter().map(move |own| (pool, own)))
+        .flat_map(|pool| pool.newcomers.iter().map(move |newcomer| (pool, newcomer)))
+        // One that is still registering has its row already.
+        .filter(|(_, newcomer)| cluster.host(&newcomer.member.instance).is_none())
     {
         let (member, instance) = (
             newcomer.member,

@@ -8,7 +8,7 @@ pub use hosts::{Cell, GpuTotals, HostRow, HostState};
 pub use pools::{BlockRow, PoolRow};
 pub use timeline::{Lane, Moment, StopRow};
 
-use crate::explain::{Pool, Scene};
+use crate::explain::{ClusterIndex, Pool};
 
 #[derive(Debug, Default)]
 pub struct Survey {
@@ -24,15 +24,15 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn new(scene: &Scene, pools: &[Pool]) -> Self {
-        let hosts = hosts::rows(scene, pools);
+    pub fn new(cluster: &ClusterIndex, pools: &[Pool]) -> Self {
+        let hosts = hosts::rows(cluster, pools);
         Self {
             gpus: GpuTotals::of(&hosts),
             hosts,
-            pools: pools::rows(scene, pools),
-            blocks: pools::blocks(scene),
-            timeline: timeline::moments(scene),
-            stops: timeline::stops(scene),
+            pools: pools::rows(cluster, pools),
+            blocks: pools::blocks(cluster),
+            timeline: timeline::moments(cluster),
+            stops: timeline::stops(cluster),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     explain::{
-        Code, Pool, Scene,
+        ClusterIndex, Code, Pool,
         blocks::{Care, Window, care},
     },
     history::Registration,
@@ -49,10 +49,10 @@ pub struct FoldedError {
     pub last: Time,
 }
 
-fn errors(scene: &Scene, pool: &Pool) -> Vec<FoldedError> {
+fn errors(cluster: &ClusterIndex, pool: &Pool) -> Vec<FoldedError> {
     let market = pool
         .group
-        .map(|group| scene.snapshot.market_of(group))
+        .map(|group| cluster.snapshot.market_of(group))
         .unwrap_or_default();
     let mut folded = BTreeMap::new();
     for activity in pool.activities.iter().filter(|own| own.is_failed_launch()) {
@@ -85,8 +85,8 @@ fn errors(scene: &Scene, pool: &Pool) -> Vec<FoldedError> {
     errors
 }
 
-pub fn rows(scene: &Scene, pools: &[Pool]) -> Vec<PoolRow> {
-    let (snapshot, now) = (scene.snapshot, scene.now);
+pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<PoolRow> {
+    let (snapshot, now) = (cluster.snapshot, cluster.now);
     let mut waiting: BTreeMap<_, Vec<u32>> = BTreeMap::new();
     for task in snapshot.tasks.values().filter(|task| !task.on_fargate()) {
         let until = if task.host.is_some() {
@@ -141,12 +141,12 @@ pub fn rows(scene: &Scene, pools: &[Pool]) -> Vec<PoolRow> {
             .get(&pool.provider.name)
             .cloned()
             .unwrap_or_else(|| vec![0; 60]),
-        errors: errors(scene, pool),
+        errors: errors(cluster, pool),
         launches: pool.group.and_then(|group| {
             let hosts = pool
-                .sites
+                .hosts
                 .iter()
-                .filter_map(|site| Registration::of(snapshot, site.host))
+                .filter_map(|host| Registration::of(snapshot, host.record))
                 .map(|own| (own.instance.clone(), own));
             plan::launches(
                 &plan::requests(snapshot, group, pool.activities, &hosts.collect()),
@@ -193,12 +193,12 @@ pub struct BlockRow {
     pub care: Care,
 }
 
-pub fn blocks(scene: &Scene) -> Vec<BlockRow> {
-    let (snapshot, used) = (scene.snapshot, scene.snapshot.reservations_used());
+pub fn blocks(cluster: &ClusterIndex) -> Vec<BlockRow> {
+    let (snapshot, used) = (cluster.snapshot, cluster.snapshot.reservations_used());
     let shown = |own: &&Reservation| {
         let current = own
             .ends_at
-            .is_some_and(|end| scene.now - end < Secs::days(1))
+            .is_some_and(|end| cluster.now - end < Secs::days(1))
             && own.state != "cancelled";
         current || own.interruptible && own.state == "active" || used.contains(&own.id)
     };
@@ -212,8 +212,8 @@ pub fn blocks(scene: &Scene) -> Vec<BlockRow> {
             extend_by: window.extend_by(),
             checkpoint_by: window
                 .reclaim_at()
-                .map(|at| at - scene.thresholds.checkpoint_margin),
-            care: care(scene, window),
+                .map(|at| at - cluster.thresholds.checkpoint_margin),
+            care: care(cluster, window),
         }
     };
     let mut rows: Vec<_> = snapshot
@@ -224,7 +224,7 @@ pub fn blocks(scene: &Scene) -> Vec<BlockRow> {
         .collect();
     rows.sort_by_key(|row| {
         (
-            row.reservation.ends_at.is_none_or(|end| end < scene.now),
+            row.reservation.ends_at.is_none_or(|end| end < cluster.now),
             row.reservation.ends_at,
         )
     });

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
-    explain::{Code, Scene},
+    explain::{ClusterIndex, Code},
     model::*,
 };
 
@@ -36,10 +36,10 @@ pub struct Moment {
     pub bad: bool,
 }
 
-pub fn moments(scene: &Scene) -> Vec<Moment> {
-    let (snapshot, mut events) = (scene.snapshot, Vec::new());
+pub fn moments(cluster: &ClusterIndex) -> Vec<Moment> {
+    let (snapshot, mut events) = (cluster.snapshot, Vec::new());
     let mut add = |lane, at: Time, subject: &str, text: &dyn Fn() -> String, bad| {
-        if scene.now - at <= SPAN {
+        if cluster.now - at <= SPAN {
             events.push(Moment {
                 lane,
                 first: at,
@@ -138,7 +138,7 @@ pub fn moments(scene: &Scene) -> Vec<Moment> {
                 .filter_map(|task| Some(task.stop.as_ref()?.at));
             add(
                 Lane::Drain,
-                stops.max().unwrap_or(scene.now),
+                stops.max().unwrap_or(cluster.now),
                 provider,
                 &|| format!("{} is draining", host.instance),
                 false,
@@ -235,13 +235,13 @@ pub struct StopRow {
     pub reasons: String,
 }
 
-pub fn stops(scene: &Scene) -> Vec<StopRow> {
+pub fn stops(cluster: &ClusterIndex) -> Vec<StopRow> {
     let row = |(workload, tasks): (&&WorkloadId, &Vec<&Task>)| {
         let stopped = || {
             tasks
                 .iter()
                 .filter_map(|task| Some((*task, task.stop.as_deref()?)))
-                .filter(|(_, stop)| scene.now - stop.at <= Secs::hours(1))
+                .filter(|(_, stop)| cluster.now - stop.at <= Secs::hours(1))
         };
         let mut tally = BTreeMap::new();
         stopped()
@@ -262,7 +262,7 @@ pub fn stops(scene: &Scene) -> Vec<StopRow> {
         })
         .filter(|row| row.stops > 0)
     };
-    let mut rows: Vec<_> = scene.workloads.iter().filter_map(row).collect();
+    let mut rows: Vec<_> = cluster.workloads.iter().filter_map(row).collect();
     rows.sort_by_key(|row| std::cmp::Reverse((row.failed, row.stops)));
     rows
 }

@@ -14,7 +14,7 @@ use super::{
     pages,
 };
 use crate::{
-    engine::{Change, Controls, Interest, Lens, Slot, Tracker, View},
+    engine::{Change, Controls, Interest, Slot, Tracker, View, ViewOptions},
     model::*,
     output::Page,
 };
@@ -32,7 +32,7 @@ pub struct Options {
     pub bell: bool,
     pub look: Look,
     pub keymap: Keymap,
-    pub lens: Lens,
+    pub view_options: ViewOptions,
     pub history: Option<PathBuf>,
     pub zone: jiff::tz::TimeZone,
 }
@@ -175,9 +175,10 @@ impl App {
             } else {
                 followed.view.snapshot.taken_at
             };
-            let events = followed
-                .tracker
-                .update(&followed.view, now, self.options.lens.thresholds);
+            let events =
+                followed
+                    .tracker
+                    .update(&followed.view, now, self.options.view_options.thresholds);
             let alarming = events.iter().any(|event| {
                 matches!(
                     event.change,
@@ -265,7 +266,7 @@ impl App {
     }
 
     pub fn staleness(&self, view: &View) -> Option<Secs> {
-        view.staleness(self.now(), self.options.lens.thresholds.stale_after)
+        view.staleness(self.now(), self.options.view_options.thresholds.stale_after)
             .filter(|_| self.held.is_none() && self.options.mode == Mode::Live)
     }
 

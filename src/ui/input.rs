@@ -16,7 +16,7 @@ use super::{
     pages,
 };
 use crate::{
-    engine::{Lens, View},
+    engine::{View, ViewOptions},
     history::{Database, FRAME_LIFE, Seek},
     model::*,
     output::Role,
@@ -231,14 +231,14 @@ impl App {
     }
 
     pub fn show_past(&mut self, snapshots: Vec<Snapshot>) {
-        let lens = Lens {
+        let view_options = ViewOptions {
             checks: true,
-            ..self.options.lens.clone()
+            ..self.options.view_options.clone()
         };
         self.held = Some(Held::Past(
             snapshots
                 .into_iter()
-                .map(|snapshot| Arc::new(View::new(snapshot, &lens)))
+                .map(|snapshot| Arc::new(View::new(snapshot, &view_options)))
                 .collect(),
         ));
         self.relist();

@@ -65,7 +65,7 @@ pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<
     let (mut app, to_loop) = (App::new(options), sender.clone());
     let controls = engine::start(
         feed,
-        app.options.lens.clone(),
+        app.options.view_options.clone(),
         app.controls(),
         move |update| drop(to_loop.send(Message::Engine(update))),
     );

@@ -8,7 +8,7 @@ use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, style::Color};
 use super::*;
 use crate::{
     demo::Drill,
-    engine::{Lens, View},
+    engine::{View, ViewOptions},
     explain::tests::kit::*,
     history::{Retention, Writer},
     model::*,
@@ -19,10 +19,10 @@ fn console(mode: Mode, snapshots: Vec<Snapshot>) -> App {
         Look::new(None, None, Depth::True, false).unwrap(),
         Keymap::new(&Default::default()).unwrap(),
     );
-    let lens = Lens {
+    let view_options = ViewOptions {
         survey: true,
         checks: true,
-        ..Lens::default()
+        ..ViewOptions::default()
     };
     let mut app = App::new(Options {
         mode,
@@ -30,7 +30,7 @@ fn console(mode: Mode, snapshots: Vec<Snapshot>) -> App {
         bell: true,
         look,
         keymap,
-        lens,
+        view_options,
         history: None,
         zone: jiff::tz::TimeZone::fixed(jiff::tz::offset(-8)),
     });
@@ -48,7 +48,10 @@ fn demo() -> App {
 
 impl App {
     fn show_live(&mut self, slot: usize, snapshot: Snapshot) {
-        self.receive((slot, 0), Arc::new(View::new(snapshot, &self.options.lens)));
+        self.receive(
+            (slot, 0),
+            Arc::new(View::new(snapshot, &self.options.view_options)),
+        );
     }
 
     fn typed(&mut self, keys: &str) -> &mut Self {

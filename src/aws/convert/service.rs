@@ -254,5 +254,12 @@ pub fn provider(source: &sdk::CapacityProvider) -> Provider {
             .and_then(|group| group.managed_draining())
             .is_none_or(|state| state.as_str() != "DISABLED"),
         managed_instances: managed,
+        market: match source
+            .managed_instances_provider()
+            .and_then(|managed| managed.instance_launch_template()?.capacity_option_type())
+        {
+            Some(option) if option.as_str() == "SPOT" => Market::Spot,
+            _ => Market::OnDemand,
+        },
     }
 }

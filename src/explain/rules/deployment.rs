@@ -1,245 +1,209 @@
-//! Deployments that stand in their own way.
+//! Services for which ECS makes no task, or whose rollout does not go on.
 
+use super::{scaling::ways_to_grow, under_way::PLACEMENT_LIMIT};
 use crate::{
     explain::{
-        Batch, Case, Code, Finding, Rank, Scene, Site, Step,
-        words::{and, count},
+        Case, Code, Finding, Pace, Rank, Remedy, State, Supply, Unplaced,
+        ledger::old_tasks_may_stop,
     },
-    fit::{Reason, Request},
     model::*,
 };
 
-fn is_old(case: &Case, task: &Task) -> bool {
-    let owner = case
-        .batch
+/// A Lambda function runs for at most this long. One that keeps asking for more time needs a look.
+const FUNCTION_LIMIT: Secs = Secs::minutes(15);
+const USUAL_FUNCTION: Secs = Secs::minutes(2);
+
+pub enum Hold<'a> {
+    /// `None` for an event that is in no table.
+    Refused(Option<Refusal>, &'a ServiceEvent),
+    Paused(&'a ServiceDeployment, &'a Hook),
+    NoTaskSet,
+    /// These old tasks may not be stopped.
+    Protected(Vec<&'a Task>),
+    Limits(&'a Service),
+    Deadlock(&'a Service),
+    Failed(&'a Text),
+}
+
+pub fn refused<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
+    let demand = case.demand;
+    // Tasks that exist contradict a refusal to create them.
+    let is_uncreated = demand.missing > 0 && case.cluster.snapshot.knows_tasks_of(&demand.workload);
+    let service = demand
         .service
-        .and_then(|service| service.deployment_of(task));
-    task.workload == case.batch.workload
-        && owner
-            .zip(case.batch.deployment)
-            .is_some_and(|(own, new)| own.id != new.id)
+        .filter(|_| is_uncreated && demand.state != State::Held)?;
+
+    let is_news = |kind: EventKind| kind.is_complaint() || kind == EventKind::Unknown;
+    let finding = match (demand.events.complaint(), demand.events.newest(is_news)) {
+        (Some((EventKind::Refused(refusal), event)), _) => Finding::new(
+            Code::TaskRefused,
+            Rank::Reported,
+            Hold::Refused(Some(refusal), event),
+        )
+        .retried_if(matches!(refusal, Refusal::Throttled | Refusal::Internal)),
+        // With no word of trouble in it, an event may be harmless. It counts once the task is late.
+        (_, Some((EventKind::Unknown, event))) if case.waited() > PLACEMENT_LIMIT => {
+            let has_room = case
+                .unplaced
+                .as_ref()
+                .is_none_or(|unplaced| unplaced.grant.supply == Supply::Room);
+            let rank = if has_room { Rank::NoTask } else { Rank::Full };
+            Finding::new(Code::TaskRefused, rank, Hold::Refused(None, event))
+        }
+        _ => return None,
+    };
+    Some(finding.remedy(Remedy::ReadEvents(service)))
 }
 
-/// Whether ECS may stop an old task before a new one runs.
-pub(super) fn may_stop_first(service: &Service) -> bool {
-    service.rollout == Rollout::Rolling && service.running() > service.floor()
-}
-
-/// How to give a rolling deployment room: a higher ceiling if `start_first`, and a lower floor.
-pub fn deployment_steps(scene: &Scene, service: &Service, start_first: bool) -> Vec<Step> {
-    let update = |minimum: u32, maximum: u32| {
-        let template = "ecs update-service --cluster {cluster} --service {} --deployment-configuration minimumHealthyPercent={},maximumPercent={}";
-        scene.aws(template, &[&service.name, &minimum, &maximum])
-    };
-    let desired = service.desired.max(1);
-    let (maximum, minimum) = (
-        100 + 100u32.div_ceil(desired),
-        100 - 100u32.div_ceil(desired),
-    );
-    let raise = Step::change(
-        format!("Raise maximumPercent to {maximum}, so that a new task starts first."),
-        "needs room for one more task",
-    )
-    .run(update(service.min_healthy_percent, maximum));
-    let risk = match desired {
-        1 => format!(
-            "AN OUTAGE: {} has one task, and nothing serves until the new one is ready",
-            service.name
-        ),
-        _ => format!(
-            "only {} of {desired} tasks serve during each swap",
-            desired - 1
-        ),
-    };
-    let lower = Step::change(
-        format!("Or lower minimumHealthyPercent to {minimum}, so that an old task stops first."),
-        risk,
-    )
-    .run(update(minimum, service.max_percent));
-    let caution = if service.guarded {
-        "; add its circuit breaker, alarms and hooks to the command, or they may be reset"
-    } else {
-        ""
-    };
-    start_first
-        .then_some(raise)
-        .into_iter()
-        .chain([lower])
-        .map(|step| Step {
-            risk: step.risk + caution,
-            ..step
-        })
-        .collect()
-}
-
-pub fn deployment_limits(scene: &Scene, batch: &Batch) -> Option<Finding> {
-    let service = batch
+pub fn paused<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
+    let service = case
+        .demand
         .service
-        .filter(|service| service.rollout == Rollout::Rolling && !service.daemon)?;
-    let has_old = service
-        .deployments
+        .filter(|_| case.demand.state == State::Held)?;
+    let rollout = case
+        .cluster
+        .snapshot
+        .service_deployments
+        .get(&service.name)?;
+    let hook = rollout
+        .hooks
         .iter()
-        .any(|deployment| !deployment.primary && deployment.running > 0);
-    if !batch.tasks.is_empty()
-        || !has_old
-        || service.running() < service.ceiling()
-        || may_stop_first(service)
+        .min_by_key(|hook| hook.function.is_some())?;
+
+    let finding = Finding::new(
+        Code::DeployPaused,
+        Rank::Reported,
+        Hold::Paused(rollout, hook),
+    );
+    Some(match hook.function {
+        Some(_) => finding.paced(Pace {
+            since: rollout.updated_at,
+            limit: FUNCTION_LIMIT,
+            remaining: USUAL_FUNCTION,
+        }),
+        None => finding.remedy(Remedy::ContinueDeployment(rollout, hook)),
+    })
+}
+
+pub fn no_task_set<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
+    case.demand
+        .service
+        .filter(|service| service.deployments.is_empty() && case.demand.state == State::Held)?;
+    Some(Finding::new(Code::NoTaskSet, Rank::NoTask, Hold::NoTaskSet))
+}
+
+pub fn protected<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
+    let (cluster, demand) = (case.cluster, case.demand);
+    let service = demand
+        .service
+        .filter(|service| service.rollout == Rollout::Rolling && service.is_rolling_out())?;
+    let needs_old_places = match &case.unplaced {
+        Some(unplaced) if demand.due() > 0 => {
+            unplaced.grant.supply == Supply::None && demand.queued == 0
+        }
+        _ => demand.due() == 0 || demand.state == State::Held,
+    };
+    if !needs_old_places {
+        return None;
+    }
+
+    let tasks = cluster.tasks_of(&demand.workload).iter().copied();
+    let old: Vec<_> = tasks
+        .filter(|task| task.is_live() && demand.replaces(task))
+        .collect();
+    let known: Vec<_> = old
+        .iter()
+        .copied()
+        .filter(|task| cluster.is_protected(task))
+        .collect();
+    let is_reported = demand.events.newest_of(EventKind::TasksProtected).is_some();
+    let is_unread = !cluster.snapshot.is_whole(Kind::Protections);
+    if old.is_empty()
+        || (known.len() < old.len() && !(is_reported && (is_unread || demand.state == State::Held)))
     {
         return None;
     }
-    let summary = format!(
-        "The deployment can neither start nor stop a task: maximumPercent {} allows {}, and minimumHealthyPercent {} keeps {}.",
-        service.max_percent,
-        count(service.ceiling(), "task"),
-        service.min_healthy_percent,
-        service.floor()
+
+    // Where the new tasks lack hosts, those are the better cure: protection is there for a reason.
+    let rank = if demand.due() > 0 && demand.state != State::Held {
+        Rank::Aside
+    } else {
+        Rank::NoTask
+    };
+    let protected = if known.is_empty() { old } else { known };
+    let start_first = (demand.queued > 0).then_some(Remedy::RaiseMaximumPercent(service));
+    let finding = Finding::new(
+        Code::TasksProtected,
+        rank,
+        Hold::Protected(protected.clone()),
     );
     Some(
-        Finding::new(Code::DeployLimits, Rank::NoTask, summary)
-            .inferred(
-                Kind::Services,
-                format!(
-                    "Desired {}, running {}. The maximum rounds down and the minimum up.",
-                    service.desired,
-                    service.running()
-                ),
-            )
-            .steps(deployment_steps(scene, service, true)),
+        finding
+            .remedies(start_first)
+            .remedy(Remedy::Unprotect(protected)),
     )
 }
 
-/// The hosts that would take a new task if the old ones left, with those tasks and the room that they would leave.
-pub(super) fn held_by_old<'a>(case: &Case<'a>) -> Vec<(&'a Site<'a>, Vec<&'a Task>, u32)> {
-    if case
-        .batch
-        .service
-        .is_none_or(|service| service.deployments.len() < 2)
-    {
-        return Vec::new();
+pub fn limits<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
+    let demand = case.demand;
+    let service = demand.service?;
+    let is_stuck = demand.queued > 0
+        && service.ceiling() <= service.floor()
+        && !old_tasks_may_stop(case.cluster, demand, 0);
+    if demand.due() > 0 || !is_stuck {
+        return None;
     }
-    let held = |(site, fit): &(&'a Site<'a>, crate::fit::Fit)| {
-        let old: Vec<_> = site.holders().filter(|task| is_old(case, task)).collect();
-        if old.is_empty() || fit.is_possible() || !site.host.takes_tasks() {
-            return None;
-        }
-        let mut room = site.room.clone();
-        for task in &old {
-            let own: Option<Request> = case.scene.request_of(task);
-            room.release(task, own.as_ref().or(Some(&case.request)));
-        }
-        let new_here = site
-            .holders()
-            .any(|task| task.workload == case.batch.workload && !is_old(case, task));
-        let slots = room.slots(&case.request);
-        (slots > 0 && !(fit.fails(Reason::DistinctInstance) && new_here))
-            .then_some((*site, old, slots))
-    };
-    case.allowed().filter_map(held).collect()
+    let remedies = [
+        Remedy::RaiseMaximumPercent(service),
+        Remedy::LowerMinimumPercent(service),
+    ];
+    Some(Finding::new(Code::DeployLimits, Rank::NoTask, Hold::Limits(service)).remedies(remedies))
 }
 
-pub fn deadlock(case: &Case) -> Option<Finding> {
-    let service = case
-        .batch
-        .service
-        .filter(|service| !service.daemon && !may_stop_first(service))?;
-    let stuck = match case.pool {
-        None => "no provider adds hosts".to_owned(),
-        Some(pool) if !pool.scales() => format!("{} does not scale", pool.provider.name),
-        Some(pool) if pool.at_max() && case.hosts_coming() == 0 => {
-            format!("{} is at its maximum", pool.name())
-        }
-        Some(_) => return None,
-    };
-    let held = held_by_old(case);
-    // Once one new task is up, ECS stops an old one and the rollout moves on.
-    let moving = case.room_for > 0 && service.rollout == Rollout::Rolling;
-    let (site, ..) = held.first().filter(|_| !moving)?;
-    let rank = if case.covers_most(held.iter().map(|(.., slots)| slots).sum()) {
-        Rank::Mend
-    } else {
-        Rank::Aside
-    };
-    let old = and(held
-        .iter()
-        .flat_map(|(_, old, _)| old)
-        .map(|task| task.id.short()));
-    let summary =
-        format!("The old tasks hold what the new ones need and may not stop first, and {stuck}.");
-    let rolling = service.rollout == Rollout::Rolling;
-    let rule = if rolling {
-        format!(
-            "minimumHealthyPercent {} keeps {} running.",
-            service.min_healthy_percent,
-            count(service.floor(), "task")
-        )
-    } else {
-        "A blue/green deployment keeps every old task until the new ones serve.".to_owned()
-    };
-    let hosts = if rolling { 1 } else { case.hosts_needed() };
-    let add = match case.group() {
-        Some((pool, group)) if pool.scales() => {
-            super::raise_maximum(case.scene, group, group.max.saturating_add(hosts))
-        }
-        _ => Step::change(
-            format!(
-                "Add {} like {} for the rollout.",
-                count(hosts, "host"),
-                site.host.instance
-            ),
-            "costs more",
-        ),
-    };
+pub fn deadlock<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
+    let service = case.demand.service.filter(|service| !service.daemon)?;
+    let no_host_comes = case
+        .pool
+        .is_none_or(|pool| !pool.scales() || (pool.at_max() && pool.is_at_rest()));
+    let turns = &case.grant.turns;
+    if !no_host_comes
+        || turns.slots == 0
+        || old_tasks_may_stop(case.cluster, case.demand, case.grant.room)
+    {
+        return None;
+    }
+
+    let covers_most = turns.slots.saturating_mul(2) > case.grant.shortfall;
+    let rank = if covers_most { Rank::Mend } else { Rank::Aside };
+    let stop_first =
+        (service.rollout == Rollout::Rolling).then_some(Remedy::LowerMinimumPercent(service));
     Some(
-        Finding::new(Code::DeployDeadlock, rank, summary)
-            .inferred(
-                Kind::Tasks,
-                format!(
-                    "Old task {old} on {} holds the place.",
-                    and(held.iter().map(|(site, ..)| &site.host.instance))
-                ),
-            )
-            .reported(Kind::Services, rule)
-            .step(add)
-            .steps(if rolling {
-                deployment_steps(case.scene, service, false)
-            } else {
-                Vec::new()
-            }),
+        Finding::new(Code::DeployDeadlock, rank, Hold::Deadlock(service))
+            .remedies(ways_to_grow(case))
+            .remedies(stop_first),
     )
 }
 
-pub fn rollout_failed(scene: &Scene, batch: &Batch) -> Option<Finding> {
-    let (service, reason) = (batch.service?, batch.deployment?.failure.as_ref()?);
-    let previous = service
+/// Back to the revision that a rollout replaces.
+pub fn roll_back<'a>(case: &Case<'a>) -> Option<Remedy<'a>> {
+    let service = case
+        .demand
+        .service
+        .filter(|service| service.rollout != Rollout::TaskSets)?;
+    let others = service
         .deployments
         .iter()
-        .find(|deployment| !deployment.primary);
-    let back = previous.map(|previous| {
-        let template = "ecs update-service --cluster {cluster} --service {} --task-definition {}";
-        Step::change(
-            format!("Roll back to {}.", previous.definition),
-            "starts a deployment",
-        )
-        .run(scene.aws(template, &[&service.name, &previous.definition]))
-    });
-    let again = scene.aws(
-        "ecs update-service --cluster {cluster} --service {} --force-new-deployment",
-        &[&service.name],
-    );
+        .filter(|old| !old.primary && old.definition != case.demand.definition);
+    let previous = others.max_by_key(|old| (old.running, old.created_at))?;
+    Some(Remedy::RollBack(service, &previous.definition))
+}
+
+pub fn failed<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
+    let reason = case.demand.deployment?.failure.as_ref()?;
+    let again = case.demand.service.map(Remedy::DeployAgain);
     Some(
-        Finding::new(
-            Code::RolloutFailed,
-            Rank::Aside,
-            "The rollout has failed: ECS starts no more of its tasks until you deploy again.",
-        )
-        .reported(Kind::Services, reason.to_string())
-        .step(back)
-        .step(
-            Step::change(
-                "Once the cause is mended, deploy again.",
-                "replaces every task",
-            )
-            .run(again),
-        ),
+        Finding::new(Code::RolloutFailed, Rank::Halted, Hold::Failed(reason))
+            .remedies(roll_back(case))
+            .remedies(again),
     )
 }

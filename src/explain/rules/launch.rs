@@ -1,176 +1,327 @@
-//! Launches that EC2 refuses.
+//! Launches that EC2 refuses, or is about to.
 
-use super::launch_steps::{Refusal, explain};
+use super::doubt::{Question, unread};
 use crate::{
-    explain::{Batch, Case, Code, Finding, Pool, Rank, Scene, words::count},
+    explain::{
+        Case, Code, Finding, LaunchRefusal, QuotaBalance, Rank, Remedy, Route, State, Unplaced,
+        blocks::Window,
+    },
     model::*,
 };
 
-/// Auto Scaling backs off between tries, but not for longer than this.
-const RECENT: Secs = Secs::minutes(30);
-const BURST: Secs = Secs::minutes(5);
+/// A refusal from longer than this before the wait began was of some other task.
+const BEFORE_THE_WAIT: Secs = Secs::minutes(5);
 
-/// The failed launches that are still the group's latest word, newest first.
-pub fn live_failures<'a>(pool: &Pool<'a>, now: Time, since: Time) -> Vec<&'a Activity> {
-    let failures = || {
-        pool.activities
-            .iter()
-            .copied()
-            .filter(|activity| activity.is_failed_launch())
-    };
-    let Some(latest) = failures()
-        .next()
-        .filter(|latest| now - latest.at <= RECENT && latest.at >= since - BURST)
-    else {
-        return Vec::new();
-    };
-    let delivered_since = pool
-        .activities
-        .iter()
-        .any(|activity| activity.is_delivered_launch() && activity.at > latest.at);
-    // An instance that will be cancelled counts as a member for a moment.
-    let retrying =
-        latest.status == ActivityStatus::Cancelled && !delivered_since && now - latest.at <= BURST;
-    if pool.unfilled() == 0 && !retrying {
-        return Vec::new();
-    }
-    // A run of failures ends at the first long pause.
-    let mut next = latest.at;
-    failures()
-        .take_while(|activity| std::mem::replace(&mut next, activity.at) - activity.at <= RECENT)
-        .collect()
+pub enum LaunchFault<'a> {
+    /// With the quota's figures, if it is one that we know.
+    Refused(LaunchRefusal<'a>, Option<QuotaBalance>),
+    QuotaAhead(QuotaBalance),
+    ReservationAhead {
+        places: u32,
+    },
+    AddressesAhead {
+        free: u32,
+    },
+    NotStarted(Window<'a>),
+    Ended(Window<'a>),
 }
 
-pub fn errors(case: &Case) -> Vec<Finding> {
-    let Some(pool) = case.pool else {
-        return Vec::new();
-    };
-    let Some(group) = pool.group else {
-        let newest_host = pool.newest_host.map(|host| host.registered_at);
-        return from_service_event(case.scene, case.batch, Some(case), newest_host)
-            .into_iter()
-            .collect();
-    };
-    let (snapshot, now) = (case.scene.snapshot, case.scene.now);
-    let failures = live_failures(pool, now, case.batch.since);
-    let retrying = failures
-        .first()
-        .is_some_and(|latest| latest.status == ActivityStatus::Cancelled)
-        && pool.unfilled() == 0;
-    if case.hosts_booting() >= case.hosts_needed() && !retrying {
-        return Vec::new();
+/// The types that a refusal is about: those that it names, or else the pool's.
+pub fn refused_types<'a>(refusal: &LaunchRefusal<'a>, pool_types: &'a [TypeName]) -> Vec<&'a str> {
+    if refusal.types.is_empty() {
+        pool_types.iter().map(|name| &**name).collect()
+    } else {
+        refusal.types.iter().copied().collect()
     }
-    let Some(latest) = failures.first() else {
-        let unread = pool.unfilled() > 0 && !snapshot.is_whole(Kind::Activities);
-        let question = format!(
-            "why {} has {} of the {} that it wants",
-            group.name,
-            group.size(),
-            count(group.desired, "host")
-        );
-        return unread
-            .then(|| Finding::undecided(Rank::LaunchError, Kind::Activities, question))
-            .into_iter()
-            .collect();
-    };
-    let market = snapshot.market_of(group);
-    let code_of = |activity: &Activity| Code::from(LaunchError::of(&activity.message, market));
-    let mut codes = Vec::new();
-    for code in failures
-        .iter()
-        .filter(|activity| latest.at - activity.at <= BURST)
-        .map(|activity| code_of(activity))
-    {
-        if !codes.contains(&code) {
-            codes.push(code);
-        }
-    }
-    let finding = |(index, code): (usize, Code)| {
-        let own: Vec<_> = failures
-            .iter()
-            .filter(|activity| code_of(activity) == code)
-            .collect();
-        let (newest, oldest) = (own.first()?, own.last()?);
-        let zones = own
-            .iter()
-            .filter_map(|activity| launch_error::zone(activity))
-            .collect();
-        let types = own
-            .iter()
-            .filter_map(|activity| launch_error::type_name(&activity.message))
-            .collect();
-        let refusal = Refusal {
-            code,
-            message: &newest.message,
-            owner: &group.name,
-            zones,
-            types,
+}
+
+fn is_unsold(snapshot: &Snapshot, refusal: &LaunchRefusal, pool_types: &[TypeName]) -> bool {
+    let types = refused_types(refusal, pool_types);
+    let sells_none = |zone: &&str| {
+        let is_unsold_there = |name: &&str| {
+            snapshot
+                .offerings
+                .get(*name)
+                .is_some_and(|sold| !sold.iter().any(|other| other == zone))
         };
-        let mut finding = explain(case.scene, Some(case), &refusal)
-            .reported(Kind::Activities, newest.message.to_string())
-            .inferred(
-                Kind::Activities,
-                format!(
-                    "{} failed since {}, the last {} ago.",
-                    count(own.len(), "launch"),
-                    oldest.at.clock(now),
-                    now - newest.at
-                ),
-            );
-        if index > 0 {
-            finding.rank = Rank::Aside;
-        }
-        Some(finding)
+        !types.is_empty() && types.iter().all(is_unsold_there)
     };
-    codes.into_iter().enumerate().filter_map(finding).collect()
+    refusal.zones.iter().any(sells_none)
 }
 
-/// Managed Instances and Fargate have no group: their launch errors come as service events and stop reasons.
-pub fn from_service_event(
-    scene: &Scene,
-    batch: &Batch,
-    case: Option<&Case>,
-    newest_host: Option<Time>,
-) -> Option<Finding> {
-    const MARKS: [&str; 3] = [
-        "Unable to launch instance",
-        "Capacity is unavailable",
-        "limit on the number of vCPUs",
-    ];
-    let events = batch
-        .events()
-        .map(|event| (event.at, &event.message, Kind::Services));
-    let stops = scene
-        .tasks_of(&batch.workload)
+fn ask_for<'a>(balance: QuotaBalance) -> Option<Remedy<'a>> {
+    let vcpus = balance.enough().filter(|_| !balance.is_raised_enough())?;
+    Some(Remedy::RequestQuota {
+        class: balance.class,
+        vcpus,
+    })
+}
+
+fn of_refusal<'a>(
+    refusal: LaunchRefusal<'a>,
+    quota: Option<QuotaBalance>,
+    rank: Rank,
+    owner: &'a str,
+) -> Finding<'a> {
+    let error = refusal.error;
+    let quota = quota.filter(|_| error == LaunchError::Quota);
+    Finding::new(error.into(), rank, LaunchFault::Refused(refusal, quota))
+        .about(quota.map_or(owner, |balance| balance.class.code))
+        .retried_if(error.is_stock_out() || quota.is_some_and(QuotaBalance::is_raised_enough))
+        .remedies(quota.and_then(ask_for))
+}
+
+fn of_group<'a>(
+    case: &'a Unplaced<'a>,
+    refusal: &LaunchRefusal<'a>,
+    rank: Rank,
+) -> Option<Finding<'a>> {
+    let snapshot = case.cluster.snapshot;
+    let (pool, group) = case.group()?;
+    let mut refusal = refusal.clone();
+    if refusal.error == LaunchError::UnsupportedConfiguration
+        && is_unsold(snapshot, &refusal, pool.types)
+    {
+        refusal.error = LaunchError::TypeNotOffered;
+    }
+
+    let look = match refusal.error {
+        LaunchError::HookAbandoned => Some(Remedy::ReadHooks(group)),
+        LaunchError::ReservationFull => {
+            let targeted = snapshot.reservations_of(group).next().map(|id| &**id);
+            id_in(refusal.message, "cr-")
+                .or(targeted)
+                .map(Remedy::ListReservationUsers)
+        }
+        LaunchError::UnsupportedConfiguration
+        | LaunchError::Template
+        | LaunchError::KmsKey
+        | LaunchError::ClientError
+        | LaunchError::ReservationUnusable
+        | LaunchError::Other => Some(Remedy::ReadTemplate(group)),
+        _ => None,
+    };
+    let quota = case
+        .account
+        .refused_quota(snapshot)
+        .map(|(class, _)| case.ledger.quota(class));
+    Some(of_refusal(refusal, quota, rank, &group.name).remedies(look))
+}
+
+pub fn refused<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
+    of_group(case, case.account.refusals.first()?, Rank::LaunchError)
+}
+
+/// What another zone or type is refused for.
+pub fn refused_elsewhere<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
+    of_group(case, case.account.refusals.get(1)?, Rank::Aside)
+}
+
+/// The latest refusal among a demand's events and its workload's stop reasons.
+pub fn refusal_by_ecs<'a>(case: &Case<'a>, market: Market) -> Option<LaunchRefusal<'a>> {
+    let event = case.demand.events.complains_of(EventKind::LaunchRefused);
+    let by_event =
+        event.map(|event| LaunchRefusal::new(&event.message, event.at, Kind::Services, market));
+
+    // ECS repeats an event only after hours, so an event stands until it is contradicted. A stop ages.
+    let stops = case
+        .cluster
+        .tasks_of(&case.demand.workload)
         .iter()
-        .filter_map(|task| task.stop.as_ref());
-    let said = events.chain(stops.map(|stop| (stop.at, &stop.reason, Kind::Tasks)));
-    let (at, message, kind) = said
-        .filter(|(_, text, _)| MARKS.iter().any(|mark| text.contains(mark)))
-        .max_by_key(|said| said.0)?;
-    // ECS repeats an event only after hours, so an event stands until a host arrives; a stop reason ages.
-    if newest_host.is_some_and(|registered| registered > at) || at < batch.since - BURST {
+        .filter_map(|task| task.stop.as_deref());
+    let recent = stops
+        .filter(|stop| stop.at >= case.demand.since - BEFORE_THE_WAIT && stop.is_refused_launch());
+    let by_stop = recent
+        .max_by_key(|stop| stop.at)
+        .map(|stop| LaunchRefusal::new(&stop.reason, stop.at, Kind::Tasks, market));
+    by_event
+        .into_iter()
+        .chain(by_stop)
+        .max_by_key(|refusal| refusal.last_at)
+}
+
+fn fargate_quota(case: &Case) -> QuotaBalance {
+    let snapshot = case.cluster.snapshot;
+    let class = QuotaClass::FARGATE;
+    let cpu = snapshot
+        .definitions
+        .get(&case.demand.definition)
+        .and_then(|definition| definition.cpu);
+    QuotaBalance {
+        class,
+        limit: snapshot.quotas.get(class.code).copied(),
+        used: snapshot.quota_use.get(class.code).copied(),
+        wanted: cpu
+            .unwrap_or_default()
+            .0
+            .saturating_mul(case.demand.due())
+            .div_ceil(Cpu::vcpus(1).0),
+        is_refusing: true,
+        raised_to: None,
+    }
+}
+
+/// Managed Instances and Fargate have no group: their launch errors come through ECS.
+pub fn refused_by_ecs<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
+    match case.demand.state {
+        State::Unplaced(Route::Fargate(market)) => {
+            let owner = if market == Market::Spot {
+                "FARGATE_SPOT"
+            } else {
+                "Fargate"
+            };
+            let quota = (market == Market::OnDemand).then(|| fargate_quota(case));
+            Some(of_refusal(
+                refusal_by_ecs(case, market)?,
+                quota,
+                Rank::Reported,
+                owner,
+            ))
+        }
+        State::Unplaced(Route::Provider(name)) => {
+            let pool = case.pool().filter(|pool| pool.group.is_none())?;
+            let refusal = refusal_by_ecs(case, pool.provider.market)?;
+            if pool
+                .newest_host
+                .is_some_and(|host| host.registered_at > refusal.last_at)
+            {
+                return None;
+            }
+            let quota = managed_instances_quota(case.unplaced.as_ref()?, &refusal);
+            Some(of_refusal(refusal, quota, Rank::LaunchError, name))
+        }
+        _ => None,
+    }
+}
+
+fn managed_instances_quota(case: &Unplaced, refusal: &LaunchRefusal) -> Option<QuotaBalance> {
+    let kind = case.account.first_type(case.cluster.snapshot)?;
+    let class = QuotaClass::of(
+        &kind.name,
+        launch_error::market(refusal.message).unwrap_or(case.pool?.provider.market),
+    )?;
+    let mut balance = case.ledger.quota(class);
+    balance.limit = balance.limit.or(launch_error::vcpu_limit(refusal.message));
+    balance.wanted = balance
+        .wanted
+        .saturating_add(kind.vcpus.saturating_mul(case.hosts_needed()));
+    balance.is_refusing = true;
+    Some(balance)
+}
+
+pub fn quota_ahead<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
+    let balance = case.ledger.quota_in_the_way(case.account)?;
+    let finding = Finding::new(
+        Code::QuotaExceeded,
+        Rank::LimitAhead,
+        LaunchFault::QuotaAhead(balance),
+    );
+    Some(finding.about(balance.class.code).remedies(ask_for(balance)))
+}
+
+pub fn reservation_ahead<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
+    let snapshot = case.cluster.snapshot;
+    let (_, group) = case.group()?;
+    let places = case
+        .account
+        .reserved_places(snapshot)
+        .filter(|places| *places < case.account.launches_needed)?;
+
+    let block = snapshot
+        .reservations_of(group)
+        .filter_map(|id| snapshot.reservations.get(id))
+        .find(|reservation| reservation.is_block);
+    let another = block.map(|like| Remedy::FindBlock {
+        like,
+        hosts: case.account.launches_needed - places,
+    });
+    let finding = Finding::new(
+        Code::ReservationFull,
+        Rank::LimitAhead,
+        LaunchFault::ReservationAhead { places },
+    );
+    Some(finding.about(&group.name).remedies(another))
+}
+
+pub fn addresses_ahead<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
+    let (_, group) = case.group()?;
+    let free = case
+        .account
+        .free_addresses(case.cluster.snapshot)
+        .filter(|free| *free < case.account.launches_needed)?;
+    Some(
+        Finding::new(
+            Code::SubnetFull,
+            Rank::LimitAhead,
+            LaunchFault::AddressesAhead { free },
+        )
+        .about(&group.name),
+    )
+}
+
+/// A group that launches into a reservation before it starts or after it ends.
+pub fn outside_window<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
+    let (snapshot, now) = (case.cluster.snapshot, case.cluster.now);
+    let (pool, group) = case.group()?;
+    let refusal = case.account.refusals.first();
+    // An ended block fails launches with messages about other things.
+    let is_blamed = refusal.is_some_and(|refusal| refusal.error.blames_reservation());
+    if pool.template.is_none() && is_blamed {
+        return Some(unread(
+            Rank::Reservation,
+            Kind::Templates,
+            Question::ReservationState,
+        ));
+    }
+
+    let ids: Vec<_> = snapshot.reservations_confining(group).collect();
+    let reservations = ids.iter().filter_map(|id| snapshot.reservations.get(*id));
+    let windows: Vec<_> = reservations
+        .map(|reservation| Window::of(snapshot, reservation))
+        .collect();
+    let is_unread = windows.len() < ids.len() && !snapshot.is_whole(Kind::Reservations);
+    let may_be_silent_block = snapshot.market_of(group) == Market::Block && refusal.is_none();
+    if is_unread && (is_blamed || may_be_silent_block) {
+        return Some(unread(
+            Rank::Reservation,
+            Kind::Reservations,
+            Question::ReservationState,
+        ));
+    }
+    if windows.iter().any(|window| window.is_open(now)) {
         return None;
     }
-    let provider = match batch.situation {
-        crate::explain::Situation::Unplaced(provider) => provider.map_or("Fargate", |name| name),
-        _ => "Fargate",
-    };
-    let market = if provider == "FARGATE_SPOT" {
-        Market::Spot
-    } else {
-        Market::OnDemand
-    };
-    let (zones, types) = (
-        launch_error::zone_in(message).into_iter().collect(),
-        launch_error::type_name(message).into_iter().collect(),
-    );
-    let refusal = Refusal {
-        code: Code::from(LaunchError::of(message, market)),
-        message,
-        owner: provider,
-        zones,
-        types,
-    };
-    Some(explain(scene, case, &refusal).reported(kind, message.to_string()))
+
+    let window = *windows
+        .iter()
+        .find(|window| !window.has_ended(now))
+        .or(windows.first())?;
+    let reservation = window.reservation;
+    // A group falls back to ordinary capacity when an ordinary reservation is gone, unless EC2 says otherwise.
+    if !reservation.is_block && !is_blamed {
+        return None;
+    }
+    if !window.has_ended(now) {
+        return Some(
+            Finding::new(
+                Code::BlockNotStarted,
+                Rank::Reservation,
+                LaunchFault::NotStarted(window),
+            )
+            .about(&reservation.id),
+        );
+    }
+    let another = reservation.is_block.then_some(Remedy::FindBlock {
+        like: reservation,
+        hosts: reservation.count.max(1),
+    });
+    Some(
+        Finding::new(
+            Code::BlockEnded,
+            Rank::Reservation,
+            LaunchFault::Ended(window),
+        )
+        .about(&reservation.id)
+        .remedies(another),
+    )
 }

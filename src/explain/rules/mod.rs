@@ -1,89 +1,173 @@
-//! The rules for tasks that have no host: a file for each stage of the path.
+//! The rules, a file for each stage of a task's path. Each is a function from a case to at most one
+//! finding, and each file has an enum of the facts that its rules can find.
 
-mod asides;
-mod deployment;
-mod launch;
-mod launch_steps;
-mod placement;
-mod progress;
-mod registration;
-mod request;
-mod reservation;
-mod scaling;
-mod size;
+pub mod aside;
+pub mod deployment;
+pub mod doubt;
+pub mod launch;
+pub mod placement;
+pub mod registration;
+pub mod request;
+pub mod scaling;
+pub mod size;
+pub mod start;
+pub mod under_way;
 
-pub use deployment::{deployment_limits, deployment_steps, rollout_failed};
-pub use launch::{from_service_event, live_failures};
-pub use launch_steps::ask_quota;
-pub use placement::{agent_steps, no_gpu_steps};
-pub use scaling::{
-    at_max, mend_policy, policy_fault, raise_maximum, restore_scaling, resume, set_warmup,
-    use_provider,
-};
+pub use doubt::Doubt;
 
-use super::{Case, Finding};
+use super::{Case, Finding, State, Supply, Unplaced};
+use crate::model::Task;
 
-type Rule = fn(&Case) -> Option<Finding>;
+macro_rules! causes {
+    ($($name:ident($facts:ty),)*) => {
+        pub enum Cause<'a> { $($name($facts),)* }
 
-/// The rules that ask whether any new host would help. Among equal ranks, the earlier rule wins.
-const REQUEST: &[Rule] = &[
-    request::unread_types,
-    request::attribute_missing,
-    request::constraint_unmatched,
-    request::subnet_mismatch,
-    size::never_fits,
-    size::smallest_type,
-];
-
-const STATE: &[Rule] = &[
-    |case| deployment_limits(case.scene, case.batch),
-    scaling::provisioning_limit,
-    reservation::outside_window,
-    placement::host_has_no_gpu,
-    placement::agent_disconnected,
-    placement::gpu_leaked,
-    deployment::deadlock,
-    registration::not_registered,
-    registration::vanished_member,
-    placement::undecided,
-    scaling::bypassed,
-    scaling::disabled,
-    scaling::suspended,
-    scaling::at_max,
-    scaling::policy_broken,
-    request::one_per_host,
-    placement::fleet_full,
-    asides::spot_interrupted,
-    asides::host_draining,
-    asides::host_outside_provider,
-    asides::gpus_fragmented,
-];
-
-/// Whatever rules out every new host, and every host that there is.
-pub fn request_faults(case: &Case) -> Vec<Finding> {
-    REQUEST.iter().filter_map(|rule| rule(case)).collect()
+        $(impl<'a> From<$facts> for Cause<'a> {
+            fn from(facts: $facts) -> Self {
+                Self::$name(facts)
+            }
+        })*
+    };
 }
 
-pub fn findings(case: &Case) -> Vec<Finding> {
-    if case.shortfall() == 0 {
-        return [
-            deployment_limits(case.scene, case.batch),
-            scaling::provisioning_limit(case),
-            Some(progress::has_room(case)),
-        ]
-        .into_iter()
-        .chain([asides::spot_interrupted(case)])
-        .flatten()
-        .collect();
-    }
-    let mut findings = request_faults(case);
-    let hopeless = findings
+causes! {
+    Request(request::Mismatch<'a>),
+    Size(size::TooBig<'a>),
+    Deployment(deployment::Hold<'a>),
+    Placement(placement::HostFault<'a>),
+    Scaling(scaling::ScalingFault<'a>),
+    Launch(launch::LaunchFault<'a>),
+    Registration(registration::MemberFault<'a>),
+    Start(start::Start<'a>),
+    UnderWay(under_way::UnderWay<'a>),
+    Aside(aside::Aside<'a>),
+    Doubt(Doubt<'a>),
+}
+
+/// A rule, by the demands that it is asked about.
+enum Rule {
+    Any(for<'a> fn(&'a Case<'a>) -> Option<Finding<'a>>),
+    /// Those that need a host.
+    Hostless(for<'a> fn(&'a Unplaced<'a>) -> Option<Finding<'a>>),
+    /// Those that need a host, and that the hosts have too little room for.
+    Lacking(for<'a> fn(&'a Unplaced<'a>) -> Option<Finding<'a>>),
+    /// A task that has its place.
+    Placed(for<'a> fn(&'a Case<'a>, &'a Task) -> Option<Finding<'a>>),
+}
+
+use Rule::*;
+
+/// Whatever rules out every new host.
+const REQUEST: &[Rule] = &[
+    Lacking(doubt::unread_types),
+    Lacking(request::wrong_architecture),
+    Lacking(request::attribute_missing),
+    Lacking(request::constraint_unmatched),
+    Lacking(request::subnet_mismatch),
+    Lacking(size::never_fits),
+    Lacking(size::beyond_requirements),
+    Lacking(size::smallest_type),
+];
+
+/// Among findings of equal rank, the earlier rule's wins.
+const LATER_STAGES: &[Rule] = &[
+    Any(doubt::unread_basics),
+    // Deployment
+    Any(deployment::paused),
+    Any(deployment::refused),
+    Any(deployment::no_task_set),
+    Any(deployment::protected),
+    Any(deployment::limits),
+    Any(deployment::failed),
+    Any(scaling::provisioning_limit),
+    // Placement
+    Hostless(request::room_refused),
+    Lacking(placement::host_has_no_gpu),
+    Lacking(placement::agent_disconnected),
+    Lacking(placement::gpu_leaked),
+    Lacking(deployment::deadlock),
+    Lacking(request::one_per_host),
+    Lacking(placement::fleet_full),
+    // Registration
+    Lacking(registration::refused),
+    Lacking(registration::overdue),
+    Lacking(registration::vanished),
+    Lacking(doubt::unread_hosts),
+    Lacking(doubt::unjudged_host),
+    // Scaling
+    Lacking(scaling::bypassed),
+    Lacking(scaling::launch_suspended),
+    Lacking(scaling::disabled),
+    Lacking(scaling::alarms_suspended),
+    Lacking(scaling::at_max),
+    Lacking(scaling::policy_broken),
+    // Launch
+    Lacking(launch::outside_window),
+    Lacking(launch::refused),
+    Lacking(launch::refused_elsewhere),
+    Any(launch::refused_by_ecs),
+    Lacking(launch::quota_ahead),
+    Lacking(launch::reservation_ahead),
+    Lacking(launch::addresses_ahead),
+    Lacking(doubt::unread_activities),
+    // Start
+    Any(start::keeps_failing),
+    Any(start::target_refused),
+    Placed(start::unhealthy),
+    Placed(start::host_is_deaf),
+    Placed(start::not_ready),
+    Placed(start::attaching),
+    Placed(start::behind_stopping_task),
+    Placed(start::container_dependency),
+    Placed(start::activating),
+    Placed(start::pulling),
+    // Steps under way with no host yet
+    Any(under_way::on_fargate),
+    Hostless(under_way::taking_turns),
+    Hostless(under_way::placing),
+    Lacking(under_way::managed_instances),
+    Lacking(under_way::booting),
+    Lacking(under_way::launching),
+    Lacking(under_way::warming_up),
+    Lacking(under_way::deciding),
+    // What began or worsens the wait
+    Hostless(aside::spot_interrupted),
+    Lacking(aside::host_draining),
+    Lacking(aside::host_outside_provider),
+    Lacking(aside::gpus_fragmented),
+];
+
+pub fn findings<'a>(case: &'a Case<'a>) -> Vec<Finding<'a>> {
+    let unplaced = case.unplaced.as_ref();
+    let lacking = unplaced.filter(|unplaced| unplaced.grant.supply != Supply::Room);
+    let placed = case
+        .demand
+        .tasks
+        .first()
+        .filter(|_| case.demand.state == State::Starting);
+
+    let apply = |rule: &Rule| match rule {
+        Any(rule) => rule(case),
+        Hostless(rule) => rule(unplaced?),
+        Lacking(rule) => rule(lacking?),
+        Placed(rule) => rule(case, placed?),
+    };
+    REQUEST
         .iter()
-        .any(|finding| finding.code != super::Code::Unknown);
-    findings.extend(STATE.iter().filter_map(|rule| rule(case)));
-    findings.extend(launch::errors(case));
-    if !hopeless {
-        findings.extend(progress::under_way(case));
-    }
-    findings
+        .chain(LATER_STAGES)
+        .filter_map(apply)
+        .collect()
+}
+
+/// The faults of the request alone, whether or not there is room for it today.
+pub fn request_faults<'a>(unplaced: &'a Unplaced<'a>) -> Vec<Finding<'a>> {
+    let apply = |rule: &Rule| match rule {
+        Hostless(rule) | Lacking(rule) => rule(unplaced),
+        Any(_) | Placed(_) => None,
+    };
+    REQUEST
+        .iter()
+        .filter_map(apply)
+        .filter(Finding::is_known)
+        .collect()
 }

@@ -5,14 +5,14 @@ use std::{collections::BTreeMap, fmt::Write};
 use super::scenarios::scenarios;
 use crate::{
     demo::World,
-    engine::{Lens, View},
+    engine::{View, ViewOptions},
     explain::Code,
     output::answer,
 };
 
 /// The text of `why`, after the fields that only its JSON shows.
 pub fn whole_answer(name: &str, world: &World) -> String {
-    let view = View::new(world.observe(), &Lens::default());
+    let view = View::new(world.observe(), &ViewOptions::default());
     let mut text = format!("======== {name}\n");
     for wait in &view.report.waits {
         let also: Vec<_> = wait.also.iter().map(|also| also.code.as_str()).collect();

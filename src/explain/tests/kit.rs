@@ -2,7 +2,7 @@
 
 use crate::{
     demo::World,
-    engine::{Lens, View},
+    engine::{View, ViewOptions},
     explain::{Code, Report},
     model::*,
 };
@@ -14,6 +14,10 @@ pub const EXITED: (&str, &str) = (
     "Essential container in task exited",
 );
 pub const STOCK_OUT: &str = "We currently do not have sufficient g5.xlarge capacity in the Availability Zone you requested (us-east-1a).";
+
+pub const OVER_QUOTA: &str =
+    "You have requested more vCPU capacity than your current vCPU limit of 4 allows";
+pub const CANNOT_ASSUME: &str = "failed to launch a task with (error ECS was unable to assume the role 'llm-task' that was provided for this task.).";
 
 pub fn minutes(count: i64) -> Secs {
     Secs::minutes(count)
@@ -182,6 +186,22 @@ impl World {
         })
     }
 
+    /// The On-Demand quota of G types, in vCPUs.
+    pub fn quota(mut self, limit: u32, used: u32) -> Self {
+        self.snapshot.quotas.insert("L-DB2E81BA".into(), limit);
+        self.snapshot.quota_use.insert("L-DB2E81BA".into(), used);
+        self
+    }
+
+    /// Another service, whose tasks all wait on a pool.
+    pub fn beside(mut self, name: &str, pool: &str, waiting: u32, ago: Secs) -> Self {
+        self.service(name, pool, waiting, ONE_GPU, 12_000);
+        for _ in 0..waiting {
+            self.submit(name, pool, ago);
+        }
+        self
+    }
+
     pub fn idle_host(self) -> Self {
         self.with(|world| drop(world.host("gpu")))
     }
@@ -210,7 +230,7 @@ impl World {
     }
 
     pub fn report(&self) -> Report {
-        View::new(self.observe(), &Lens::default()).report
+        View::new(self.observe(), &ViewOptions::default()).report
     }
 
     /// The headline and the asides of the first wait.

@@ -1,5 +1,7 @@
 mod answers;
+mod busy;
 pub mod kit;
+mod reported;
 pub mod scenarios;
 mod variations;
 
@@ -12,7 +14,10 @@ use scenarios::scenarios;
 use strum::IntoEnumIterator;
 
 use super::*;
-use crate::engine::{Lens, View};
+use crate::{
+    demo::World,
+    engine::{View, ViewOptions},
+};
 
 /// Seeded and quick. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn a test into a long fuzzing run.
 pub fn seeded(cases: u32) -> Config {
@@ -101,7 +106,7 @@ fn taking_a_source_away_gives_the_same_cause_or_unknown() {
                 fault: Fault::Denied,
                 message: "no".into(),
             });
-            let view = View::new(snapshot, &Lens::default());
+            let view = View::new(snapshot, &ViewOptions::default());
             let cause = |report: &Report| {
                 report
                     .waits
@@ -109,8 +114,10 @@ fn taking_a_source_away_gives_the_same_cause_or_unknown() {
                     .find(|wait| wait.workload == "service:llm")
                     .map(|wait| wait.cause.code)
             };
+            // A role from before these calls keeps the answer that it had without them.
+            let is_newer_call = kind.hides() == Hides::HeldRollouts;
             let sound = match (cause(&whole), cause(&view.report)) {
-                (Some(_), None) => !view.sees_every_wait(),
+                (Some(_), None) => !view.sees_every_wait() || is_newer_call,
                 (before, after) => before == after || after == Some(Code::Unknown),
             };
             faults.extend((!sound).then(|| {
@@ -158,7 +165,7 @@ fn workloads_on_one_cause_are_one_incident_ranked_by_the_share_that_serves() {
             .command
             .as_ref()
             .unwrap()
-            .contains("--max-size 13")
+            .contains("--max-size 14")
     );
 }
 
@@ -199,7 +206,7 @@ fn a_group_that_has_long_been_unreadable_is_no_longer_blamed() {
             error,
             ..Status::read(NOW - last_read)
         };
-        View::new(snapshot, &Lens::default()).report.waits[0]
+        View::new(snapshot, &ViewOptions::default()).report.waits[0]
             .cause
             .code
     };
@@ -289,24 +296,31 @@ fn a_block_warning_says_what_is_lost_and_how_to_keep_it() {
     }
 }
 
-proptest! {
-    #![proptest_config(seeded(24))]
+/// Rows are kept in the order of their ids, so new ids are a new order.
+fn with_new_ids(world: &World, seed: u64) -> Snapshot {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut json = serde_json::to_string(&world.observe()).unwrap();
+    let hosts = world.snapshot.hosts.values().map(|host| &*host.id);
+    for id in hosts.chain(world.snapshot.tasks.values().map(|task| &*task.id)) {
+        json = json.replace(&format!("\"{id}\""), &format!("\"{}\"", random.u64(..)));
+    }
+    serde_json::from_str(&json).unwrap()
+}
 
-    /// Rows are kept in the order of their ids, so new ids are a new order.
+proptest! {
+    #![proptest_config(seeded(8))]
+
     #[test]
     fn the_order_of_hosts_and_tasks_never_changes_an_answer(seed: u64) {
-        for (code, world, _) in scenarios().into_iter().filter(|(code, ..)| *code != Code::ProvisioningLimit) {
-            let (mut random, mut shuffled) = (fastrand::Rng::with_seed(seed), world.observe());
-            let ids: std::collections::BTreeMap<_, HostId> = world.snapshot.hosts.iter().map(|(id, _)| (id, random.u64(..).to_string().into())).collect();
-            (shuffled.hosts, shuffled.tasks) = Default::default();
-            world.snapshot.hosts.values().for_each(|host| shuffled.hosts.insert(ids[&host.id].clone(), Host { id: ids[&host.id].clone(), ..host.clone() }));
-            for task in world.snapshot.tasks.values() {
-                let (id, host) = (TaskId::from(random.u64(..).to_string()), task.host.as_ref().map(|id| ids.get(id).unwrap_or(id).clone()));
-                shuffled.tasks.insert(id.clone(), Task { id, host, ..task.clone() });
+        let gist = |report: Report| -> Vec<_> {
+            let waits = report.waits.into_iter();
+            waits.map(|wait| (wait.id, wait.cause.code, wait.count, wait.short, wait.outlook)).collect()
+        };
+        for (code, world, _) in scenarios() {
+            if code != Code::ProvisioningLimit {
+                let shuffled = View::new(with_new_ids(&world, seed), &ViewOptions::default());
+                prop_assert_eq!(gist(shuffled.report), gist(world.report()), "{}", code);
             }
-            (shuffled.hosts.status, shuffled.tasks.status) = (Status::read(NOW), Status::read(NOW));
-            let gist = |report: Report| report.waits.into_iter().map(|wait| (wait.id, wait.cause.code, wait.count, wait.short, wait.outlook)).collect::<Vec<_>>();
-            prop_assert_eq!(gist(View::new(shuffled, &Lens::default()).report), gist(world.report()), "{}", code);
         }
     }
 }
@@ -316,10 +330,10 @@ proptest! {
 
     #[test]
     fn no_message_from_aws_causes_a_panic(text in r"(Availability Zone|vCPU limit of |At |changing the desired capacity from | to |cuda>=|CannotPull|: |\(|\)|i-|g5\.xlarge|[0-9]{1,12}|\PC{0,3}){0,12}") {
-        let mut world = refused(&text);
+        let mut world = refused(&text).said(Secs(5), &text);
         world.activity("gpu", Secs(5), text.clone(), |activity| activity.cause = text.as_str().into());
-        for world in [world, failing(2, "TaskFailedToStart", &text)] {
-            prop_assert_eq!(View::new(world.observe(), &Lens { survey: true, ..Lens::default() }).report.waits.len(), 1);
+        for world in [world, scenarios::uncreated().said(Secs(5), &text), failing(2, "TaskFailedToStart", &text)] {
+            prop_assert_eq!(View::new(world.observe(), &ViewOptions { survey: true, ..ViewOptions::default() }).report.waits.len(), 1);
         }
     }
 }

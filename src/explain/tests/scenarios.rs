@@ -8,7 +8,7 @@ use crate::{
 };
 
 pub fn memory(mebibytes: u32) -> World {
-    idle().definition_is(|own| own.memory = Some(MiB(mebibytes)))
+    idle().definition_is(|definition| definition.memory = Some(MiB(mebibytes)))
 }
 
 pub fn mixed(types: &[&str], gpus: u32) -> World {
@@ -23,7 +23,7 @@ pub fn constrained(world: World, expression: &str) -> World {
 
 fn in_subnet(zone: &str) -> World {
     full(1, 5, 1)
-        .definition_is(|own| own.awsvpc = true)
+        .definition_is(|definition| definition.awsvpc = true)
         .service_is(|service| {
             service.deployments[0].subnets = vec![format!("subnet-{zone}").into()]
         })
@@ -118,7 +118,8 @@ pub fn loading(health: Health) -> World {
         interval: Secs(30),
         retries: 3,
     };
-    let world = placed(minutes(3)).definition_is(|own| own.containers[0].health = Some(check));
+    let world = placed(minutes(3))
+        .definition_is(|definition| definition.containers[0].health = Some(check));
     world
         .with(|world| world.start(&world.task(), minutes(1)))
         .task_is(|task| task.health = health)
@@ -151,6 +152,95 @@ fn outsider(type_name: &str) -> World {
     })
 }
 
+/// An idle host, and a service that has wanted a task for nine minutes and has none.
+pub fn uncreated() -> World {
+    full(0, 1, 0)
+        .idle_host()
+        .wants(1)
+        .deployment_is(|deployment| deployment.updated_at = NOW - minutes(9))
+}
+
+/// The new revision's task runs, and so does the old one's.
+pub fn rolled_out() -> World {
+    let world = rolling(2, (100, 200), 1).idle_host();
+    world.with(|world| {
+        world.place(&world.task(), &world.last_host(), minutes(9));
+        world.start(&world.task(), minutes(8));
+    })
+}
+
+pub fn with_hook(world: World, function: Option<&str>, ago: Secs) -> World {
+    let hook = Hook {
+        id: "ecs-pause-1".into(),
+        function: function.map(Text::from),
+        expires_at: Some(NOW - ago + Secs::days(1)),
+        continues_on_expiry: false,
+    };
+    let rollout = ServiceDeployment {
+        arn: "arn:aws:ecs:us-east-1:123456789012:service-deployment/ml/llm/1".into(),
+        stage: "POST_SCALE_UP".into(),
+        updated_at: NOW - ago,
+        hooks: vec![hook],
+        ..ServiceDeployment::default()
+    };
+    world.with(|world| {
+        world
+            .snapshot
+            .service_deployments
+            .insert("llm".into(), rollout)
+    })
+}
+
+pub fn paused(function: Option<&str>, ago: Secs) -> World {
+    with_hook(rolled_out(), function, ago)
+}
+
+pub fn protected(expires_in: Secs) -> World {
+    rolled_out().with(|world| {
+        let old = world
+            .snapshot
+            .tasks
+            .values()
+            .min_by_key(|task| task.created_at)
+            .unwrap()
+            .id
+            .clone();
+        world.snapshot.protections.insert(
+            old,
+            Protection {
+                expires_at: Some(NOW + expires_in),
+            },
+        );
+    })
+}
+
+fn target_refused() -> World {
+    let event = "failed to register targets in (target-group api) with (error The target group does not exist)";
+    full(1, 1, 0)
+        .service_is(|service| service.load_balanced = true)
+        .said(minutes(3), event)
+}
+
+/// A placed task whose main container starts once another has succeeded.
+pub fn after_init(status: TaskStatus, exit_code: Option<i32>) -> World {
+    let dependency = Dependency {
+        container: "fetch".into(),
+        condition: Condition::Success,
+    };
+    placed(minutes(3))
+        .definition_is(|definition| definition.containers[0].depends_on.push(dependency))
+        .task_is(|task| {
+            task.containers[0].progress = Some((TaskStatus::Pending, Health::Unknown));
+            let progress = Some((status, Health::Unknown));
+            task.containers.push(Container {
+                name: "fetch".into(),
+                exit_code,
+                progress,
+                ..Container::default()
+            });
+        })
+}
+
 pub fn scenarios() -> Vec<(Code, World, World)> {
     let never_ran = |reason| failing(3, "TaskFailedToStart", reason);
     let no_gpu = |world: World| {
@@ -159,8 +249,9 @@ pub fn scenarios() -> Vec<(Code, World, World)> {
     let deaf = || idle().host_is(|host| host.disconnected_since = Some(NOW));
     let leaked = |world: World| world.host_is(|host| host.remaining.gpus.clear());
     let needs = |world: World| {
-        world
-            .definition_is(|own| own.attributes = vec![("ecs.capability.efs".into(), Option::None)])
+        world.definition_is(|definition| {
+            definition.attributes = vec![("ecs.capability.efs".into(), Option::None)]
+        })
     };
     let unscaled = |world: World| world.provider_is(|provider| provider.scaling = Option::None);
     let halted = |world: World| {
@@ -199,6 +290,26 @@ pub fn scenarios() -> Vec<(Code, World, World)> {
             DeployLimits,
             rolling(5, (100, 150), 0),
             rolling(5, (0, 100), 0),
+        ),
+        (
+            TaskRefused,
+            uncreated().said(minutes(1), CANNOT_ASSUME),
+            idle().aged(Secs(10)).said(minutes(1), CANNOT_ASSUME),
+        ),
+        (
+            DeployPaused,
+            paused(Option::None, minutes(30)),
+            rolled_out(),
+        ),
+        (
+            TasksProtected,
+            protected(Secs::hours(2)),
+            protected(minutes(-1)),
+        ),
+        (
+            NoTaskSet,
+            uncreated().service_is(|service| service.deployments.clear()),
+            uncreated(),
         ),
         (
             RolloutFailed,
@@ -272,9 +383,10 @@ pub fn scenarios() -> Vec<(Code, World, World)> {
             NoSpotCapacity,
             "Could not launch Spot Instances. InsufficientInstanceCapacity - There is none.",
         ),
-        launch(
+        (
             QuotaExceeded,
-            "You have requested more vCPU capacity than your current vCPU limit of 4 allows",
+            refused(OVER_QUOTA).quota(4, 4),
+            refused(STOCK_OUT),
         ),
         launch(
             TypeNotOffered,
@@ -305,13 +417,27 @@ pub fn scenarios() -> Vec<(Code, World, World)> {
         (
             HostNotRegistered,
             launched(minutes(20)),
-            launched(minutes(20))
-                .group_is(|group| group.members[1].lifecycle = "Pending:Wait".into()),
+            launched(minutes(3)),
         ),
         (
             AttachingNetwork,
             placed(Secs(10)).task_is(|task| task.status = TaskStatus::Provisioning),
             placed(Secs(10)),
+        ),
+        (
+            AttachingVolume,
+            placed(Secs(10)).task_is(|task| task.attaching = Some(Attachment::Volume)),
+            placed(Secs(10)),
+        ),
+        (
+            TargetRefused,
+            target_refused(),
+            target_refused().said(minutes(1), "registered 1 targets in (target-group api)"),
+        ),
+        (
+            ContainerDependency,
+            after_init(TaskStatus::Stopped, Some(1)),
+            after_init(TaskStatus::Stopped, Some(0)),
         ),
         (
             PullingImage,

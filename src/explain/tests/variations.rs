@@ -229,7 +229,6 @@ fn managed_instances_recovered() -> World {
 
 #[test]
 fn launches() {
-    let quota = "You have requested more vCPU capacity than your current vCPU limit of 4 allows";
     let asked_for = |hosts: u32| full(1, 6, hosts - 1).group_is(|group| group.desired = hosts);
     let suspend = |world: World, process: &str| {
         world.group_is(|group| group.suspended = vec![(process.into(), "User suspended".into())])
@@ -269,7 +268,9 @@ fn launches() {
             (
                 "the quota was raised, and then a stock-out",
                 Some(NoEc2Capacity),
-                asked_for(3).refusing(4..6, quota).refusing(1..3, STOCK_OUT),
+                asked_for(3)
+                    .refusing(4..6, OVER_QUOTA)
+                    .refusing(1..3, STOCK_OUT),
             ),
             (
                 "launches were suspended after failures",

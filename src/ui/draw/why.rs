@@ -53,7 +53,16 @@ fn cells(canvas: &Canvas, _: &Item, subject: Subject) -> Cells {
                     ),
                     Ink::Dim,
                 ),
-                canvas.cell(now - wait.since, Ink::Text).right_aligned(),
+                canvas
+                    .cell(
+                        if wait.age_known {
+                            (now - wait.since).to_string()
+                        } else {
+                            "?".to_owned()
+                        },
+                        Ink::Text,
+                    )
+                    .right_aligned(),
                 canvas.cell(format!("{mark} {}{estimate}", wait.cause.code.label()), ink),
             ]
         }
@@ -64,6 +73,10 @@ fn cells(canvas: &Canvas, _: &Item, subject: Subject) -> Cells {
                 .filter(|left| left.0 > 0)
                 .map_or("now".to_owned(), |left| format!("in {}", left.countdown()));
             let (name, what) = match warning.code {
+                WarningCode::RolledBack => (
+                    warning.subject.rsplit(':').next().unwrap_or_default(),
+                    "deployment rolled back".to_owned(),
+                ),
                 WarningCode::GaveUp => (
                     warning.subject.rsplit(':').next().unwrap_or_default(),
                     "ECS gave up on tasks".to_owned(),

@@ -1,7 +1,9 @@
 //! Where the time of a wait went.
 
-use super::{Arrival, Batch, Code, Phase, Pool, Scene, Usual, start::placed_at};
-use crate::model::*;
+use crate::{
+    explain::{Arrival, Case, ClusterIndex, Code, Phase, Pool, Stage, State, Usual},
+    model::*,
+};
 
 /// Each phase with the moment that it ended. The first with no end is the one under way.
 fn timed(
@@ -27,9 +29,9 @@ fn timed(
     phases
 }
 
-/// The phases up to a registered host. `instance` is the one that the batch got, if it got one.
+/// The phases up to a registered host. `instance` is the one that the task got, if it got one.
 fn scaling_marks(
-    scene: &Scene,
+    cluster: &ClusterIndex,
     pool: &Pool,
     since: Time,
     instance: Option<&str>,
@@ -44,7 +46,7 @@ fn scaling_marks(
         .filter(|newcomer| newcomer.state != Arrival::Vanished)
         .filter_map(|n| n.launched_at)
         .min();
-    let launched = instance.map_or(waiting, |id| pool.launched_at(scene, id));
+    let launched = instance.map_or(waiting, |id| pool.launched_at(cluster, id));
     let asked = launches
         .map(|activity| activity.at)
         .filter(|at| *at >= since)
@@ -59,44 +61,49 @@ fn scaling_marks(
     [
         (
             "scaling decision",
-            Usual::DECISION.or_median(scene.remembered.decision),
+            Usual::DECISION.or_median(cluster.remembered.decision),
             asked.or(launched),
         ),
         ("launch", Usual::LAUNCH.or_median(launch), launched),
         (
             "boot and registration",
             pool.boot,
-            instance.and_then(|id| Some(scene.site(id)?.host.registered_at)),
+            instance.and_then(|id| Some(cluster.host(id)?.registered_at)),
         ),
     ]
 }
 
-pub fn of_unplaced(scene: &Scene, batch: &Batch, pool: Option<&Pool>, code: Code) -> Vec<Phase> {
-    match pool.filter(|pool| {
-        pool.group.is_some()
-            && code
-                .stage()
-                .is_none_or(|stage| stage >= super::Stage::Scaling)
-    }) {
+pub fn of(case: &Case, code: Code) -> Vec<Phase> {
+    let (cluster, demand) = (case.cluster, case.demand);
+    let needs_new_host = code.stage().is_none_or(|stage| stage >= Stage::Scaling);
+    let pool = case
+        .pool()
+        .filter(|pool| pool.group.is_some() && needs_new_host);
+    match (demand.state, demand.tasks.first(), pool) {
+        _ if !demand.dated || demand.crash_loop.is_some() => Vec::new(),
+        (State::Starting, Some(task), _) => of_placed(cluster, task, case.pools),
         // Only the activities date the decision.
-        Some(_) if !scene.snapshot.is_whole(Kind::Activities) => Vec::new(),
-        Some(pool) => timed(
-            batch.since,
-            scene.now,
-            scaling_marks(scene, pool, batch.since, None),
+        (State::Unplaced(_), _, Some(_)) if !cluster.snapshot.is_whole(Kind::Activities) => {
+            Vec::new()
+        }
+        (State::Unplaced(_), _, Some(pool)) => timed(
+            demand.since,
+            cluster.now,
+            scaling_marks(cluster, pool, demand.since, None),
         ),
-        None => timed(
-            batch.since,
-            scene.now,
+        (State::Unplaced(_), _, None) => timed(
+            demand.since,
+            cluster.now,
             [("placement", Usual::PLACEMENT, None)],
         ),
+        _ => Vec::new(),
     }
 }
 
-pub fn of_placed(scene: &Scene, task: &Task, pools: &[Pool]) -> Vec<Phase> {
-    let new_host = scene
-        .site_of(task)
-        .map(|site| site.host)
+fn of_placed(cluster: &ClusterIndex, task: &Task, pools: &[Pool]) -> Vec<Phase> {
+    let new_host = cluster
+        .host_of(task)
+        .map(|host| host.record)
         .filter(|host| host.registered_at > task.created_at);
     let pool = new_host.and_then(|host| {
         pools
@@ -105,32 +112,32 @@ pub fn of_placed(scene: &Scene, task: &Task, pools: &[Pool]) -> Vec<Phase> {
     });
     let scaling = pool
         .zip(new_host)
-        .map(|(pool, host)| scaling_marks(scene, pool, task.created_at, Some(&host.instance)));
-    let starts = scene
+        .map(|(pool, host)| scaling_marks(cluster, pool, task.created_at, Some(&host.instance)));
+    let starts = cluster
         .tasks_of(&task.workload)
         .iter()
         .filter_map(|task| Some(task.started_at? - task.pull_stopped_at?));
-    let own = [
+    let on_host = [
         (
             "placement",
             Usual::PLACEMENT,
-            Some(placed_at(scene, task)).filter(|_| task.status != TaskStatus::Provisioning),
+            Some(cluster.placed_at(task)).filter(|_| task.status != TaskStatus::Provisioning),
         ),
         // A sidecar's pull may be reported while the main image's goes on.
         (
             "pull",
-            scene.usual_pull(&task.workload, &task.definition),
+            cluster.usual_pull(&task.workload, &task.definition),
             task.started_at.map(|at| task.pull_stopped_at.unwrap_or(at)),
         ),
         ("start", Usual::START.or_median(starts), None),
     ];
     timed(
         task.created_at,
-        scene.now,
+        cluster.now,
         scaling
             .into_iter()
             .flatten()
             .filter(|(.., end)| end.is_some())
-            .chain(own),
+            .chain(on_host),
     )
 }

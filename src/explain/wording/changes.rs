@@ -1,7 +1,10 @@
 //! What differs from the last host or task that worked.
 
-use super::{Batch, Pool, Scene, Site};
-use crate::{fit::Request, model::*};
+use crate::{
+    explain::{ClusterIndex, Demand, IndexedHost, Pool},
+    fit::Request,
+    model::*,
+};
 
 fn differences<'a>(
     pairs: impl IntoIterator<Item = (&'a str, Option<String>, Option<String>)>,
@@ -23,54 +26,49 @@ fn template_version(snapshot: &Snapshot, host: &Host) -> Option<String> {
     member.template_version.as_ref().map(Text::to_string)
 }
 
-/// How a bad host differs from the newest good one. Empty when it does not.
+/// How a bad host differs from the newest good one, if it does.
 pub fn between_hosts<'a>(
-    scene: &Scene,
+    cluster: &ClusterIndex,
     bad: &Host,
-    good: impl Iterator<Item = &'a Site<'a>>,
-) -> String {
-    let Some(good) = good
-        .map(|site| site.host)
+    good: impl Iterator<Item = &'a IndexedHost<'a>>,
+) -> Option<String> {
+    let good = good
         .filter(|host| host.id != bad.id)
-        .max_by_key(|host| host.registered_at)
-    else {
-        return String::new();
-    };
+        .max_by_key(|host| host.registered_at)?;
     let both = |what, read: &dyn Fn(&Host) -> Option<String>| (what, read(good), read(bad));
     let found = differences([
-        both("AMI", &|host| Some(scene.image(host.image()?))),
+        both("AMI", &|host| Some(cluster.image(host.image()?))),
         both("launch template version", &|host| {
-            template_version(scene.snapshot, host)
+            template_version(cluster.snapshot, host)
         }),
         both("agent", &|host| Some(host.agent.to_string())),
         both("driver", &|host| host.driver().map(str::to_owned)),
     ]);
-    if found.is_empty() {
-        String::new()
-    } else {
+    (!found.is_empty()).then(|| {
         format!(
             "Since {}, which works: {}.",
             good.instance,
             found.join("; ")
         )
-    }
+    })
 }
 
-pub fn deployment(scene: &Scene, batch: &Batch) -> Option<String> {
-    let (service, new) = (batch.service?, batch.deployment?);
-    let when = new.created_at.clock(scene.now);
+pub fn deployment(cluster: &ClusterIndex, demand: &Demand) -> Option<String> {
+    let (service, new) = (demand.service?, demand.deployment?);
+    let when = new.created_at.clock(cluster.now);
     let Some(old) = service
         .deployments
         .iter()
         .filter(|old| old.created_at < new.created_at)
         .max_by_key(|old| old.created_at)
     else {
-        return (new.in_progress && scene.now - new.created_at < Secs::days(1))
+        return (new.in_progress && cluster.now - new.created_at < Secs::days(1))
             .then(|| format!("{} was deployed at {when}.", new.definition));
     };
     let both = |what, read: &dyn Fn(&Definition) -> Option<String>| {
-        let of =
-            |deployment: &Deployment| read(scene.snapshot.definitions.get(&deployment.definition)?);
+        let of = |deployment: &Deployment| {
+            read(cluster.snapshot.definitions.get(&deployment.definition)?)
+        };
         (what, of(old), of(new))
     };
     let found = differences([
@@ -92,20 +90,20 @@ pub fn deployment(scene: &Scene, batch: &Batch) -> Option<String> {
     ))
 }
 
-pub fn template(scene: &Scene, pool: &Pool) -> Option<String> {
+pub fn template(cluster: &ClusterIndex, pool: &Pool) -> Option<String> {
     let (template, newest) = (pool.template?, pool.newest_host?);
     let image = template.image.as_ref().filter(|id| id.starts_with("ami-"));
     let listed = pool.types.iter().any(|name| name == newest.type_name());
     let found = differences([
         (
             "version",
-            template_version(scene.snapshot, newest),
+            template_version(cluster.snapshot, newest),
             template.version.as_ref().map(Text::to_string),
         ),
         (
             "AMI",
-            newest.image().map(|id| scene.image(id)),
-            image.map(|id| scene.image(id)),
+            newest.image().map(|id| cluster.image(id)),
+            image.map(|id| cluster.image(id)),
         ),
         (
             "type",

@@ -1,0 +1,220 @@
+//! The further reads that the waits call for. A cluster in which nothing waits needs none.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Arrival, Case, ClusterIndex, Route, State, Supply, Unplaced, rules::launch::refusal_by_ecs,
+    warnings,
+};
+use crate::model::*;
+
+/// The emptiest hosts are the likeliest to be closest, or to have leaked a GPU.
+const HOSTS_LISTED: usize = 20;
+/// Definitions that are read only to name the task that holds a port.
+const PORT_HOLDERS: usize = 30;
+/// A member this young has not had time to join any cluster.
+const TOO_NEW_TO_STRAY: Secs = Secs::minutes(3);
+/// A rollout this young has not tried to stop an old task yet.
+const TOO_NEW_TO_BE_HELD: Secs = Secs::minutes(2);
+/// GetTaskProtection takes this many in one call.
+const TASKS_CHECKED: usize = 100;
+
+pub fn needs(cluster: &ClusterIndex, cases: &[Case]) -> Needs {
+    let mut needs = Needs::new();
+    for task in cluster
+        .unsettled
+        .iter()
+        .flat_map(|workload| cluster.tasks_of(workload))
+    {
+        // Only its definition says whether a new task has a health check still to pass.
+        if task.may_be_unready(cluster.now)
+            || task.status != TaskStatus::Stopped && !task.is_running()
+        {
+            of_task(task, &mut needs);
+        }
+    }
+    for service in cluster.snapshot.services.values() {
+        of_rollout(cluster, service, &mut needs);
+    }
+    for case in cases {
+        of_demand(case, &mut needs);
+    }
+
+    if needs
+        .iter()
+        .any(|need| matches!(need, Need::Pool(_) | Need::EveryHost))
+    {
+        needs.extend(
+            cluster
+                .snapshot
+                .images_in_use()
+                .into_iter()
+                .cloned()
+                .map(Need::Image),
+        );
+    }
+    needs
+}
+
+fn of_task(task: &Task, needs: &mut Needs) {
+    if !task.workload.is_managed_daemon() {
+        needs.insert(Need::Definition(task.definition.clone()));
+    }
+}
+
+fn of_rollout(cluster: &ClusterIndex, service: &Service, needs: &mut Needs) {
+    let Some(primary) = service.primary() else {
+        return;
+    };
+    let may_be_paused = service.has_hooks && (primary.in_progress || service.is_rolling_out());
+    if may_be_paused || warnings::failure_rolled_back(service, cluster.now).is_some() {
+        needs.insert(Need::ServiceDeployment(service.name.clone()));
+    }
+
+    if service.rollout == Rollout::Rolling
+        && service.is_rolling_out()
+        && cluster.now - primary.created_at > TOO_NEW_TO_BE_HELD
+    {
+        let is_old = |task: &&&Task| {
+            task.is_live()
+                && service
+                    .deployment_of(task)
+                    .is_some_and(|owner| !owner.primary)
+        };
+        let old = cluster.tasks_of(&service.workload()).iter().filter(is_old);
+        needs.extend(
+            old.take(TASKS_CHECKED)
+                .map(|task| Need::Protection(task.id.clone())),
+        );
+    }
+}
+
+fn of_demand(case: &Case, needs: &mut Needs) {
+    let demand = case.demand;
+    if let Some(task) = demand.sample_task() {
+        of_task(task, needs);
+    }
+    if let Some(service) = demand.service {
+        needs.insert(Need::TasksOfService(service.name.clone()));
+        needs.extend(
+            service
+                .deployments
+                .iter()
+                .map(|deployment| Need::Definition(deployment.definition.clone())),
+        );
+    }
+    if demand
+        .events
+        .complains_of(EventKind::ProvisioningLimit)
+        .is_some()
+    {
+        needs.insert(Need::EveryTask);
+    }
+
+    match demand.route() {
+        Some(Route::Provider(name)) => {
+            needs.insert(Need::Pool(name.clone()));
+            // Managed Instances has no group that would list its hosts.
+            if case
+                .cluster
+                .snapshot
+                .providers
+                .get(name)
+                .is_some_and(|provider| provider.group.is_none())
+            {
+                needs.insert(Need::EveryHost);
+            }
+        }
+        Some(Route::LaunchType) => {
+            needs.insert(Need::EveryHost);
+        }
+        Some(Route::Fargate(market)) => {
+            if refusal_by_ecs(case, market)
+                .is_some_and(|refusal| refusal.error == LaunchError::Quota)
+            {
+                needs.insert(Need::Quota(QuotaClass::FARGATE));
+            }
+            return;
+        }
+        None => return,
+    }
+
+    if let (State::Unplaced(_), Some(deployment)) = (demand.state, demand.deployment) {
+        needs.extend(deployment.subnets.iter().cloned().map(Need::Subnet));
+    }
+    if let Some(unplaced) = case
+        .unplaced
+        .as_ref()
+        .filter(|unplaced| unplaced.grant.supply != Supply::Room)
+    {
+        // Until the hosts are read, every task seems to need a new one.
+        let knows_hosts = case.cluster.snapshot.is_whole(Kind::Hosts);
+        if knows_hosts {
+            of_hosts(unplaced, needs);
+        }
+        if knows_hosts || !unplaced.account.refusals.is_empty() {
+            of_launches(unplaced, needs);
+        }
+    }
+}
+
+fn of_hosts(case: &Unplaced, needs: &mut Needs) {
+    let snapshot = case.cluster.snapshot;
+
+    if snapshot.scope.is_some() {
+        let mut hosts: Vec<_> = case.funnel.iter().map(|(host, _)| host).collect();
+        hosts.sort_by_key(|host| host.task_count);
+        needs.extend(
+            hosts
+                .iter()
+                .take(HOSTS_LISTED)
+                .map(|host| Need::TasksOnHost(host.id.clone())),
+        );
+    }
+    if !case.request.ports.is_empty() {
+        let holders = case.funnel.iter().flat_map(|(host, _)| host.holders());
+        let on_host_network =
+            holders.filter(|task| !task.has_eni && !task.workload.is_managed_daemon());
+        let definitions: BTreeSet<_> = on_host_network.map(|task| &task.definition).collect();
+        needs.extend(
+            definitions
+                .into_iter()
+                .take(PORT_HOLDERS)
+                .cloned()
+                .map(Need::Definition),
+        );
+    }
+
+    for newcomer in case.pool.into_iter().flat_map(|pool| &pool.newcomers) {
+        let is_old = newcomer
+            .launched_at
+            .is_some_and(|at| case.cluster.now - at > TOO_NEW_TO_STRAY);
+        if is_old && newcomer.state != Arrival::Vanished {
+            needs.insert(Need::OtherClusterOf(newcomer.member.instance.clone()));
+        }
+    }
+}
+
+fn of_launches(case: &Unplaced, needs: &mut Needs) {
+    let snapshot = case.cluster.snapshot;
+    let Some((pool, group)) = case.group().filter(|_| case.grant.supply > Supply::Booting) else {
+        return;
+    };
+    needs.extend(case.account.quotas(snapshot).into_iter().map(Need::Quota));
+    needs.extend(group.subnets.iter().cloned().map(Need::Subnet));
+    if case.account.refusals.is_empty() {
+        return;
+    }
+
+    // A refused type's siblings have the same GPU, and may be in stock. Their offerings name them.
+    for name in pool.types {
+        let family = family_of(name);
+        needs.insert(Need::Offerings(name.clone()));
+        needs.insert(Need::Offerings(format!("{family}.*").into()));
+        let siblings = snapshot
+            .offerings
+            .iter()
+            .filter(|(other, zones)| family_of(other) == family && !zones.is_empty());
+        needs.extend(siblings.map(|(other, _)| Need::Type(other.clone())));
+    }
+}

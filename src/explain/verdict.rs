@@ -1,0 +1,119 @@
+//! Ranks a demand's findings, and decides its outlook. Nothing else grants `progressing`.
+
+use super::{
+    Case, Code, Finding, Outlook, Pace, Rank, Supply,
+    rules::{self, Cause, Doubt},
+};
+use crate::model::*;
+
+/// No estimate is shorter than a poll or two.
+const SHORTEST_ESTIMATE: Secs = Secs(15);
+
+pub struct Verdict<'a> {
+    pub headline: Finding<'a>,
+    pub outlook: Outlook,
+    pub estimate: Option<Secs>,
+    /// The other faults that hold, the most serious first.
+    pub also: Vec<Finding<'a>>,
+}
+
+impl Pace {
+    pub fn is_kept(self, now: Time) -> bool {
+        now - self.since <= self.limit
+    }
+}
+
+pub fn verdict<'a>(case: &'a Case<'a>) -> Verdict<'a> {
+    let mut findings = rules::findings(case);
+    withdraw_promises(case, &mut findings);
+    rank(&mut findings);
+
+    let mut headline = match findings.first() {
+        Some(first) if first.rank != Rank::Aside => findings.remove(0),
+        _ => Finding::new(Code::Unknown, Rank::UnderWay, Doubt::NothingExplainsIt),
+    };
+    let kept_pace = headline.pace.filter(|pace| pace.is_kept(case.cluster.now));
+    // A task that has a place is known to be stuck at its step. One that has none may lack anything.
+    if kept_pace.is_none() && matches!(headline.cause, Cause::UnderWay(_)) {
+        headline.code = Code::Unknown;
+    }
+
+    let outlook = if kept_pace.is_some() {
+        Outlook::Progressing
+    } else if headline.pace.is_some() || !headline.is_known() {
+        Outlook::Unknown
+    } else if headline.is_retried {
+        Outlook::Retrying
+    } else {
+        Outlook::Blocked
+    };
+
+    let mut also: Vec<Finding> = Vec::new();
+    for finding in findings {
+        let is_new =
+            finding.code != headline.code && also.iter().all(|other| other.code != finding.code);
+        if is_new && finding.is_known() && finding.pace.is_none() {
+            also.push(finding);
+        }
+    }
+    let estimate = kept_pace.map(|pace| pace.remaining.max(SHORTEST_ESTIMATE));
+    Verdict {
+        headline,
+        outlook,
+        estimate,
+        also,
+    }
+}
+
+/// `progressing` promises that a wait ends with nobody's help. That takes capacity which the ledger
+/// gives to this demand, a last step forward within the usual time, and no live fault in the way,
+/// which would outrank the step.
+fn withdraw_promises(case: &Case, findings: &mut Vec<Finding>) {
+    let has_no_capacity = case
+        .unplaced
+        .as_ref()
+        .is_some_and(|unplaced| unplaced.grant.supply == Supply::None);
+    let is_halted = findings.iter().any(|finding| finding.rank == Rank::Halted);
+    if has_no_capacity || is_halted {
+        findings.retain(|finding| finding.pace.is_none());
+    }
+
+    // Once the room that it was given has gone unused, any fault says more.
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.rank == Rank::Covered)
+    {
+        if finding
+            .pace
+            .is_some_and(|pace| !pace.is_kept(case.cluster.now))
+        {
+            finding.rank = Rank::UnderWay;
+        }
+    }
+}
+
+fn rank(findings: &mut Vec<Finding>) {
+    let holds = |rank: Rank| {
+        findings
+            .iter()
+            .any(|finding| finding.rank == rank && finding.is_known())
+    };
+    let is_outside_window = holds(Rank::Reservation);
+    let launch_is_refused = is_outside_window || holds(Rank::LaunchError);
+    let old_hosts_will_do = holds(Rank::Mend) || holds(Rank::Covered);
+
+    // A launch error shows that ECS got that far, whatever we could not read before it.
+    if launch_is_refused {
+        findings.retain(|finding| finding.is_known() || finding.rank == Rank::Reservation);
+    }
+    // A block that has ended fails launches as if it were full.
+    if is_outside_window {
+        findings.retain(|finding| finding.code != Code::ReservationFull);
+    }
+    for finding in findings.iter_mut() {
+        if finding.rank == Rank::OldHostsOnly && !old_hosts_will_do {
+            finding.rank = Rank::Request;
+        }
+    }
+    findings.sort_by_key(|finding| (finding.rank, !finding.is_known()));
+}

@@ -1,0 +1,77 @@
+//! What a step can cost.
+
+use std::fmt;
+
+use super::words::count;
+
+#[derive(Clone, Copy)]
+pub enum Risk<'a> {
+    CostsMore,
+    PaysForHosts(u32),
+    TakesApproval,
+    StartsDeployment,
+    ReplacesEveryTask,
+    RestartsTasks,
+    InterruptsWork,
+    NewHostsOnly,
+    Rebalances,
+    MayBeOutOfStock,
+    ScalesIn,
+    Overshoots,
+    DoneOnPurpose,
+    AccountWide,
+    WidensAccess,
+    NeedsRoomForOneMore,
+    FewerServe { serving: u32, desired: u32 },
+    Outage(&'a str),
+    SharedFate,
+    ShiftsTraffic,
+    ContainersKeepRunning,
+    AlreadyGone,
+    NoReplacement { tasks: u32 },
+    SmallerGpu,
+    LessMemory,
+    Slower,
+    ClientsMustFollow,
+}
+
+impl fmt::Display for Risk<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match *self {
+            Self::CostsMore => "costs more",
+            Self::PaysForHosts(hosts) => return write!(f, "you pay for up to {}", count(hosts, "more host")),
+            Self::TakesApproval => "approval can take hours or days",
+            Self::StartsDeployment => "starts a deployment",
+            Self::ReplacesEveryTask => "replaces every task",
+            Self::RestartsTasks => "replacing a host restarts its tasks",
+            Self::InterruptsWork => "interrupts that work",
+            Self::NewHostsOnly => "affects new hosts only",
+            Self::Rebalances => "the group may rebalance its hosts",
+            Self::MayBeOutOfStock => "it may be out of stock there too; the group may rebalance",
+            Self::ScalesIn => "ECS will also remove idle hosts",
+            Self::Overshoots => "too short a period overshoots",
+            Self::DoneOnPurpose => "someone may have done that on purpose",
+            Self::AccountWide => "changes a default for the whole account",
+            Self::WidensAccess => "widens who has access",
+            Self::NeedsRoomForOneMore => "needs room for one more task",
+            Self::FewerServe { serving, desired } => {
+                return write!(f, "only {serving} of {desired} tasks serve during each swap");
+            }
+            Self::Outage(service) => {
+                return write!(f, "AN OUTAGE: {service} has one task, and nothing serves until the new one is ready");
+            }
+            Self::SharedFate => "more tasks share a host, and fail together",
+            Self::ShiftsTraffic => "the new revision goes on towards live traffic",
+            Self::ContainersKeepRunning => "low: containers keep running",
+            Self::AlreadyGone => "low: the instance is gone",
+            Self::NoReplacement { tasks: 0 } => "EC2 may have no replacement",
+            Self::NoReplacement { tasks } => {
+                return write!(f, "stops its {}, and EC2 may have no replacement", count(tasks, "running task"));
+            }
+            Self::SmallerGpu => "that is less GPU memory, and ECS cannot know whether the model fits in it",
+            Self::LessMemory => "the task is killed if it uses more",
+            Self::Slower => "it may run more slowly",
+            Self::ClientsMustFollow => "clients must follow",
+        })
+    }
+}

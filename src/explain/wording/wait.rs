@@ -1,0 +1,154 @@
+//! Puts a verdict into the form of a wait.
+
+use std::mem::discriminant;
+
+use super::{Wording, changes, explanation, funnel, in_full, path::path, phases, word};
+use crate::{
+    explain::{Case, Code, Explanation, Outlook, Rank, Route, State, Step, Verdict, Wait},
+    model::*,
+};
+
+/// ECS gives up on a task with no host somewhere in this range.
+const GIVES_UP: (Secs, Secs) = (Secs::minutes(10), Secs::minutes(30));
+/// A lone failure older than this is no clue.
+const FRESH_FAILURE: Secs = Secs::minutes(10);
+
+/// A failure too lonely to be the cause may still be the clue.
+fn last_failure(case: &Case) -> Option<String> {
+    let now = case.cluster.now;
+    let is_clue = |task: &&&Task| {
+        let is_fresh = task
+            .stopped_at()
+            .is_some_and(|at| now - at <= FRESH_FAILURE);
+        is_fresh && task.definition == case.demand.definition && task.failure().is_some()
+    };
+    let last = case
+        .cluster
+        .tasks_of(&case.demand.workload)
+        .iter()
+        .filter(is_clue)
+        .max_by_key(|task| task.stopped_at())?;
+    Some(format!(
+        "Task {} failed {} ago: {}",
+        last.id.short(),
+        now - last.stopped_at()?,
+        last.stop_reasons().next()?
+    ))
+}
+
+/// Adds the evidence that bears on a wait whatever its cause.
+fn with_context(case: &Case, wording: Wording) -> Wording {
+    if case.demand.crash_loop.is_some() {
+        return wording;
+    }
+    let complaint = case
+        .demand
+        .events
+        .complaint()
+        .filter(|_| matches!(case.demand.state, State::Unplaced(_)));
+    wording
+        .inferred(
+            Kind::Hosts,
+            case.unplaced
+                .as_ref()
+                .and_then(|unplaced| funnel::closest_host(unplaced)),
+        )
+        .quoting(complaint.map(|(_, event)| event))
+        .reported(Kind::Tasks, last_failure(case))
+}
+
+/// Words the lesser findings, and adds the first step of each to `steps` unless it is there already.
+fn also(case: &Case, verdict: &Verdict, steps: &mut Vec<Step>) -> Vec<Explanation> {
+    let mut offered: Vec<_> = verdict.headline.remedies.iter().map(discriminant).collect();
+    let mut explanations = Vec::new();
+    for finding in &verdict.also {
+        let (explanation, its_steps) = explanation(case, finding);
+        explanations.push(explanation);
+
+        // While no new host would help or can come, a higher maximum is no next step.
+        let is_idle =
+            finding.code == Code::GroupAtMax && verdict.headline.rank <= Rank::LaunchError;
+        let first_remedy = finding.remedies.first().map(discriminant);
+        let is_offered = first_remedy.is_some_and(|remedy| offered.contains(&remedy));
+        if verdict.outlook != Outlook::Progressing && !is_idle && !is_offered {
+            offered.extend(first_remedy);
+            steps.extend(its_steps.into_iter().take(1).map(|step| Step {
+                text: format!("Also: {}", step.text),
+                ..step
+            }));
+        }
+    }
+    explanations
+}
+
+/// Its `running` and `desired` are left for whoever sees the whole workload.
+pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
+    let (cluster, demand, headline) = (case.cluster, case.demand, &verdict.headline);
+    let target = &cluster.snapshot.target;
+    let (cause, mut next_steps) = in_full(case, headline, with_context(case, word(case, headline)));
+    let also = also(case, verdict, &mut next_steps);
+    if next_steps.is_empty() && verdict.outlook != Outlook::Progressing {
+        next_steps.push(Step::look(
+            "Read the service's events, and report this case with `ecswhy snapshot`.",
+        ));
+    }
+
+    let provider = match demand.state {
+        State::Unplaced(Route::Provider(name)) => Some(name.clone()),
+        State::Unplaced(Route::Fargate(Market::Spot)) => Some("FARGATE_SPOT".into()),
+        State::Unplaced(Route::Fargate(_)) => {
+            let strategy = demand.deployment.map_or(&[][..], |deployment| {
+                cluster.snapshot.strategy_of(deployment)
+            });
+            strategy.first().map(|_| "FARGATE".into())
+        }
+        _ => demand.tasks.first().and_then(|task| task.provider.clone()),
+    };
+    let since = demand.lacking_since().min(cluster.now);
+    let oldest_unplaced = demand.tasks.first().filter(|task| !task.is_placed());
+    let claim = case.unplaced.as_ref().map(|unplaced| unplaced.claim);
+    let changed = [
+        changes::deployment(cluster, demand),
+        case.pool()
+            .and_then(|pool| changes::template(cluster, pool)),
+    ];
+    Wait {
+        id: format!("{}/{}", target.key(), demand.workload),
+        place: target.into(),
+        workload: demand.workload.clone(),
+        provider,
+        running: 0,
+        desired: 0,
+        count: demand.count(),
+        tasks: demand
+            .tasks
+            .iter()
+            .map(|task| target.task_arn(&task.id))
+            .collect(),
+        since,
+        oldest_age_s: cluster.now - since,
+        age_known: demand.dated,
+        outlook: verdict.outlook,
+        estimate_s: verdict.estimate,
+        gives_up: oldest_unplaced
+            .map(|task| (task.created_at + GIVES_UP.0, task.created_at + GIVES_UP.1)),
+        short: claim.map(|claim| claim.short()).unwrap_or_default(),
+        incident: format!(
+            "{}/{}/{}",
+            target.key(),
+            headline.code,
+            headline.subject.unwrap_or(&demand.workload)
+        ),
+        cause,
+        also,
+        next_steps,
+        path: path(case, verdict),
+        phases: phases::of(case, headline.code),
+        changed: changed.into_iter().flatten().collect(),
+        funnel: claim
+            .iter()
+            .flat_map(|claim| &claim.funnel)
+            .map(|(host, fit)| (host.id.clone(), *fit))
+            .collect(),
+    }
+}

@@ -1,0 +1,32 @@
+//! Reads that are made only as evidence, when the diagnosis asks for them.
+
+use std::collections::BTreeSet;
+
+use super::*;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    Definition(DefinitionId),
+    /// A provider that waiting work uses: its group is followed closely, and its hosts are read.
+    Pool(ProviderName),
+    /// Every host and provider of the cluster, even for a question about one service.
+    EveryHost,
+    /// Every task of the cluster, likewise.
+    EveryTask,
+    TasksOfService(ServiceName),
+    TasksOnHost(HostId),
+    Subnet(SubnetId),
+    /// The zones that sell a type, or every type of a pattern such as `g6e.*`.
+    Offerings(TypeName),
+    Type(TypeName),
+    /// A vCPU quota's limit and use.
+    Quota(QuotaClass),
+    Image(ImageId),
+    /// Whether an instance joined another cluster.
+    OtherClusterOf(InstanceId),
+    ServiceDeployment(ServiceName),
+    Protection(TaskId),
+}
+
+/// A need is stated for as long as its answer is of use, whether or not it has been read.
+pub type Needs = BTreeSet<Need>;
