@@ -50,9 +50,13 @@ impl Reader {
 
     pub async fn advance(&mut self) {}
 
-    pub async fn finish(self) -> Snapshot {
-        self.snapshot()
+    pub fn set_needs(&mut self, _: &Needs) {}
+
+    pub fn is_at_rest(&self) -> bool {
+        match self.0.0 {}
     }
+
+    pub fn finish_loading(&mut self) {}
 }
 
 pub async fn cluster_names(api: &Api) -> Result<Vec<ClusterName>, ReadError> {

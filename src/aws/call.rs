@@ -33,8 +33,9 @@ calls! {
         DescribeInstanceTypeOfferings DescribeInstanceTypes DescribeInstances DescribeLaunchTemplateVersions
         DescribeSpotInstanceRequests DescribeSubnets;
     "ec2": CancelCapacityReservation CreateCapacityReservation;
-    "ecs": DescribeCapacityProviders DescribeClusters DescribeContainerInstances DescribeServices
-        DescribeTaskDefinition DescribeTasks ListClusters ListContainerInstances ListServices ListTasks;
+    "ecs": DescribeCapacityProviders DescribeClusters DescribeContainerInstances
+        DescribeServiceDeployments DescribeServices DescribeTaskDefinition DescribeTasks
+        GetTaskProtection ListClusters ListContainerInstances ListServices ListTasks;
     "pricing": GetProducts;
     "servicequotas": GetServiceQuota;
 }

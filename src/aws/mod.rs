@@ -1,6 +1,6 @@
 //! Reading AWS. SDK types go no further than this folder.
 //!
-//! `wants` says which reads a snapshot calls for, `reader` runs them, `read` makes the calls
+//! `sources` declares each read, `wants` says which a snapshot calls for, `reader` runs them, `read` makes the calls
 //! through `api`, and `convert` turns the replies into the model. Without the `aws` feature,
 //! `absent` takes their place.
 
@@ -30,6 +30,8 @@ mod read;
 mod reader;
 #[cfg(feature = "aws")]
 mod session;
+#[cfg(feature = "aws")]
+mod sources;
 #[cfg(feature = "aws")]
 mod store;
 #[cfg(feature = "aws")]

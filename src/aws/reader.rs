@@ -11,11 +11,12 @@ use futures::{StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use super::{
     Api, Interest, Plan,
     api::Read,
-    job::{Job, prerequisite},
+    job::{Job, Part, Want},
     now,
     pace::Pace,
+    sources::{Cost, declaration},
     store::Store,
-    wants::{Want, scope, wants},
+    wants::{Scope, scope, wants},
 };
 use crate::model::*;
 
@@ -45,7 +46,7 @@ impl Progress {
         let Some(began) = self.began else {
             return Duration::ZERO;
         };
-        let dear = want.job.is_dear();
+        let dear = is_dear(&want.job);
         let every = match self.error.as_ref().map(|error| error.fault) {
             _ if !polling => return Duration::MAX,
             Some(Fault::Denied | Fault::NotFound) => want.every.min(RETRY_DENIED),
@@ -64,6 +65,10 @@ impl Progress {
     }
 }
 
+fn is_dear(job: &Job) -> bool {
+    declaration(job.kind).cost == Cost::Dear
+}
+
 const GATHER: Duration = Duration::from_millis(500);
 const RETRY: Secs = Secs(10);
 const RETRY_DENIED: Secs = Secs(60);
@@ -74,6 +79,9 @@ pub struct Reader {
     store: Rc<Store>,
     jobs: BTreeMap<Job, Progress>,
     running: FuturesUnordered<LocalBoxFuture<'static, (Job, Read<()>)>>,
+    needs: Needs,
+    /// How long until the next read is due. `None` when the reads must be planned again.
+    next_due: Option<Duration>,
 }
 
 impl Reader {
@@ -97,6 +105,8 @@ impl Reader {
             store,
             jobs: BTreeMap::new(),
             running: FuturesUnordered::new(),
+            needs: Needs::new(),
+            next_due: None,
         }
     }
 
@@ -106,37 +116,57 @@ impl Reader {
 
     pub fn set_interest(&mut self, interest: Interest) {
         self.plan.interest = interest;
+        self.next_due = None;
+    }
+
+    pub fn set_needs(&mut self, needs: &Needs) {
+        if self.needs != *needs {
+            self.needs.clone_from(needs);
+            self.next_due = None;
+        }
     }
 
     pub fn refresh(&mut self) {
-        self.jobs
-            .values_mut()
-            .for_each(|progress| progress.hurried = true);
+        for progress in self.jobs.values_mut() {
+            progress.hurried = true;
+        }
+        self.next_due = None;
     }
 
-    /// Reads everything once.
-    pub async fn finish(mut self) -> Snapshot {
-        while self.store.get().loading {
-            self.advance().await;
-        }
-        self.snapshot()
+    /// Whether every read that is called for has had its first answer.
+    pub fn is_at_rest(&self) -> bool {
+        self.jobs.values().all(|progress| match self.plan.interval {
+            None => !progress.running,
+            Some(_) => progress.succeeded_at.is_some() || progress.error.is_some(),
+        })
+    }
+
+    pub fn finish_loading(&mut self) {
+        self.store.amend(|snapshot| snapshot.loading = false);
     }
 
     /// Works until the snapshot may have changed. It can be cancelled at any point.
     pub async fn advance(&mut self) {
-        let was_loading = self.store.get().loading;
-        let idle = self.plan_reads();
-        if was_loading && !self.store.get().loading {
-            return;
+        let next_due = match self.next_due.take() {
+            Some(duration) => duration,
+            None => self.plan_reads(),
+        };
+        let is_loading = self.store.get().loading;
+        if !(is_loading && self.is_at_rest()) {
+            self.gather_replies(next_due, is_loading).await;
+            self.next_due = Some(self.plan_reads());
         }
+    }
+
+    async fn gather_replies(&mut self, next_due: Duration, is_loading: bool) {
         let store = self.store.clone();
         tokio::select! {
             Some((job, outcome)) = self.running.next() => self.settle(&job, outcome),
             () = store.edited.notified() => {}
-            () = tokio::time::sleep(idle.min(Duration::from_secs(5))) => {}
+            () = tokio::time::sleep(next_due.min(Duration::from_secs(5))) => {}
         }
         // Planning looks at every row, so a large or settled snapshot gathers changes before it is planned again.
-        let pause = if was_loading {
+        let pause = if is_loading {
             Duration::from_micros(store.get().tasks.len() as u64 * 2)
         } else {
             GATHER
@@ -165,10 +195,10 @@ impl Reader {
 
     /// Starts what is due, and says how long it is until the next is.
     fn plan_reads(&mut self) -> Duration {
-        let mut wanted = wants(&self.store.get(), &self.plan);
+        let mut wanted = wants(&self.store.get(), &self.plan, &self.needs);
         // A source that has just become whole may call for more.
         while self.update_statuses(&wanted) {
-            wanted = wants(&self.store.get(), &self.plan);
+            wanted = wants(&self.store.get(), &self.plan, &self.needs);
         }
         let idle = wanted
             .iter()
@@ -178,17 +208,17 @@ impl Reader {
         let jobs: BTreeSet<_> = wanted.iter().map(|want| &want.job).collect();
         // A dear read is remembered, so that leaving a view and coming back does not repeat it.
         self.jobs
-            .retain(|job, progress| progress.running || jobs.contains(job) || job.is_dear());
-        let first_reads_done = self.jobs.values().all(|own| match self.plan.interval {
-            None => !own.running,
-            Some(_) => own.succeeded_at.is_some() || own.error.is_some(),
-        });
+            .retain(|job, progress| progress.running || jobs.contains(job) || is_dear(job));
         self.store.amend(|snapshot| {
-            snapshot.loading &= !first_reads_done;
-            snapshot.scope = scope(snapshot, &self.plan).flatten();
+            snapshot.scope = match scope(snapshot, &self.plan) {
+                Scope::Service(name) => Some(name),
+                Scope::Unsettled | Scope::Cluster => None,
+            };
             snapshot.target.account = self.api.account().cloned().unwrap_or_default();
             if !snapshot.loading {
-                prune(snapshot, &wanted);
+                for kind in Kind::ALL {
+                    (declaration(*kind).prune)(snapshot, &wanted);
+                }
             }
         });
         idle
@@ -198,6 +228,12 @@ impl Reader {
         let progress = self.jobs.entry(want.job.clone()).or_default();
         if progress.running {
             return Duration::MAX;
+        }
+        // The row of a key that is no longer wanted is pruned, so it must be read again if it returns.
+        if !is_dear(&want.job) {
+            progress
+                .asked
+                .retain(|key| want.keys.binary_search(key).is_ok());
         }
         let due_in = progress.due_in(want, self.plan.interval.is_some());
         let first = progress.began.is_none();
@@ -228,7 +264,7 @@ impl Reader {
             .at(if urgent { Pace::Prompt } else { Pace::Steady });
         let (job, store) = (want.job.clone(), self.store.clone());
         self.running.push(Box::pin(async move {
-            let outcome = job.run(&api, &store, &keys).await;
+            let outcome = (declaration(job.kind).read)(&api, &store, &job.part, &keys).await;
             (job, outcome)
         }));
         Duration::MAX
@@ -240,34 +276,36 @@ impl Reader {
         let narrow = self.store.get().scope.is_some();
         self.store.amend(|snapshot| {
             for kind in Kind::ALL {
-                let jobs = || wanted.iter().filter(|want| want.job.kind() == *kind);
+                let jobs = || wanted.iter().filter(|want| want.job.kind == *kind);
                 let progress = || jobs().map(|want| self.jobs.get(&want.job));
                 // A focused read adds nothing to completeness, unless it is all that the question needs.
-                let own = || jobs().filter(|want| narrow || !matches!(want.job, Job::Focus(_)));
+                let deciding = || jobs().filter(|want| narrow || want.job.part != Part::Focus);
                 let before = snapshot.source(*kind).status().clone();
-                let needs = prerequisite(*kind)
+                let follows = declaration(*kind)
+                    .follows
                     .or((narrow && *kind == Kind::Hosts).then_some(Kind::Groups));
-                let ready = needs.is_none_or(|needs| {
-                    snapshot.source(needs).status().complete
-                        || (needs == Kind::Cluster && own().next().is_some())
+                let ready = follows.is_none_or(|follows| {
+                    snapshot.source(follows).status().complete
+                        || (follows == Kind::Cluster && deciding().next().is_some())
                 });
                 let read = |want: &Want| {
                     self.jobs
                         .get(&want.job)
-                        .is_some_and(|own| own.has_read(want))
+                        .is_some_and(|progress| progress.has_read(want))
                 };
                 // With nothing to read, a source is complete only if another one says so.
-                let complete =
-                    ready && own().all(read) && (needs.is_some() || own().next().is_some());
+                let complete = ready
+                    && deciding().all(read)
+                    && (follows.is_some() || deciding().next().is_some());
                 let status = Status {
                     read_at: progress()
-                        .filter_map(|own| own?.succeeded_at)
+                        .filter_map(|progress| progress?.succeeded_at)
                         .min()
                         .or(before.read_at),
                     complete: complete
                         || (before.complete && !snapshot.loading)
-                        || (before.complete && needs.is_none()),
-                    error: progress().find_map(|own| own?.error.clone()),
+                        || (before.complete && follows.is_none()),
+                    error: progress().find_map(|progress| progress?.error.clone()),
                 };
                 let answered = |status: &Status| {
                     (
@@ -282,58 +320,4 @@ impl Reader {
         });
         changed
     }
-}
-
-/// Forgets the rows that nothing refers to any longer, so that memory stays flat.
-fn prune(snapshot: &mut Snapshot, wanted: &[Want]) {
-    let keys = |kind: Kind| {
-        wanted
-            .iter()
-            .filter(move |want| want.job.kind() == kind)
-            .flat_map(|want| &want.keys)
-    };
-    let set = |kind: Kind| keys(kind).map(|key| &**key).collect::<HashSet<&str>>();
-    let (providers, groups, instances) = (
-        set(Kind::Providers),
-        set(Kind::Groups),
-        set(Kind::Instances),
-    );
-    snapshot
-        .providers
-        .retain(|name, _| providers.contains(&**name));
-    snapshot
-        .reservation_metric
-        .retain(|name, _| providers.contains(&**name));
-    snapshot.groups.retain(|name, _| groups.contains(&**name));
-    snapshot.policies.retain(|name, _| groups.contains(&**name));
-    snapshot
-        .schedules
-        .retain(|name, _| groups.contains(&**name));
-    snapshot
-        .templates
-        .retain(|name, _| groups.contains(&**name));
-    snapshot
-        .activities
-        .retain(|_, activity| groups.contains(&*activity.group));
-    snapshot.instances.retain(|id, _| instances.contains(&**id));
-    snapshot.strays.retain(|id, _| instances.contains(&**id));
-    let listed = |key: &Text| {
-        wanted.iter().any(|want| match &want.job {
-            Job::TasksOfService(name) => key.strip_prefix("service:") == Some(name),
-            Job::TasksOnHost(id) => **key == **id,
-            _ => false,
-        })
-    };
-    snapshot.listings.retain(|key, _| listed(key));
-    let (tasks, services) = (snapshot.tasks.clone(), snapshot.services.clone());
-    let of_services = services
-        .values()
-        .flat_map(|service| &service.deployments)
-        .map(|deployment| &deployment.definition);
-    let used: HashSet<_> = tasks
-        .values()
-        .map(|task| &task.definition)
-        .chain(of_services)
-        .collect();
-    snapshot.definitions.retain(|id, _| used.contains(id));
 }

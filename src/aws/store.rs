@@ -59,3 +59,14 @@ pub async fn in_batches(
         .try_collect()
         .await
 }
+
+/// Reads each key in turn, as an id of its own type.
+pub async fn each<Id: for<'a> From<&'a str>, Reply: Future<Output = Read<()>>>(
+    keys: &[Text],
+    read: impl Fn(Id) -> Reply,
+) -> Read<()> {
+    for key in keys {
+        read(Id::from(key)).await?;
+    }
+    Ok(())
+}

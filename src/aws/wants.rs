@@ -1,553 +1,583 @@
-//! Which reads a snapshot calls for, and how often. It is asked again whenever the snapshot changes, so each answer
-//! from AWS starts the reads that depend on it.
+//! Which reads a snapshot calls for, and how often: a baseline that follows from the snapshot, and
+//! whatever the diagnosis says that it needs. It is asked again whenever either changes, so each
+//! answer from AWS starts the reads that depend on it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeSet, HashSet},
+    ops::Deref,
+};
 
-use super::{Plan, job::Job};
+use super::{
+    Plan,
+    job::{Job, Part, Want},
+    sources::declaration,
+};
 use crate::model::*;
 
-/// Above this many tasks or hosts, it pays to read a troubled service ahead of the rest, or in place of it.
+/// Above this many tasks or hosts, it pays to read a troubled service ahead of the rest, or in
+/// place of it.
 const LARGE: u32 = 400;
 /// Focused reads cost calls of their own, so only this many run.
 const FOCUSED_SERVICES: usize = 6;
-const FOCUSED_HOSTS: usize = 20;
+const FOCUSED_HOSTS: usize = 100;
+/// A list is read once an interval for each of this many rows, to leave the shared bucket to others.
+const ROWS_AN_INTERVAL: usize = 80;
+const MINUTE: Secs = Secs::minutes(1);
 const RARELY: Secs = Secs::minutes(5);
 /// For what cannot change.
 const ONCE: Secs = Secs::days(7);
 
-pub struct Want {
-    pub job: Job,
-    pub keys: Vec<Text>,
-    pub every: Secs,
+/// The values of one kind of need.
+macro_rules! needed {
+    ($planner:expr, $variant:ident) => {
+        $planner.needs.iter().filter_map(|need| match need {
+            Need::$variant(value) => Some(value),
+            _ => None,
+        })
+    };
 }
 
-struct Planner<'a> {
+#[derive(Clone, PartialEq)]
+pub enum Scope {
+    /// The question names something, and it is not yet known what.
+    Unsettled,
+    Service(ServiceName),
+    Cluster,
+}
+
+pub struct Planner<'a> {
     snapshot: &'a Snapshot,
     plan: &'a Plan,
+    needs: &'a Needs,
+    scope: Scope,
     often: Secs,
+    /// The source that is being planned.
+    kind: Kind,
     wants: Vec<Want>,
-    /// The providers that waiting work uses; `None` is a launch type.
-    troubled: BTreeSet<Option<&'a ProviderName>>,
 }
 
-/// The service that a question can be narrowed to. `None` until that is settled.
-pub fn scope(snapshot: &Snapshot, plan: &Plan) -> Option<Option<ServiceName>> {
-    let Some(name) = plan
-        .about
+fn name_asked_about(plan: &Plan) -> Option<&str> {
+    plan.about
         .as_deref()
         .map(|name| name.strip_prefix("service:").unwrap_or(name))
-    else {
-        return Some(None);
-    };
-    let answered = |status: &Status| status.read_at.is_some() || status.error.is_some();
-    if !answered(&snapshot.clusters.status)
-        || (!answered(&snapshot.services.status) && snapshot.services.is_empty())
-    {
-        return None;
-    }
-    let large = snapshot
-        .cluster()
-        .is_some_and(|cluster| cluster.task_count.max(cluster.host_count) > LARGE);
-    Some(
-        snapshot
-            .services
-            .get(name)
-            .filter(|_| large)
-            .map(|service| service.name.clone()),
-    )
 }
 
-pub fn wants(snapshot: &Snapshot, plan: &Plan) -> Vec<Want> {
+fn is_large(snapshot: &Snapshot) -> bool {
+    snapshot
+        .cluster()
+        .is_some_and(|cluster| cluster.task_count.max(cluster.host_count) > LARGE)
+}
+
+pub fn scope(snapshot: &Snapshot, plan: &Plan) -> Scope {
+    let Some(name) = name_asked_about(plan) else {
+        return Scope::Cluster;
+    };
+    let is_answered = |status: &Status| status.read_at.is_some() || status.error.is_some();
+    if !is_answered(&snapshot.clusters.status)
+        || (!is_answered(&snapshot.services.status) && snapshot.services.is_empty())
+    {
+        return Scope::Unsettled;
+    }
+    match snapshot.services.get(name) {
+        Some(service) if is_large(snapshot) => Scope::Service(service.name.clone()),
+        _ => Scope::Cluster,
+    }
+}
+
+pub fn wants(snapshot: &Snapshot, plan: &Plan, needs: &Needs) -> Vec<Want> {
+    let scope = scope(snapshot, plan);
+    let kinds = if scope == Scope::Unsettled {
+        &[Kind::Cluster, Kind::Services]
+    } else {
+        Kind::ALL
+    };
     let often = plan.interval.unwrap_or(ONCE);
     let mut planner = Planner {
         snapshot,
         plan,
+        needs,
+        scope,
         often,
+        kind: Kind::Cluster,
         wants: Vec::new(),
-        troubled: BTreeSet::new(),
     };
-    planner.want(Job::Fill(Kind::Cluster), often * 6);
-    match scope(snapshot, plan) {
-        None => {
-            let name = plan
-                .about
-                .as_deref()
-                .map(|name| name.strip_prefix("service:").unwrap_or(name));
-            planner.keyed(Job::Focus(Kind::Services), name, ONCE);
-            return planner.wants;
-        }
-        Some(Some(service)) => planner.one_service(&service),
-        Some(None) => planner.whole_cluster(),
+    for kind in kinds {
+        planner.kind = *kind;
+        (declaration(*kind).plan)(&mut planner);
     }
-    planner.groups();
-    planner.machines();
-    planner.reservations();
     planner.wants
 }
 
+fn text<Id: Deref<Target = str> + ?Sized>(id: &Id) -> &str {
+    id
+}
+
 impl<'a> Planner<'a> {
-    fn want(&mut self, job: Job, every: Secs) {
+    fn want(&mut self, part: Part, every: Secs) {
         self.wants.push(Want {
-            job,
+            job: Job {
+                kind: self.kind,
+                part,
+            },
             keys: Vec::new(),
             every,
         });
     }
 
-    fn keyed<K: std::ops::Deref<Target = str>>(
-        &mut self,
-        job: Job,
-        keys: impl IntoIterator<Item = K>,
-        every: Secs,
-    ) {
-        let keys: Vec<K> = keys.into_iter().collect();
-        let distinct: BTreeSet<&str> = keys
-            .iter()
-            .map(|key| &**key)
-            .filter(|key| !key.is_empty())
-            .collect();
+    fn want_keys<'k>(&mut self, part: Part, keys: impl IntoIterator<Item = &'k str>, every: Secs) {
+        let mut distinct = BTreeSet::new();
+        distinct.extend(keys.into_iter().filter(|key| !key.is_empty()));
         if !distinct.is_empty() {
+            let keys = distinct.into_iter().map(Text::from).collect();
             self.wants.push(Want {
-                job,
-                keys: distinct.into_iter().map(Text::from).collect(),
+                job: Job {
+                    kind: self.kind,
+                    part,
+                },
+                keys,
                 every,
             });
         }
     }
 
-    fn whole_cluster(&mut self) {
-        let (snapshot, often) = (self.snapshot, self.often);
-        // A long list is read less often, so that it leaves the shared bucket to the list of live tasks.
-        let for_size = |rows: usize, least: i64| often * least.max(rows as i64 / 80);
-        self.want(Job::Fill(Kind::Tasks), often);
-        self.want(Job::Fill(Kind::Services), often);
-        self.want(
-            Job::StoppedTasks,
-            for_size(
-                snapshot
-                    .tasks
-                    .values()
-                    .filter(|task| task.stop.is_some())
-                    .count()
-                    / 3,
-                2,
-            ),
-        );
-        self.want(Job::Fill(Kind::Hosts), for_size(snapshot.hosts.len(), 1));
-        self.work();
-        let large = snapshot
-            .cluster()
-            .is_some_and(|cluster| cluster.task_count > LARGE);
-        if large && self.plan.interval.is_some() {
-            let short: Vec<_> = snapshot
-                .services
-                .values()
-                .filter(|service| service.is_short())
-                .take(FOCUSED_SERVICES)
-                .collect();
-            short.iter().for_each(|service| {
-                self.want(Job::TasksOfService(service.name.clone()), often * 2)
-            });
-            if snapshot.is_whole(Kind::Hosts) {
-                let hosts = snapshot
-                    .hosts
-                    .values()
-                    .filter(|host| self.troubled.contains(&host.provider.as_ref()));
-                self.keyed(
-                    Job::Focus(Kind::Hosts),
-                    hosts.take(100).map(|host| &*host.id).collect::<Vec<_>>(),
-                    often,
-                );
-            }
-        }
-        let of_cluster = snapshot
-            .cluster()
-            .into_iter()
-            .flat_map(|cluster| &cluster.providers);
-        let of_services = snapshot
-            .services
-            .values()
-            .filter_map(Service::primary)
-            .flat_map(|d| &d.strategy)
-            .map(|share| &share.provider);
-        let names: Vec<_> = of_cluster
-            .chain(of_services)
-            .chain(self.troubled.iter().flatten().copied())
-            .collect();
-        self.providers(names);
+    /// A job of its own, so that neither its pace nor its failure is another's.
+    fn want_one(&mut self, key: &str, every: Secs) {
+        self.want_keys(Part::Of(key.into()), [key], every);
     }
 
-    fn one_service(&mut self, name: &ServiceName) {
-        let snapshot = self.snapshot;
-        self.keyed(Job::Focus(Kind::Services), [&**name], ONCE);
-        self.want(Job::TasksOfService(name.clone()), ONCE);
-        self.work();
-        let Some(service) = snapshot.services.get(name) else {
-            return;
-        };
-        if service
-            .events
-            .iter()
-            .take(5)
-            .any(|event| event.message.contains("provisioning capacity limit"))
-        {
-            self.want(Job::Fill(Kind::Tasks), ONCE);
-            self.want(Job::StoppedTasks, ONCE);
-        }
-        let own = service
-            .deployments
-            .iter()
-            .flat_map(|d| snapshot.strategy_of(d))
-            .map(|share| &share.provider);
-        let every_host = self.troubled.contains(&None);
-        let of_cluster = snapshot
-            .cluster()
-            .into_iter()
-            .flat_map(|cluster| &cluster.providers)
-            .filter(|_| every_host);
-        self.providers(
-            own.chain(of_cluster)
-                .chain(self.troubled.iter().flatten().copied())
-                .collect(),
-        );
-        if self.troubled.is_empty() {
-            return;
-        }
-        if every_host
-            || snapshot
-                .providers
-                .values()
-                .any(|provider| provider.managed_instances.is_some())
-        {
-            self.want(Job::Fill(Kind::Hosts), ONCE);
-        } else {
-            let members = snapshot.groups.values().flat_map(|group| &group.members);
-            self.keyed(
-                Job::HostsOfInstances,
-                members.map(|member| &*member.instance),
-                ONCE,
-            );
-        }
-        if snapshot.is_whole(Kind::Hosts) {
-            // The emptiest hosts are the likeliest to be closest, or to have leaked a GPU.
-            let mut hosts: Vec<_> = snapshot.hosts.values().collect();
-            hosts.sort_by_key(|host| host.task_count);
-            hosts
-                .iter()
-                .take(FOCUSED_HOSTS)
-                .for_each(|host| self.want(Job::TasksOnHost(host.id.clone()), ONCE));
-        }
+    fn every_for(&self, rows: usize, least_intervals: i64) -> Secs {
+        self.often * least_intervals.max((rows / ROWS_AN_INTERVAL) as i64)
     }
 
-    fn providers(&mut self, names: Vec<&ProviderName>) {
-        let names = names
-            .into_iter()
-            .filter(|name| !name.is_fargate())
-            .map(|name| &**name);
-        self.keyed(Job::Fill(Kind::Providers), names, self.often * 6);
+    fn is_polling_large_cluster(&self) -> bool {
+        self.plan.interval.is_some() && is_large(self.snapshot)
     }
 
-    /// Finds the troubled providers, and asks for the definitions and subnets that rules will need.
-    fn work(&mut self) {
-        let (snapshot, checks) = (self.snapshot, self.plan.interest.checks);
-        let (mut definitions, mut subnets) = (BTreeSet::new(), Vec::new());
-        for task in snapshot.tasks.values() {
-            let failed = task.stop.as_ref().is_some_and(|stop| {
-                task.status != TaskStatus::Stopped
-                    || stop.code == "TaskFailedToStart"
-                    || (stop.code == "EssentialContainerExited"
-                        && task
-                            .containers
-                            .iter()
-                            .any(|c| c.exit_code.is_some_and(|code| code != 0)))
-            });
-            if task.is_starting() && !task.on_fargate() {
-                self.troubled.insert(task.provider.as_ref());
-            }
-            if failed
-                || task.is_starting()
-                || task.may_be_unready(snapshot.taken_at)
-                || (checks && task.stop.is_none())
-            {
-                definitions.insert(&task.definition);
-            }
-        }
-        for service in snapshot
-            .services
-            .values()
-            .filter(|service| checks || service.is_short())
-        {
-            definitions.extend(
-                service
-                    .deployments
-                    .iter()
-                    .map(|deployment| &deployment.definition),
-            );
-            for (deployment, _) in service
-                .wanted()
-                .filter(|(own, _)| own.launch_type != Some(LaunchType::Fargate))
-            {
-                subnets.extend(&deployment.subnets);
-                match snapshot.strategy_of(deployment) {
-                    _ if !service.is_short() => {}
-                    [] => self.troubled.extend([None]),
-                    strategy => self
-                        .troubled
-                        .extend(strategy.iter().map(|share| Some(&share.provider))),
-                }
-            }
-        }
-        // Only a task's definition says which host ports it holds.
-        let has_ports = |id: &&DefinitionId| {
-            snapshot
-                .definitions
-                .get(*id)
-                .is_some_and(|d| d.containers.iter().any(|c| !c.ports.is_empty()))
-        };
-        if !self.troubled.is_empty() && definitions.iter().any(has_ports) {
-            let live = snapshot
-                .tasks
-                .values()
-                .filter(|task| task.stop.is_none() && !task.has_eni);
-            let near = live.filter(|task| {
-                self.troubled.contains(&None) || self.troubled.contains(&task.provider.as_ref())
-            });
-            definitions.extend(
-                near.map(|task| &task.definition)
-                    .collect::<BTreeSet<_>>()
-                    .into_iter()
-                    .take(30),
-            );
-        }
-        definitions
-            .into_iter()
-            .filter(|id| !id.is_empty() && snapshot.definitions.get(*id).is_none())
-            .for_each(|id| self.want(Job::Definition(id.clone()), ONCE));
-        subnets.extend(
-            snapshot
-                .groups
-                .values()
-                .filter(|group| checks || self.is_refused(group))
-                .flat_map(|group| &group.subnets),
-        );
-        self.keyed(
-            Job::Fill(Kind::Subnets),
-            subnets.into_iter().map(|id| &**id),
-            RARELY,
-        );
-    }
-
-    fn is_refused(&self, group: &Group) -> bool {
-        let recent = |activity: &Activity| self.snapshot.taken_at - activity.at < Secs::minutes(30);
-        self.snapshot
-            .activities
-            .values()
-            .any(|own| own.group == group.name && recent(own) && own.is_failed_launch())
-    }
-
-    fn groups(&mut self) {
-        let (snapshot, often, interest) = (self.snapshot, self.often, self.plan.interest);
-        let names = snapshot
-            .providers
-            .values()
-            .filter_map(|provider| provider.group.as_deref());
-        self.keyed(
-            Job::Fill(Kind::Groups),
-            names,
-            often * (1 + snapshot.hosts.len() as i64 / 1000),
-        );
-        let scaled = snapshot
-            .providers
-            .values()
-            .filter(|provider| provider.scaling.is_some());
-        self.keyed(
-            Job::Fill(Kind::ReservationMetric),
-            scaled.map(|provider| &*provider.name),
-            Secs::minutes(1),
-        );
-        let (mut offerings, mut quotas, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-        for provider in snapshot.providers.values() {
-            let Some(group) = snapshot
+    /// Each group, its provider, and whether it is followed closely.
+    fn pools(&self) -> Vec<(&'a Group, &'a Provider, bool)> {
+        let mut seen = HashSet::new();
+        let mut pools = Vec::new();
+        for provider in self.snapshot.providers.values() {
+            if let Some(group) = self
+                .snapshot
                 .group_of(provider)
                 .filter(|group| seen.insert(&group.name))
-            else {
-                continue;
-            };
-            let busy =
-                self.troubled.contains(&Some(&provider.name)) || group.size() != group.desired;
-            let (soon, later) = if busy {
-                (often, often * 4)
-            } else {
-                (Secs::minutes(1), RARELY)
-            };
-            self.want(Job::OfGroup(Kind::Activities, group.name.clone()), soon);
-            self.want(Job::OfGroup(Kind::Templates, group.name.clone()), later);
-            if provider.scaling.is_some() {
-                self.want(Job::OfGroup(Kind::Policies, group.name.clone()), later);
-            }
-            if interest.checks {
-                self.want(Job::OfGroup(Kind::Schedules, group.name.clone()), RARELY);
-            }
-            if interest.checks || self.is_refused(group) {
-                offerings.extend(snapshot.launch_types(group).iter().map(|name| &**name));
-            }
-            let over_quota = |own: &Activity| {
-                own.group == group.name
-                    && ["vCPU", "Vcpu", "count exceeded"]
-                        .iter()
-                        .any(|word| own.message.contains(word))
-            };
-            if interest.checks
-                || interest.quotas
-                || (busy && snapshot.activities.values().any(over_quota))
             {
-                quotas.extend(
-                    snapshot
-                        .quotas_of(group)
-                        .into_iter()
-                        .map(|class| class.code),
-                );
+                let is_busy = self.needs.contains(&Need::Pool(provider.name.clone()))
+                    || group.size() != group.desired;
+                pools.push((group, provider, is_busy));
             }
         }
-        self.keyed(Job::Fill(Kind::Offerings), offerings, ONCE);
-        self.keyed(Job::Fill(Kind::Quotas), quotas.iter().copied(), RARELY);
-        self.keyed(Job::Fill(Kind::QuotaUse), quotas, RARELY);
+        pools
     }
 
-    fn machines(&mut self) {
-        let (snapshot, interest) = (self.snapshot, self.plan.interest);
-        let members = || snapshot.groups.values().flat_map(|group| &group.members);
-        let instances = members()
-            .map(|member| &*member.instance)
-            .chain(snapshot.hosts.values().map(|host| &*host.instance));
-        self.keyed(
-            Job::Fill(Kind::Instances),
-            instances.filter(|id| id.starts_with("i-")),
-            RARELY,
-        );
-        if snapshot.is_whole(Kind::Hosts) {
-            let registered: HashSet<_> =
-                snapshot.hosts.values().map(|host| &host.instance).collect();
-            let absent: Vec<_> = members()
-                .map(|member| &member.instance)
-                .filter(|id| !registered.contains(id))
-                .map(|id| &**id)
-                .collect();
-            let old = |id: &&str| {
-                snapshot.instance(id).is_some_and(|own| {
-                    !own.gone && snapshot.taken_at - own.launched_at > Secs::minutes(3)
-                })
-            };
-            let elsewhere = !self.troubled.is_empty() || interest.checks;
-            self.keyed(
-                Job::Fill(Kind::Strays),
-                absent.iter().copied().filter(|id| elsewhere && old(id)),
-                RARELY,
-            );
-            let deaf = snapshot
-                .hosts
-                .values()
-                .filter(|host| !host.takes_tasks())
-                .map(|host| &*host.instance);
-            let watched = absent
-                .into_iter()
-                .chain(deaf)
-                .filter(|id| self.plan.interval.is_some() && id.starts_with("i-"));
-            self.keyed(
-                Job::Focus(Kind::Instances),
-                watched.collect::<Vec<_>>(),
-                self.often * 2,
-            );
-        }
-        let managed = snapshot
-            .providers
+    fn members(&self) -> impl Iterator<Item = &'a Member> + use<'a> {
+        self.snapshot
+            .groups
             .values()
-            .filter_map(|provider| provider.managed_instances.as_ref());
-        let launched = snapshot
+            .flat_map(|group| &group.members)
+    }
+
+    /// The members that are not hosts of the cluster. Empty until the hosts are all read.
+    fn unregistered(&self) -> Vec<&'a str> {
+        if !self.snapshot.is_whole(Kind::Hosts) {
+            return Vec::new();
+        }
+        let registered: HashSet<_> = self
+            .snapshot
+            .hosts
+            .values()
+            .map(|host| &host.instance)
+            .collect();
+        self.members()
+            .map(|member| &member.instance)
+            .filter(|id| !registered.contains(id))
+            .map(text)
+            .collect()
+    }
+
+    fn launch_types(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let snapshot = self.snapshot;
+        snapshot
             .groups
             .values()
             .flat_map(|group| snapshot.launch_types(group))
-            .chain(managed.flat_map(Requirements::named_types));
-        let of_hosts = snapshot
-            .hosts
-            .values()
-            .map(Host::type_name)
-            .chain(members().map(|member| &*member.type_name));
-        let types: BTreeSet<&str> = launched.map(|name| &**name).chain(of_hosts).collect();
-        // A refused type's siblings have the same GPU, and may be in stock.
-        let refused = snapshot
-            .groups
-            .values()
-            .filter(|group| self.is_refused(group))
-            .flat_map(|group| snapshot.launch_types(group));
-        let families = refused.filter_map(|name| Some(format!("{}.*", name.split_once('.')?.0)));
-        self.keyed(
-            Job::Fill(Kind::Types),
-            types
-                .iter()
-                .map(|name| (*name).to_owned())
-                .chain(families)
-                .collect::<Vec<_>>(),
-            ONCE,
-        );
-        if interest.prices {
-            self.keyed(Job::Fill(Kind::Prices), types, ONCE);
-        }
-        if !self.troubled.is_empty() || interest.checks || interest.utilisation {
-            let of_instances = snapshot
-                .instances
-                .values()
-                .flatten()
-                .map(|instance| &*instance.image);
-            let images = snapshot
-                .templates
-                .values()
-                .filter_map(|template| template.image.as_deref())
-                .chain(of_instances);
-            self.keyed(
-                Job::Fill(Kind::Images),
-                images.filter(|id| id.starts_with("ami-")),
-                ONCE,
-            );
-        }
-        if interest.utilisation && snapshot.is_whole(Kind::Instances) {
-            self.want(Job::Fill(Kind::Utilisation), RARELY);
-        }
-        if snapshot
-            .instances
-            .values()
-            .flatten()
-            .any(|instance| instance.market == Market::Spot)
-        {
-            self.want(Job::Fill(Kind::SpotNotices), self.often * 2);
-        }
+            .map(text)
     }
 
-    fn reservations(&mut self) {
-        let (snapshot, looking) = (self.snapshot, self.plan.interest.blocks);
-        let used = snapshot.reservations_used();
-        if looking || !used.is_empty() {
-            self.want(Job::Fill(Kind::Reservations), Secs::minutes(1));
+    fn types_in_use(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let managed = self
+            .snapshot
+            .providers
+            .values()
+            .filter_map(|provider| provider.managed_instances.as_ref());
+        self.launch_types()
+            .chain(managed.flat_map(Requirements::named_types).map(text))
+            .chain(self.snapshot.hosts.values().map(Host::type_name))
+            .chain(self.members().map(|member| text(&member.type_name)))
+    }
+
+    fn live_blocks(&self) -> impl Iterator<Item = &'a Reservation> + use<'a> {
+        let reservations = self.snapshot.reservations.values();
+        reservations.filter(|reservation| {
+            reservation.is_block && matches!(&*reservation.state, "active" | "scheduled")
+        })
+    }
+}
+
+pub fn cluster(planner: &mut Planner) {
+    planner.want(Part::Whole, planner.often * 6);
+}
+
+pub fn services(planner: &mut Planner) {
+    match planner.scope {
+        Scope::Cluster => planner.want(Part::Whole, planner.often),
+        _ => planner.want_keys(Part::Focus, name_asked_about(planner.plan), ONCE),
+    }
+}
+
+pub fn tasks(planner: &mut Planner) {
+    if planner.scope == Scope::Cluster || planner.needs.contains(&Need::EveryTask) {
+        let stopped = planner
+            .snapshot
+            .tasks
+            .values()
+            .filter(|task| !task.is_live())
+            .count();
+        planner.want(Part::Whole, planner.often);
+        planner.want(Part::Stopped, planner.every_for(stopped / 3, 2));
+    }
+}
+
+pub fn listings(planner: &mut Planner) {
+    if let Scope::Service(name) = &planner.scope {
+        planner.want_one(&WorkloadId::of_service(name), ONCE);
+        for host in needed!(planner, TasksOnHost) {
+            planner.want_one(host, ONCE);
         }
-        let blocks = || {
+    } else if planner.is_polling_large_cluster() {
+        for name in needed!(planner, TasksOfService).take(FOCUSED_SERVICES) {
+            planner.want_one(&WorkloadId::of_service(name), planner.often * 2);
+        }
+    }
+}
+
+pub fn service_deployments(planner: &mut Planner) {
+    planner.want_keys(
+        Part::Whole,
+        needed!(planner, ServiceDeployment).map(text),
+        planner.often * 2,
+    );
+}
+
+pub fn protections(planner: &mut Planner) {
+    planner.want_keys(
+        Part::Whole,
+        needed!(planner, Protection).map(text),
+        planner.often * 6,
+    );
+}
+
+pub fn definitions(planner: &mut Planner) {
+    let snapshot = planner.snapshot;
+    let mut ids: BTreeSet<_> = needed!(planner, Definition).collect();
+    if planner.plan.interest.checks {
+        let live = snapshot
+            .tasks
+            .values()
+            .filter(|task| task.is_live() && !task.workload.is_managed_daemon());
+        let deployments = snapshot
+            .services
+            .values()
+            .flat_map(|service| &service.deployments);
+        ids.extend(live.map(|task| &task.definition));
+        ids.extend(deployments.map(|deployment| &deployment.definition));
+    }
+    for id in ids
+        .into_iter()
+        .filter(|id| snapshot.definitions.get(*id).is_none())
+    {
+        planner.want_one(id, ONCE);
+    }
+}
+
+pub fn hosts(planner: &mut Planner) {
+    let snapshot = planner.snapshot;
+    let every_host = planner.needs.contains(&Need::EveryHost);
+    let pools: HashSet<_> = needed!(planner, Pool).collect();
+    if planner.scope == Scope::Cluster || every_host {
+        planner.want(Part::Whole, planner.every_for(snapshot.hosts.len(), 1));
+    } else if !pools.is_empty() {
+        planner.want_keys(
+            Part::OfInstances,
+            planner.members().map(|member| text(&member.instance)),
+            ONCE,
+        );
+    }
+
+    if planner.is_polling_large_cluster() && snapshot.is_whole(Kind::Hosts) {
+        let is_needed = |host: &&Host| {
+            host.provider
+                .as_ref()
+                .map_or(every_host, |name| pools.contains(name))
+        };
+        let needed = snapshot
+            .hosts
+            .values()
+            .filter(is_needed)
+            .take(FOCUSED_HOSTS);
+        planner.want_keys(
+            Part::Focus,
+            needed.map(|host| text(&host.id)),
+            planner.often,
+        );
+    }
+}
+
+pub fn providers(planner: &mut Planner) {
+    let snapshot = planner.snapshot;
+    let mut names: Vec<_> = needed!(planner, Pool).collect();
+    for deployment in snapshot
+        .services
+        .values()
+        .flat_map(|service| &service.deployments)
+    {
+        names.extend(
             snapshot
-                .reservations
-                .values()
-                .filter(|own| own.is_block && matches!(&*own.state, "active" | "scheduled"))
-        };
-        if blocks().next().is_some() {
-            self.want(Job::Fill(Kind::UltraServers), RARELY);
+                .strategy_of(deployment)
+                .iter()
+                .map(|share| &share.provider),
+        );
+    }
+    if planner.scope == Scope::Cluster || planner.needs.contains(&Need::EveryHost) {
+        names.extend(
+            snapshot
+                .cluster()
+                .into_iter()
+                .flat_map(|cluster| &cluster.providers),
+        );
+    }
+    planner.want_keys(
+        Part::Whole,
+        names
+            .into_iter()
+            .filter(|name| !name.is_fargate())
+            .map(text),
+        planner.often * 6,
+    );
+}
+
+pub fn groups(planner: &mut Planner) {
+    let names = planner
+        .snapshot
+        .providers
+        .values()
+        .filter_map(|provider| provider.group.as_deref());
+    let thousands_of_hosts = planner.snapshot.hosts.len() as i64 / 1000;
+    planner.want_keys(Part::Whole, names, planner.often * (1 + thousands_of_hosts));
+}
+
+pub fn policies(planner: &mut Planner) {
+    for (group, provider, is_busy) in planner.pools() {
+        if provider.scaling.is_some() {
+            planner.want_one(
+                &group.name,
+                if is_busy { planner.often * 4 } else { RARELY },
+            );
         }
-        let extendable = |block: &&Reservation| {
-            block.ends_at.is_some_and(|end| {
-                (Secs::hours(1)..Secs::days(57)).contains(&(end - snapshot.taken_at))
-            })
-        };
-        for block in blocks()
-            .filter(|block| looking && used.contains(&block.id))
-            .filter(extendable)
+    }
+}
+
+pub fn schedules(planner: &mut Planner) {
+    if planner.plan.interest.checks {
+        for (group, ..) in planner.pools() {
+            planner.want_one(&group.name, RARELY);
+        }
+    }
+}
+
+pub fn activities(planner: &mut Planner) {
+    for (group, _, is_busy) in planner.pools() {
+        planner.want_one(&group.name, if is_busy { planner.often } else { MINUTE });
+    }
+}
+
+pub fn templates(planner: &mut Planner) {
+    for (group, _, is_busy) in planner.pools() {
+        planner.want_one(
+            &group.name,
+            if is_busy { planner.often * 4 } else { RARELY },
+        );
+    }
+}
+
+pub fn instances(planner: &mut Planner) {
+    let is_of_ec2 = |id: &&str| id.starts_with("i-");
+    let hosts = planner.snapshot.hosts.values();
+    let every = planner
+        .members()
+        .map(|member| &member.instance)
+        .chain(hosts.map(|host| &host.instance));
+    planner.want_keys(Part::Whole, every.map(text).filter(is_of_ec2), RARELY);
+
+    if planner.plan.interval.is_some() {
+        let deaf = planner
+            .snapshot
+            .hosts
+            .values()
+            .filter(|host| !host.takes_tasks())
+            .map(|host| text(&host.instance));
+        let may_have_gone = planner.unregistered().into_iter().chain(deaf);
+        planner.want_keys(
+            Part::Focus,
+            may_have_gone.filter(is_of_ec2),
+            planner.often * 2,
+        );
+    }
+}
+
+pub fn types(planner: &mut Planner) {
+    planner.want_keys(
+        Part::Whole,
+        planner
+            .types_in_use()
+            .chain(needed!(planner, Type).map(text)),
+        ONCE,
+    );
+}
+
+pub fn offerings(planner: &mut Planner) {
+    let checks = planner.plan.interest.checks;
+    let for_checks = planner.launch_types().filter(|_| checks);
+    planner.want_keys(
+        Part::Whole,
+        for_checks.chain(needed!(planner, Offerings).map(text)),
+        ONCE,
+    );
+}
+
+pub fn images(planner: &mut Planner) {
+    let interest = planner.plan.interest;
+    let mut ids: BTreeSet<_> = needed!(planner, Image).collect();
+    if interest.checks || interest.utilisation {
+        ids.extend(planner.snapshot.images_in_use());
+    }
+    planner.want_keys(Part::Whole, ids.into_iter().map(text), ONCE);
+}
+
+pub fn subnets(planner: &mut Planner) {
+    let snapshot = planner.snapshot;
+    let mut ids: Vec<_> = needed!(planner, Subnet).collect();
+    if planner.plan.interest.checks {
+        let deployments = snapshot
+            .services
+            .values()
+            .flat_map(Service::wanted)
+            .map(|(deployment, _)| deployment);
+        let on_hosts =
+            deployments.filter(|deployment| deployment.launch_type != Some(LaunchType::Fargate));
+        ids.extend(on_hosts.flat_map(|deployment| &deployment.subnets));
+        ids.extend(snapshot.groups.values().flat_map(|group| &group.subnets));
+    }
+    planner.want_keys(Part::Whole, ids.into_iter().map(text), RARELY);
+}
+
+pub fn reservations(planner: &mut Planner) {
+    if planner.plan.interest.blocks || !planner.snapshot.reservations_used().is_empty() {
+        planner.want(Part::Whole, MINUTE);
+    }
+}
+
+pub fn ultraservers(planner: &mut Planner) {
+    if planner.live_blocks().next().is_some() {
+        planner.want(Part::Whole, RARELY);
+    }
+}
+
+pub fn extensions(planner: &mut Planner) {
+    if !planner.plan.interest.blocks {
+        return;
+    }
+    let used = planner.snapshot.reservations_used();
+    let may_be_extended = Secs::hours(1)..Secs::days(57);
+    for block in planner
+        .live_blocks()
+        .filter(|block| used.contains(&block.id))
+    {
+        if block
+            .ends_at
+            .is_some_and(|end| may_be_extended.contains(&(end - planner.snapshot.taken_at)))
         {
-            self.want(Job::Extensions(block.id.clone()), RARELY * 2);
+            planner.want_one(&block.id, RARELY * 2);
         }
+    }
+}
+
+pub fn spot_notices(planner: &mut Planner) {
+    if planner
+        .snapshot
+        .instances
+        .values()
+        .flatten()
+        .any(|instance| instance.market == Market::Spot)
+    {
+        planner.want(Part::Whole, planner.often * 2);
+    }
+}
+
+pub fn strays(planner: &mut Planner) {
+    let mut ids: Vec<_> = needed!(planner, OtherClusterOf).map(text).collect();
+    if planner.plan.interest.checks {
+        let is_running = |id: &&str| {
+            planner
+                .snapshot
+                .instance(id)
+                .is_some_and(|instance| !instance.gone)
+        };
+        ids.extend(planner.unregistered().into_iter().filter(is_running));
+    }
+    planner.want_keys(Part::Whole, ids, RARELY);
+}
+
+pub fn reservation_metric(planner: &mut Planner) {
+    let scaled = planner
+        .snapshot
+        .providers
+        .values()
+        .filter(|provider| provider.scaling.is_some());
+    planner.want_keys(
+        Part::Whole,
+        scaled.map(|provider| text(&provider.name)),
+        MINUTE,
+    );
+}
+
+pub fn utilisation(planner: &mut Planner) {
+    if planner.plan.interest.utilisation && planner.snapshot.is_whole(Kind::Instances) {
+        planner.want(Part::Whole, RARELY);
+    }
+}
+
+pub fn quotas(planner: &mut Planner) {
+    let snapshot = planner.snapshot;
+    let mut classes: Vec<_> = needed!(planner, Quota).copied().collect();
+    if planner.plan.interest.checks || planner.plan.interest.quotas {
+        classes.extend(
+            snapshot
+                .groups
+                .values()
+                .flat_map(|group| snapshot.quotas_of(group)),
+        );
+    }
+    planner.want_keys(
+        Part::Whole,
+        classes.into_iter().map(|class| class.code),
+        RARELY,
+    );
+}
+
+pub fn prices(planner: &mut Planner) {
+    if planner.plan.interest.prices {
+        planner.want_keys(Part::Whole, planner.types_in_use(), ONCE);
     }
 }

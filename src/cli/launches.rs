@@ -11,8 +11,8 @@ use super::{
     print, print_json, print_page, warn,
 };
 use crate::{
-    aws::{self, Interest, Plan, Reader},
-    engine,
+    aws::{self, Interest, Plan},
+    engine::{self, Reading},
     explain::{gaps, words::count},
     files,
     history::{Database, Record, Registration},
@@ -122,7 +122,7 @@ async fn from_aws(
         for snapshot in join_all(
             clusters
                 .into_iter()
-                .map(|cluster| Reader::new(api.clone(), cluster, plan.clone()).finish()),
+                .map(|cluster| Reading::new(api.clone(), cluster, plan.clone()).finish()),
         )
         .await
         {

@@ -2,6 +2,7 @@
 
 mod changes;
 mod episodes;
+mod reading;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -16,13 +17,14 @@ use std::{
 
 pub use changes::{Change, Tracker};
 use futures::future::join_all;
+pub use reading::Reading;
 pub use targets::{Selection, TargetError, block_on, read_once};
 use tokio::sync::watch;
-pub use view::{Lens, View};
+pub use view::{View, ViewOptions};
 
 pub use crate::aws::{Interest, now};
 use crate::{
-    aws::{Api, Plan, Reader, Shared},
+    aws::{Api, Plan, Shared},
     demo::Drill,
     history::Recorder,
     model::*,
@@ -64,21 +66,21 @@ pub enum Update {
 
 struct Engine<F> {
     controls: watch::Receiver<Controls>,
-    lens: Lens,
+    view_options: ViewOptions,
     publish: F,
 }
 
 /// Runs a feed on its own thread, until the sender that it returns is dropped.
 pub fn start(
     feed: Feed,
-    lens: Lens,
+    view_options: ViewOptions,
     controls: Controls,
     publish: impl Fn(Update) + Send + 'static,
 ) -> watch::Sender<Controls> {
     let (sender, controls) = watch::channel(controls);
     let engine = Engine {
         controls,
-        lens,
+        view_options,
         publish,
     };
     std::thread::spawn(move || {
@@ -100,12 +102,12 @@ impl<F: Fn(Update)> Engine<F> {
         snapshot: Snapshot,
         remembered: Option<crate::explain::Remembered>,
     ) -> Arc<View> {
-        let lens = Lens {
+        let view_options = ViewOptions {
             checks: self.controls.borrow().interest.checks,
             remembered: remembered.unwrap_or_default(),
-            ..self.lens.clone()
+            ..self.view_options.clone()
         };
-        let view = Arc::new(View::new(snapshot, &lens));
+        let view = Arc::new(View::new(snapshot, &view_options));
         (self.publish)(Update::View(slot, view.clone()));
         view
     }
@@ -201,7 +203,7 @@ impl<F: Fn(Update)> Engine<F> {
     ) {
         let mut controls = self.controls.clone();
         let mut asked = *controls.borrow_and_update();
-        let mut reader = Reader::new(
+        let mut reader = Reading::new(
             api.clone(),
             cluster,
             Plan {
@@ -243,6 +245,9 @@ impl<F: Fn(Update)> Engine<F> {
             let pause = Duration::from_millis(if snapshot.loading { 60 } else { 1000 });
             let remembered = recorder.map(|recorder| recorder.remembered(&snapshot.target));
             let view = self.show(slot, snapshot, remembered);
+            if !view.snapshot.loading {
+                reader.set_needs(&view.report.needs);
+            }
             // However large the cluster, deriving views takes a small share of the thread.
             next_view = Instant::now()
                 + pause
@@ -251,7 +256,10 @@ impl<F: Fn(Update)> Engine<F> {
             if let Some(recorder) = recorder
                 .filter(|_| !view.snapshot.loading && !view.snapshot.target.account.is_empty())
             {
-                recorder.record(&view.snapshot, episodes.update(&view, self.lens.thresholds));
+                recorder.record(
+                    &view.snapshot,
+                    episodes.update(&view, self.view_options.thresholds),
+                );
                 recorder
                     .take_notice()
                     .into_iter()

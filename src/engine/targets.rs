@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use futures::future::join_all;
 
+use super::Reading;
 use crate::{
-    aws::{self, Access, Api, Plan, Reader, SetupError, Shared},
+    aws::{self, Access, Api, Plan, SetupError, Shared},
     model::*,
 };
 
@@ -129,7 +130,7 @@ pub async fn read_once(
         let snapshots = join_all(
             clusters
                 .into_iter()
-                .map(|cluster| Reader::new(api.clone(), cluster, plan.clone()).finish()),
+                .map(|cluster| Reading::new(api.clone(), cluster, plan.clone()).finish()),
         )
         .await;
         snapshots

@@ -181,7 +181,10 @@ fn a_snapshot_holds_no_secret_and_answers_with_no_aws() {
     );
     let mut saved = std::fs::read_to_string(endpoint.home.path().join("calls.log")).unwrap();
     assert_eq!(
-        saved.lines().filter(|line| line.ends_with("ms ok")).count(),
+        saved
+            .lines()
+            .filter(|line| line.ends_with("ms ok") || line.contains("InvalidInstanceType"))
+            .count(),
         endpoint.calls().len()
     );
     flate2::read::GzDecoder::new(

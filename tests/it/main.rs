@@ -9,6 +9,7 @@ mod faults;
 mod layers;
 mod probe;
 mod pty;
+mod reads;
 
 use endpoint::{Account, Endpoint};
 use serde_json::Value;

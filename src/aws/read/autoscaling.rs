@@ -50,11 +50,11 @@ pub async fn groups(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
     .await
 }
 
-pub async fn policies(api: &Api, store: &Store, group: &GroupName) -> Read<()> {
+pub async fn policies(api: &Api, store: &Store, group: GroupName) -> Read<()> {
     let send = |aws: &Session, token| {
         aws.autoscaling
             .describe_policies()
-            .auto_scaling_group_name(&**group)
+            .auto_scaling_group_name(&*group)
             .set_next_token(token)
             .send()
     };
@@ -72,11 +72,11 @@ pub async fn policies(api: &Api, store: &Store, group: &GroupName) -> Read<()> {
     Ok(())
 }
 
-pub async fn schedules(api: &Api, store: &Store, group: &GroupName) -> Read<()> {
+pub async fn schedules(api: &Api, store: &Store, group: GroupName) -> Read<()> {
     let send = |aws: &Session, token| {
         aws.autoscaling
             .describe_scheduled_actions()
-            .auto_scaling_group_name(&**group)
+            .auto_scaling_group_name(&*group)
             .set_next_token(token)
             .send()
     };
@@ -136,8 +136,8 @@ pub fn activity_pages<'a>(
     pages.map_ok(|page| page.iter().map(autoscaling::activity).collect())
 }
 
-pub async fn activities(api: &Api, store: &Store, group: &GroupName) -> Read<()> {
-    let mut pages = pin!(activity_pages(api, group));
+pub async fn activities(api: &Api, store: &Store, group: GroupName) -> Read<()> {
+    let mut pages = pin!(activity_pages(api, &group));
     let mut fresh = Vec::new();
     while let Some(page) = pages.try_next().await? {
         let seen = |last: &Activity| {

@@ -11,6 +11,7 @@ use crate::{
         Api, Call,
         api::{Read, failure, required},
         convert::service as convert,
+        job::Part,
         now,
         store::{AT_ONCE, Store, in_batches},
     },
@@ -114,7 +115,7 @@ pub async fn providers(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
     }
 }
 
-pub async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> Read<()> {
+async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> Read<()> {
     let (call, cluster) = (Call::DescribeServices, store.cluster());
     let reply = api
         .call(call, |aws| {
@@ -147,7 +148,13 @@ pub async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> 
     Ok(())
 }
 
-pub async fn services(api: &Api, store: &Store) -> Read<()> {
+pub async fn services(api: &Api, store: &Store, part: &Part, names: &[Text]) -> Read<()> {
+    if *part == Part::Focus {
+        return in_batches(names, 10, async |names| {
+            describe_services(api, store, names).await
+        })
+        .await;
+    }
     let (cluster, listed) = (store.cluster(), RefCell::new(HashSet::new()));
     let send = |aws: &crate::aws::Session, token| {
         aws.ecs

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use aws_sdk_ec2::types::{Filter, LocationType};
 
+use futures::future::join_all;
+
 use super::autoscaling::launch_configuration;
 use crate::{
     aws::{
@@ -64,32 +66,48 @@ pub async fn instances(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
     .await
 }
 
-/// `names` may hold patterns such as `g6e.*`.
+async fn describe_types(api: &Api, store: &Store, names: &[String]) -> Read<()> {
+    let send = |aws: &Session, token| {
+        let names = names.iter().map(|name| name.as_str().into()).collect();
+        aws.ec2
+            .describe_instance_types()
+            .set_instance_types(Some(names))
+            .set_next_token(token)
+            .send()
+    };
+    let found = api
+        .all(Call::DescribeInstanceTypes, send, |page| {
+            listed(page.instance_types, page.next_token)
+        })
+        .await?;
+    store.edit(|snapshot| {
+        for kind in found.iter().map(convert::instance_type) {
+            snapshot.types.insert(kind.name.clone(), kind);
+        }
+    });
+    Ok(())
+}
+
+/// By name, since a filter makes EC2 walk its whole catalogue.
 pub async fn types(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
+    let is_unknown_type = |error: &ReadError| error.message.starts_with("InvalidInstanceType");
     in_batches(names, 100, async |names| {
-        let send = |aws: &Session, token| {
-            aws.ec2
-                .describe_instance_types()
-                .filters(filter("instance-type", &names))
-                .set_next_token(token)
-                .send()
-        };
-        let found = api
-            .all(Call::DescribeInstanceTypes, send, |page| {
-                listed(page.instance_types, page.next_token)
-            })
-            .await?;
-        store.edit(|snapshot| {
-            found
-                .iter()
-                .map(convert::instance_type)
-                .for_each(|kind| snapshot.types.insert(kind.name.clone(), kind))
-        });
-        Ok(())
+        match describe_types(api, store, &names).await {
+            Err(error) if is_unknown_type(&error) => {}
+            outcome => return outcome,
+        }
+
+        // One type that the region does not have fails the call for all of them.
+        let singly = join_all(names.chunks(1).map(|name| describe_types(api, store, name))).await;
+        singly
+            .into_iter()
+            .find(|outcome| outcome.as_ref().is_err_and(|error| !is_unknown_type(error)))
+            .unwrap_or(Ok(()))
     })
     .await
 }
 
+/// `names` may hold patterns such as `g6e.*`.
 pub async fn offerings(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
     in_batches(names, 100, async |names| {
         let send = |aws: &Session, token| {
@@ -117,6 +135,7 @@ pub async fn offerings(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
                 .or_default()
                 .push(text(offering.location()));
         }
+        zones.retain(|name, _| !name.contains('*'));
         store.edit(|snapshot| {
             zones
                 .into_iter()
@@ -127,11 +146,11 @@ pub async fn offerings(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
     .await
 }
 
-pub async fn template(api: &Api, store: &Store, group: &GroupName) -> Read<()> {
+pub async fn template(api: &Api, store: &Store, group: GroupName) -> Read<()> {
     let reference = store
         .get()
         .groups
-        .get(group)
+        .get(&group)
         .and_then(|group| group.template.clone());
     let call = Call::DescribeLaunchTemplateVersions;
     let found = match &reference {
@@ -276,12 +295,12 @@ pub async fn ultraservers(api: &Api, store: &Store) -> Read<()> {
 }
 
 /// Offers to extend a block by a day.
-pub async fn extensions(api: &Api, store: &Store, id: &ReservationId) -> Read<()> {
+pub async fn extensions(api: &Api, store: &Store, id: ReservationId) -> Read<()> {
     let send = |aws: &Session, token| {
         let request = aws
             .ec2
             .describe_capacity_block_extension_offerings()
-            .capacity_reservation_id(&**id);
+            .capacity_reservation_id(&*id);
         request
             .capacity_block_extension_duration_hours(24)
             .set_next_token(token)

@@ -10,7 +10,9 @@ use crate::{
     aws::{
         Api, Call, Session,
         api::{Read, required},
-        convert, now,
+        convert,
+        job::Part,
+        now,
         store::{AT_ONCE, Store, in_batches},
     },
     model::*,
@@ -67,7 +69,7 @@ async fn fetch(
     Ok((required(call, reply.container_instances)?, gone))
 }
 
-pub async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
+async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
     let (found, gone) = fetch(api, &store.cluster(), ids).await?;
     store.edit(|snapshot| {
         gone.iter().for_each(|id| snapshot.hosts.remove(id));
@@ -85,7 +87,15 @@ pub async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
     Ok(())
 }
 
-pub async fn all(api: &Api, store: &Store) -> Read<()> {
+pub async fn hosts(api: &Api, store: &Store, part: &Part, keys: &[Text]) -> Read<()> {
+    match part {
+        Part::Focus => in_batches(keys, 100, async |ids| describe(api, store, ids).await).await,
+        Part::OfInstances => of_instances(api, store, keys).await,
+        _ => all(api, store).await,
+    }
+}
+
+async fn all(api: &Api, store: &Store) -> Read<()> {
     let (cluster, listed) = (store.cluster(), RefCell::new(HashSet::new()));
     list(api, &cluster, None)
         .inspect_ok(|arns| {
@@ -99,7 +109,7 @@ pub async fn all(api: &Api, store: &Store) -> Read<()> {
     Ok(())
 }
 
-pub async fn of_instances(api: &Api, store: &Store, instances: &[Text]) -> Read<()> {
+async fn of_instances(api: &Api, store: &Store, instances: &[Text]) -> Read<()> {
     let cluster = store.cluster();
     in_batches(instances, IDS_PER_FILTER, async |ids| {
         list(api, &cluster, Some(&ids))

@@ -6,6 +6,7 @@ pub mod cluster;
 pub mod ec2;
 pub mod hosts;
 pub mod prices;
+pub mod rollouts;
 pub mod tasks;
 
 use aws_sdk_ecs::types::Failure;

@@ -18,7 +18,7 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-pub enum Among<'a> {
+enum Among<'a> {
     All,
     Service(&'a str),
     Host(&'a str),
@@ -79,12 +79,16 @@ fn is_settled(snapshot: &Snapshot, task: &Task, stopped: bool) -> bool {
     };
     match stopped {
         true => task.status == TaskStatus::Stopped,
-        false => task.status == TaskStatus::Running && !(task.may_be_unready(now()) && checked()),
+        false => {
+            task.status == TaskStatus::Running
+                && !task.is_unhealthy_in_service()
+                && !(task.may_be_unready(now()) && checked())
+        }
     }
 }
 
 /// Lists the tasks that ECS wants running, or stopped, and describes each page while the next is listed.
-pub async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Read<()> {
+async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Read<()> {
     let (cluster, began, listed) = (store.cluster(), now(), RefCell::new(HashSet::new()));
     let send = |aws: &Session, token| {
         let status = if stopped {
@@ -151,14 +155,23 @@ pub async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) ->
     in_batches(&left, 100, async |ids| describe(api, store, ids).await).await
 }
 
-/// Every task of one service or host.
-pub async fn listing(api: &Api, store: &Store, among: Among<'_>, key: &str) -> Read<()> {
-    match futures::try_join!(
-        tasks(api, store, among, false),
-        tasks(api, store, among, true)
-    ) {
-        Err(error) if error.fault != Fault::NotFound => return Err(error),
-        _ => store.edit(|snapshot| snapshot.listings.insert(key.into(), ())),
+pub async fn all(api: &Api, store: &Store, stopped: bool) -> Read<()> {
+    tasks(api, store, Among::All, stopped).await
+}
+
+/// Every task of each service, given as its workload, or of each host.
+pub async fn listings(api: &Api, store: &Store, keys: &[Text]) -> Read<()> {
+    for key in keys {
+        let among = key
+            .strip_prefix("service:")
+            .map_or(Among::Host(key), Among::Service);
+        match futures::try_join!(
+            tasks(api, store, among, false),
+            tasks(api, store, among, true)
+        ) {
+            Err(error) if error.fault != Fault::NotFound => return Err(error),
+            _ => store.edit(|snapshot| snapshot.listings.insert(key.clone(), ())),
+        }
     }
     Ok(())
 }
@@ -176,8 +189,10 @@ pub async fn fetch_definition(api: &Api, id: &str) -> Read<Definition> {
     Ok(convert::definition(&required(call, reply.task_definition)?))
 }
 
-pub async fn definition(api: &Api, store: &Store, id: &DefinitionId) -> Read<()> {
-    let definition = fetch_definition(api, id).await?;
-    store.edit(|snapshot| snapshot.definitions.insert(id.clone(), definition));
+pub async fn definitions(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
+    for id in ids {
+        let definition = fetch_definition(api, id).await?;
+        store.edit(|snapshot| snapshot.definitions.insert((**id).into(), definition));
+    }
     Ok(())
 }

@@ -18,6 +18,8 @@ pub struct Account {
     /// How far AWS's clock is ahead of ours.
     pub skew: i64,
     pub reservations: Vec<Value>,
+    /// A rollout of `llm` waits for an approval, and its old task is protected.
+    pub is_held: bool,
 }
 
 impl Account {
@@ -98,6 +100,21 @@ impl Account {
     }
 
     fn service(&self, name: &str) -> Value {
+        let mut service = self.steady_service(name);
+        if self.is_held && name == "llm" {
+            let mut old = service["deployments"][0].clone();
+            old["status"] = "ACTIVE".into();
+            service["deployments"][0]["id"] = "ecs-svc/2".into();
+            service["deployments"].as_array_mut().unwrap().push(old);
+            service["currentServiceDeployment"] =
+                format!("{ARN}:service-deployment/ml/llm/2").into();
+            service["deploymentConfiguration"] =
+                json!({"lifecycleHooks": [{"targetType": "PAUSE"}]});
+        }
+        service
+    }
+
+    fn steady_service(&self, name: &str) -> Value {
         let (provider, running, desired) = if name == "llm" {
             ("gpu", 1, 1 + self.waiting)
         } else {
@@ -175,6 +192,14 @@ impl Account {
                     .collect(),
             ),
             "DescribeServices" => Self::describe(request, "services", |name| self.service(name)),
+            "DescribeServiceDeployments" => json!({"serviceDeployments": [{
+                "serviceArn": format!("{ARN}:service/ml/llm"), "serviceDeploymentArn": request.list("serviceDeploymentArns")[0],
+                "status": "IN_PROGRESS", "lifecycleStage": "POST_SCALE_UP", "updatedAt": self.now() - 600,
+                "lifecycleHookDetails": [{"hookId": "ecs-pause-1", "targetType": "PAUSE", "status": "AWAITING_ACTION"}],
+            }]}),
+            "GetTaskProtection" => {
+                json!({"protectedTasks": [{"taskArn": request.list("tasks")[0], "protectionEnabled": true}]})
+            }
             "ListTasks" => {
                 let (service, host) = (text("serviceName"), text("containerInstance"));
                 let wanted = |id: &String| {
@@ -237,6 +262,13 @@ impl Account {
             }
             "DescribeInstances" => {
                 json!({"reservationSet": request.list("Filter.1.Value").into_iter().filter(|id| *id != "i-gone").map(|id| self.instance(id)).collect::<Vec<_>>()})
+            }
+            "DescribeInstanceTypes" if request.list("InstanceType") != ["g5.xlarge"] => {
+                return Err("InvalidInstanceType");
+            }
+            "DescribeInstanceTypeOfferings" => {
+                let offer = |name: &str| json!({"instanceType": name, "location": "us-east-1a"});
+                json!({"instanceTypeOfferingSet": [offer("g5.xlarge"), offer("g5.withdrawn")]})
             }
             "DescribeInstanceTypes" => {
                 json!({"instanceTypeSet": [{"instanceType": "g5.xlarge", "vCpuInfo": {"defaultVCpus": 4}, "memoryInfo": {"sizeInMiB": 16384}, "gpuInfo": {"gpus": [{"count": 1, "name": "A10G"}]}}]})

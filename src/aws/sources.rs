@@ -1,0 +1,181 @@
+//! Declares how each source is read, how often, and when its rows are forgotten.
+//! `model/sources.rs` has the other half. Leaving any of it out does not compile.
+
+use std::collections::HashSet;
+
+use futures::future::LocalBoxFuture;
+
+use super::{
+    Api,
+    api::Read,
+    job::{Part, Want},
+    read::{autoscaling, cloudwatch, cluster, ec2, hosts, prices, rollouts, tasks},
+    store::{Store, each},
+    wants::{self, Planner},
+};
+use crate::model::*;
+
+type ReadRows =
+    for<'a> fn(&'a Api, &'a Store, &'a Part, &'a [Text]) -> LocalBoxFuture<'a, Read<()>>;
+
+pub struct Declaration {
+    /// Which of its rows to read, and how often.
+    pub plan: fn(&mut Planner),
+    pub read: ReadRows,
+    /// Forgets the rows that nothing refers to any longer, so that memory stays flat.
+    pub prune: fn(&mut Snapshot, &[Want]),
+    /// The source that says which of its rows there are.
+    pub follows: Option<Kind>,
+    pub cost: Cost,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cost {
+    Ordinary,
+    /// AWS charges for it, or allows very few.
+    Dear,
+}
+
+/// For a source whose read drops what AWS no longer lists.
+fn by_its_read(_: &mut Snapshot, _: &[Want]) {}
+
+/// For a source that can grow no larger than a catalogue of AWS's.
+fn never(_: &mut Snapshot, _: &[Want]) {}
+
+fn keys_of(wanted: &[Want], kind: Kind) -> HashSet<&str> {
+    let of_kind = wanted.iter().filter(|want| want.job.kind == kind);
+    of_kind
+        .flat_map(|want| &want.keys)
+        .map(|key| &**key)
+        .collect()
+}
+
+/// Keeps the rows of a field whose keys are still wanted of a source.
+macro_rules! as_wanted {
+    ($field:ident, $kind:ident) => {
+        |snapshot, wanted| {
+            let keys = keys_of(wanted, Kind::$kind);
+            snapshot.$field.retain(|key, _| keys.contains(&**key));
+        }
+    };
+}
+
+/// Keeps the rows of a field whose reservations still exist.
+macro_rules! with_reservations {
+    ($field:ident) => {
+        |snapshot, _| {
+            let reservations = &snapshot.reservations;
+            snapshot
+                .$field
+                .retain(|id, _| reservations.get(id).is_some());
+        }
+    };
+}
+
+fn prune_definitions(snapshot: &mut Snapshot, _: &[Want]) {
+    let deployments = snapshot
+        .services
+        .values()
+        .flat_map(|service| &service.deployments);
+    let mut used: HashSet<_> = deployments
+        .map(|deployment| &deployment.definition)
+        .collect();
+    used.extend(snapshot.tasks.values().map(|task| &task.definition));
+    snapshot.definitions.retain(|id, _| used.contains(id));
+}
+
+fn prune_activities(snapshot: &mut Snapshot, wanted: &[Want]) {
+    let groups = keys_of(wanted, Kind::Groups);
+    snapshot
+        .activities
+        .retain(|_, activity| groups.contains(&*activity.group));
+}
+
+fn prune_images(snapshot: &mut Snapshot, _: &[Want]) {
+    let used: HashSet<_> = snapshot.images_in_use().into_iter().cloned().collect();
+    snapshot.images.retain(|id, _| used.contains(id));
+}
+
+macro_rules! declarations {
+    (|$api:ident, $store:ident, $part:ident, $keys:ident| $(
+        $kind:ident: plan $plan:path, read $read:expr, prune $prune:expr, follows $follows:expr, $cost:ident;
+    )*) => {
+        #[allow(unused_variables, reason = "few reads need all four arguments")]
+        pub fn declaration(kind: Kind) -> Declaration {
+            match kind {$(
+                Kind::$kind => Declaration {
+                    plan: $plan,
+                    read: |$api, $store, $part, $keys| Box::pin($read),
+                    prune: $prune,
+                    follows: $follows,
+                    cost: Cost::$cost,
+                },
+            )*}
+        }
+    };
+}
+
+declarations! { |api, store, part, keys|
+    Cluster: plan wants::cluster, read cluster::cluster(api, store),
+        prune by_its_read, follows None, Ordinary;
+    Services: plan wants::services, read cluster::services(api, store, part, keys),
+        prune by_its_read, follows None, Ordinary;
+    Tasks: plan wants::tasks, read tasks::all(api, store, *part == Part::Stopped),
+        prune by_its_read, follows None, Ordinary;
+    Listings: plan wants::listings, read tasks::listings(api, store, keys),
+        prune as_wanted!(listings, Listings), follows None, Ordinary;
+    ServiceDeployments: plan wants::service_deployments,
+        read rollouts::service_deployments(api, store, keys),
+        prune as_wanted!(service_deployments, ServiceDeployments), follows None, Ordinary;
+    Protections: plan wants::protections, read rollouts::protections(api, store, keys),
+        prune as_wanted!(protections, Protections), follows None, Ordinary;
+    Definitions: plan wants::definitions, read tasks::definitions(api, store, keys),
+        prune prune_definitions, follows None, Ordinary;
+    Hosts: plan wants::hosts, read hosts::hosts(api, store, part, keys),
+        prune by_its_read, follows None, Ordinary;
+    Providers: plan wants::providers, read cluster::providers(api, store, keys),
+        prune as_wanted!(providers, Providers), follows Some(Kind::Cluster), Ordinary;
+    Groups: plan wants::groups, read autoscaling::groups(api, store, keys),
+        prune as_wanted!(groups, Groups), follows Some(Kind::Providers), Ordinary;
+    Policies: plan wants::policies, read each(keys, |group| autoscaling::policies(api, store, group)),
+        prune as_wanted!(policies, Groups), follows Some(Kind::Groups), Ordinary;
+    Schedules: plan wants::schedules,
+        read each(keys, |group| autoscaling::schedules(api, store, group)),
+        prune as_wanted!(schedules, Groups), follows Some(Kind::Groups), Ordinary;
+    Activities: plan wants::activities,
+        read each(keys, |group| autoscaling::activities(api, store, group)),
+        prune prune_activities, follows Some(Kind::Groups), Ordinary;
+    Templates: plan wants::templates, read each(keys, |group| ec2::template(api, store, group)),
+        prune as_wanted!(templates, Groups), follows Some(Kind::Groups), Ordinary;
+    Instances: plan wants::instances, read ec2::instances(api, store, keys),
+        prune as_wanted!(instances, Instances), follows Some(Kind::Groups), Ordinary;
+    Types: plan wants::types, read ec2::types(api, store, keys),
+        prune never, follows None, Ordinary;
+    Offerings: plan wants::offerings, read ec2::offerings(api, store, keys),
+        prune never, follows None, Ordinary;
+    Images: plan wants::images, read ec2::images(api, store, keys),
+        prune prune_images, follows None, Ordinary;
+    Subnets: plan wants::subnets, read ec2::subnets(api, store, keys),
+        prune as_wanted!(subnets, Subnets), follows None, Ordinary;
+    Reservations: plan wants::reservations, read ec2::reservations(api, store),
+        prune by_its_read, follows None, Ordinary;
+    UltraServers: plan wants::ultraservers, read ec2::ultraservers(api, store),
+        prune with_reservations!(ultraservers), follows None, Ordinary;
+    Extensions: plan wants::extensions, read each(keys, |block| ec2::extensions(api, store, block)),
+        prune with_reservations!(extensions), follows None, Dear;
+    SpotNotices: plan wants::spot_notices, read ec2::spot_notices(api, store),
+        prune by_its_read, follows None, Ordinary;
+    Strays: plan wants::strays, read hosts::strays(api, store, keys),
+        prune as_wanted!(strays, Instances), follows None, Ordinary;
+    ReservationMetric: plan wants::reservation_metric,
+        read cloudwatch::reservation_metric(api, store, keys),
+        prune as_wanted!(reservation_metric, Providers), follows Some(Kind::Providers), Dear;
+    Utilisation: plan wants::utilisation, read cloudwatch::utilisation(api, store),
+        prune by_its_read, follows None, Dear;
+    Quotas: plan wants::quotas, read ec2::quotas(api, store, keys),
+        prune as_wanted!(quotas, Quotas), follows None, Ordinary;
+    QuotaUse: plan wants::quotas, read cloudwatch::quota_use(api, store, keys),
+        prune never, follows None, Dear;
+    Prices: plan wants::prices, read prices::prices(api, store, keys),
+        prune never, follows None, Ordinary;
+}

@@ -1,0 +1,74 @@
+//! Joins a reader to the diagnosis: what has been read says what else is needed.
+
+use crate::{
+    aws::{Api, Interest, Plan, Reader},
+    explain,
+    model::*,
+};
+
+/// How many times a first read may come to rest and then be sent for more. Each need is a step or
+/// two from the baseline, so this only keeps a mistake from reading for ever.
+const MOST_ROUNDS: u32 = 8;
+
+pub struct Reading {
+    reader: Reader,
+    /// During the first read they only grow, so that nothing read is dropped before it is used.
+    needs: Needs,
+    rounds: u32,
+}
+
+impl Reading {
+    pub fn new(api: Api, cluster: ClusterName, plan: Plan) -> Self {
+        Self {
+            reader: Reader::new(api, cluster, plan),
+            needs: Needs::new(),
+            rounds: 0,
+        }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        self.reader.snapshot()
+    }
+
+    pub fn set_interest(&mut self, interest: Interest) {
+        self.reader.set_interest(interest);
+    }
+
+    pub fn refresh(&mut self) {
+        self.reader.refresh();
+    }
+
+    /// After the first read, each view's report says what is needed.
+    pub fn set_needs(&mut self, needs: &Needs) {
+        self.needs.clone_from(needs);
+        self.reader.set_needs(needs);
+    }
+
+    /// Works until the snapshot may have changed. It can be cancelled at any point.
+    pub async fn advance(&mut self) {
+        self.reader.advance().await;
+        let snapshot = self.snapshot();
+        if !snapshot.loading {
+            return;
+        }
+
+        let known = self.needs.len();
+        self.needs.extend(explain::needs_of(&snapshot));
+        drop(snapshot);
+        let is_at_rest = self.reader.is_at_rest();
+        self.rounds += u32::from(is_at_rest);
+        if is_at_rest && (self.needs.len() == known || self.rounds > MOST_ROUNDS) {
+            self.reader.finish_loading();
+        } else {
+            self.reader.set_needs(&self.needs);
+        }
+    }
+
+    /// Reads everything once.
+    pub async fn finish(mut self) -> Snapshot {
+        while self.snapshot().loading {
+            self.advance().await;
+        }
+        self.snapshot()
+    }
+}
