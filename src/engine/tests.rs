@@ -32,7 +32,7 @@ fn each_drill_plays_its_sequence_of_causes() {
         (Drill::TooBig, &[SmallestType, ScalingOut, PullingImage]),
         (Drill::Drain, &[GroupAtMax, ScalingOut, PullingImage]),
         (Drill::Spot, &[ScalingOut, PullingImage]),
-        (Drill::BadAmi, &[ScalingOut, HostHasNoGpu]),
+        (Drill::BadAmi, &[HostHasNoGpu]),
         (
             Drill::StockOut,
             &[ScalingOut, NoEc2Capacity, ScalingOut, PullingImage],
