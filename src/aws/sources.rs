@@ -91,6 +91,13 @@ fn prune_activities(snapshot: &mut Snapshot, wanted: &[Want]) {
         .retain(|_, activity| groups.contains(&*activity.group));
 }
 
+fn prune_subnets(snapshot: &mut Snapshot, wanted: &[Want]) {
+    let ids = keys_of(wanted, Kind::Subnets);
+    snapshot
+        .subnets
+        .retain(|id, subnet| ids.contains(&**id) || ids.contains(&*subnet.vpc));
+}
+
 fn prune_images(snapshot: &mut Snapshot, _: &[Want]) {
     let used: HashSet<_> = snapshot.images_in_use().into_iter().cloned().collect();
     snapshot.images.retain(|id, _| used.contains(id));
@@ -155,8 +162,8 @@ declarations! { |api, store, part, keys|
         prune never, follows None, Ordinary;
     Images: plan wants::images, read ec2::images(api, store, keys),
         prune prune_images, follows None, Ordinary;
-    Subnets: plan wants::subnets, read ec2::subnets(api, store, keys),
-        prune as_wanted!(subnets, Subnets), follows None, Ordinary;
+    Subnets: plan wants::subnets, read ec2::subnets(api, store, part, keys),
+        prune prune_subnets, follows None, Ordinary;
     Reservations: plan wants::reservations, read ec2::reservations(api, store),
         prune by_its_read, follows None, Ordinary;
     UltraServers: plan wants::ultraservers, read ec2::ultraservers(api, store),

@@ -293,6 +293,10 @@ pub fn definitions(planner: &mut Planner) {
         ids.extend(live.map(|task| &task.definition));
         ids.extend(deployments.map(|deployment| &deployment.definition));
     }
+    for id in needed!(planner, Revision) {
+        ids.remove(id);
+        planner.want_one(id, MINUTE);
+    }
     for id in ids
         .into_iter()
         .filter(|id| snapshot.definitions.get(*id).is_none())
@@ -480,6 +484,9 @@ pub fn subnets(planner: &mut Planner) {
         ids.extend(snapshot.groups.values().flat_map(|group| &group.subnets));
     }
     planner.want_keys(Part::Whole, ids.into_iter().map(text), RARELY);
+    for vpc in needed!(planner, SubnetsOf) {
+        planner.want_one(vpc, RARELY);
+    }
 }
 
 pub fn reservations(planner: &mut Planner) {

@@ -133,6 +133,8 @@ pub fn parse_definition(json: &str) -> Result<Definition, String> {
         ))
     };
     Ok(Definition {
+        runs_on_managed_instances: false,
+        deregistered_fields: None,
         id: format!(
             "{}:{}",
             text(source, "family").unwrap_or_else(|| "task".to_owned()),

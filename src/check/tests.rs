@@ -143,6 +143,7 @@ fn faults() -> Vec<(&'static str, Severity, World)> {
                 provider.scaling = Some(ManagedScaling {
                     target: 100,
                     warmup: Secs(1800),
+                    ..ManagedScaling::default()
                 })
             }),
         ),

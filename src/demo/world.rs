@@ -73,11 +73,14 @@ impl World {
                     .collect(),
             );
         }
-        for zone in ZONES.iter().chain(&["us-east-1c"]) {
+        for (number, zone) in (1..).zip(ZONES.iter().chain(&["us-east-1c"])) {
             snapshot.subnets.insert(
                 format!("subnet-{zone}").into(),
                 Subnet {
                     zone: (*zone).into(),
+                    zone_id: format!("use1-az{number}").into(),
+                    vpc: "vpc-0c3e5a7b9d1f24680".into(),
+                    is_public: false,
                     free_addresses: 4000,
                 },
             );
@@ -123,12 +126,14 @@ impl World {
         let scaling = Some(ManagedScaling {
             target: 100,
             warmup: Secs(300),
+            ..ManagedScaling::default()
         });
         let provider = Provider {
             name: name.into(),
             group: Some(group.clone()),
             scaling,
             managed_draining: true,
+            termination_protection: Some(true),
             ..Provider::default()
         };
         snapshot.providers.insert(name.into(), provider);
@@ -163,14 +168,24 @@ impl World {
             subnets: ZONES.map(|zone| format!("subnet-{zone}").into()).into(),
             managed_tag: true,
             template: Some(reference),
-            types: if types.len() > 1 {
-                types.iter().map(|name| (*name).into()).collect()
-            } else {
-                Vec::new()
-            },
             ..Group::default()
         };
         snapshot.groups.insert(group, settings);
+        if types.len() > 1 {
+            self.allow_types(name, types);
+        }
+    }
+
+    /// Gives a group a mixed instances policy.
+    pub fn allow_types(&mut self, pool: &str, types: &[&str]) {
+        self.group(pool, |group| {
+            group.types = types.iter().map(|name| (*name).into()).collect();
+            let overrides = group.types.iter().map(TypeOverride::plain).collect();
+            group.mixed_policy = Some(MixedPolicy {
+                overrides,
+                ..MixedPolicy::default()
+            });
+        });
     }
 
     pub fn group(&mut self, pool: &str, change: impl FnOnce(&mut Group)) {
@@ -310,6 +325,7 @@ impl World {
             lifecycle: "InService".into(),
             healthy: true,
             weight: None,
+            template_id: None,
             template_version,
         };
         self.group(pool, |group| {

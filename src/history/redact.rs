@@ -31,6 +31,11 @@ const OURS: &[&str] = &[
     "attaching",
     "condition",
     "stage",
+    "kept_by",
+    "deregistered_fields",
+    "InstanceType",
+    "OnDemandAllocationStrategy",
+    "SpotAllocationStrategy",
 ];
 /// Words that the diagnosis reads in AWS's sentences. A name that is one of them gives nothing away.
 const COMMON: &[&str] = &[

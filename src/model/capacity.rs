@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ActivityId, ClusterName, GroupName, ImageId, InstanceId, Market, MiB, ProviderName,
-    ReservationId, Secs, SubnetId, Text, Time, TypeName, Zone,
+    ActivityId, ClusterName, GroupName, ImageId, InstanceId, Keeper, Market, MiB, MixedPolicy,
+    ProviderName, ReservationId, Secs, SubnetId, TemplateVersion, Text, Time, TypeName, Zone,
 };
 
 impl ProviderName {
@@ -20,6 +20,10 @@ pub struct Provider {
     pub group: Option<GroupName>,
     /// `None` when managed scaling is off.
     pub scaling: Option<ManagedScaling>,
+    /// The settings that managed scaling has while it is off.
+    pub dormant_scaling: Option<ManagedScaling>,
+    pub termination_protection: Option<bool>,
+    pub kept_by: Option<Keeper>,
     pub managed_draining: bool,
     /// Present for ECS Managed Instances, which has no group.
     pub managed_instances: Option<Requirements>,
@@ -28,9 +32,12 @@ pub struct Provider {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ManagedScaling {
     pub target: u32,
     pub warmup: Secs,
+    pub smallest_step: Option<u32>,
+    pub largest_step: Option<u32>,
 }
 
 /// Attribute-based selection of instance types.
@@ -73,6 +80,10 @@ pub struct Group {
     /// The types that override the template's.
     pub types: Vec<TypeName>,
     pub requirements: Option<Requirements>,
+    /// `None` if it has no such policy, or one with parts that we could not give back.
+    pub mixed_policy: Option<MixedPolicy>,
+    pub in_placement_group: bool,
+    pub kept_by: Option<Keeper>,
     pub weighted: bool,
     /// A mixed group that buys Spot above its On-Demand base.
     pub buys_spot: bool,
@@ -117,6 +128,27 @@ impl Group {
         Self {
             changed_at: before.and_then(|old| if same(old) { old.changed_at } else { Some(now) }),
             ..self
+        }
+    }
+
+    /// Whether it has a mixed instances policy, whether or not that was kept.
+    pub fn is_mixed(&self) -> bool {
+        self.mixed_policy.is_some()
+            || !self.types.is_empty()
+            || self.requirements.is_some()
+            || self.buys_spot
+            || self.on_demand_base > 0
+    }
+
+    /// Its launch template, as it names it: the version may be `$Latest`.
+    pub fn template_version(&self) -> Option<TemplateVersion> {
+        match self.template.as_ref()? {
+            TemplateRef::Template { id, name, version } => Some(TemplateVersion::new(
+                id.as_deref(),
+                name.as_deref(),
+                version,
+            )),
+            TemplateRef::Configuration(_) => None,
         }
     }
 
@@ -177,6 +209,7 @@ pub struct Member {
     pub lifecycle: Text,
     pub healthy: bool,
     pub weight: Option<u32>,
+    pub template_id: Option<Text>,
     pub template_version: Option<Text>,
 }
 

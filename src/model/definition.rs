@@ -16,6 +16,9 @@ pub struct Definition {
     pub attributes: Vec<(Text, Option<Text>)>,
     pub member_of: Vec<Text>,
     pub containers: Vec<ContainerDefinition>,
+    pub runs_on_managed_instances: bool,
+    /// Present once it is INACTIVE: the names of the fields that a copy must be registered with.
+    pub deregistered_fields: Option<Vec<Text>>,
 }
 
 impl Definition {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Cpu, GpuId, HostId, ImageId, InstanceId, MiB, Port, ProviderName, ReservationId, Slice,
-    SubnetId, Text, Time, TypeName, Zone,
+    SubnetId, Text, Time, TypeName, VpcId, Zone, ZoneId,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +68,10 @@ impl Host {
         };
         self.attribute("ecs.capability.gpu-driver-version")
             .or_else(named)
+    }
+
+    pub fn is_windows(&self) -> bool {
+        self.attribute("ecs.os-type") == Some("windows")
     }
 
     pub fn is_trunked(&self) -> bool {
@@ -184,7 +188,12 @@ pub fn family_of(type_name: &str) -> &str {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Subnet {
     pub zone: Zone,
+    pub zone_id: ZoneId,
+    pub vpc: VpcId,
+    /// It gives hosts a public address.
+    pub is_public: bool,
     pub free_addresses: u32,
 }

@@ -90,6 +90,16 @@ pub(super) fn of_provider(provider: &Provider, names: &mut ChosenNames) {
 }
 
 pub(super) fn of_group(group: &Group, names: &mut ChosenNames) {
+    for entry in group
+        .mixed_policy
+        .iter()
+        .flat_map(|policy| &policy.overrides)
+    {
+        let template = entry.launch_template_specification.as_ref();
+        if let Some(name) = template.and_then(|template| template.launch_template_name.as_ref()) {
+            names.add("template", name);
+        }
+    }
     if let Some(
         TemplateRef::Template {
             name: Some(name), ..

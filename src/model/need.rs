@@ -7,6 +7,8 @@ use super::*;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
     Definition(DefinitionId),
+    /// A revision to roll back to, which may be deregistered at any time.
+    Revision(DefinitionId),
     /// A provider that waiting work uses: its group is followed closely, and its hosts are read.
     Pool(ProviderName),
     /// Every host and provider of the cluster, even for a question about one service.
@@ -16,6 +18,7 @@ pub enum Need {
     TasksOfService(ServiceName),
     TasksOnHost(HostId),
     Subnet(SubnetId),
+    SubnetsOf(VpcId),
     /// The zones that sell a type, or every type of a pattern such as `g6e.*`.
     Offerings(TypeName),
     Type(TypeName),

@@ -129,6 +129,17 @@ impl Snapshot {
         }
     }
 
+    pub fn vpc_of(&self, group: &Group) -> Option<&VpcId> {
+        Some(&self.subnets.get(group.subnets.first()?)?.vpc)
+    }
+
+    /// Whether a zone is known to sell a type.
+    pub fn sells(&self, type_name: &str, zone: &Zone) -> bool {
+        self.offerings
+            .get(type_name)
+            .is_some_and(|zones| zones.contains(zone))
+    }
+
     pub fn market_of(&self, group: &Group) -> Market {
         match self.templates.get(&group.name) {
             _ if group.buys_spot => Market::Spot,

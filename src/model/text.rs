@@ -93,6 +93,9 @@ texts! {
     /// Free text from outside.
     Text,
     AccountId,
+    VpcId,
+    /// `use1-az4`, which names the same zone in every account.
+    ZoneId,
     Region,
     ClusterName,
     ServiceName,

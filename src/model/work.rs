@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ContainerSize, Cpu, DefinitionId, GpuId, HostId, MiB, ProviderName, Secs, ServiceEvent,
+    ContainerSize, Cpu, DefinitionId, GpuId, HostId, Keeper, MiB, ProviderName, Secs, ServiceEvent,
     ServiceName, Stop, SubnetId, TaskId, Text, Time, WorkloadId,
 };
 
@@ -70,6 +70,7 @@ pub struct Service {
     /// The ARN of its latest service deployment.
     pub service_deployment: Option<Text>,
     pub has_hooks: bool,
+    pub kept_by: Option<Keeper>,
     /// When it was first seen to lack tasks, if it still does. AWS does not say when a count rose.
     pub seen_short_at: Option<Time>,
 }

@@ -5,6 +5,55 @@ use aws_sdk_autoscaling::types as sdk;
 use super::{amount, cluster_in_user_data, requirements, text, texts, time};
 use crate::model::*;
 
+fn mixed_policy(source: &sdk::MixedInstancesPolicy) -> Option<MixedPolicy> {
+    let mut overrides = Vec::new();
+    for entry in source.launch_template()?.overrides() {
+        overrides.push(TypeOverride {
+            // An entry with no type selects by attributes, of which we keep only a few.
+            instance_type: entry.instance_type()?.into(),
+            weighted_capacity: entry.weighted_capacity().map(Text::from),
+            launch_template_specification: entry.launch_template_specification().map(|template| {
+                TemplateVersion::new(
+                    template.launch_template_id(),
+                    template.launch_template_name(),
+                    template.version().unwrap_or("$Default"),
+                )
+            }),
+            image_id: entry.image_id().map(ImageId::from),
+        });
+    }
+
+    let Some(shares) = source.instances_distribution() else {
+        return Some(MixedPolicy {
+            overrides,
+            ..MixedPolicy::default()
+        });
+    };
+    if !shares.distribution_segments().is_empty() {
+        return None;
+    }
+    let number = |value: Option<i32>| u32::try_from(value?).ok();
+    let distribution = Distribution {
+        on_demand_allocation_strategy: shares.on_demand_allocation_strategy().map(Text::from),
+        on_demand_base_capacity: number(shares.on_demand_base_capacity),
+        on_demand_percentage_above_base_capacity: number(
+            shares.on_demand_percentage_above_base_capacity,
+        ),
+        spot_allocation_strategy: shares.spot_allocation_strategy().map(Text::from),
+        // AWS takes a number of pools with this strategy alone.
+        spot_instance_pools: number(shares.spot_instance_pools).filter(|_| {
+            shares
+                .spot_allocation_strategy()
+                .is_none_or(|name| name == "lowest-price")
+        }),
+        spot_max_price: shares.spot_max_price().map(Text::from),
+    };
+    Some(MixedPolicy {
+        overrides,
+        distribution,
+    })
+}
+
 pub fn group(source: &sdk::AutoScalingGroup) -> Group {
     let mixed = source.mixed_instances_policy();
     let overrides = mixed
@@ -29,6 +78,10 @@ pub fn group(source: &sdk::AutoScalingGroup) -> Group {
         weight: member
             .weighted_capacity()
             .and_then(|weight| weight.parse().ok()),
+        template_id: member
+            .launch_template()
+            .and_then(|template| template.launch_template_id())
+            .map(Text::from),
         template_version: member
             .launch_template()
             .and_then(|template| template.version())
@@ -71,21 +124,23 @@ pub fn group(source: &sdk::AutoScalingGroup) -> Group {
         }),
         types: overrides
             .iter()
-            .filter_map(|own| own.instance_type())
+            .filter_map(|entry| entry.instance_type())
             .map(TypeName::from)
             .collect(),
         requirements: match overrides
             .iter()
-            .filter_map(|own| own.instance_requirements())
+            .filter_map(|entry| entry.instance_requirements())
             .collect::<Vec<_>>()[..]
         {
             [] => None,
             [only] => Some(requirements!(only)),
             _ => Some(Requirements::default()),
         },
-        weighted: overrides
-            .iter()
-            .any(|own| own.weighted_capacity().is_some_and(|weight| weight != "1")),
+        weighted: overrides.iter().any(|entry| {
+            entry
+                .weighted_capacity()
+                .is_some_and(|weight| weight != "1")
+        }),
         buys_spot: distribution
             .and_then(|d| d.on_demand_percentage_above_base_capacity)
             .is_some_and(|percent| percent < 100),
@@ -95,6 +150,14 @@ pub fn group(source: &sdk::AutoScalingGroup) -> Group {
                     .is_some_and(|percent| percent > 0),
             ))
         }),
+        mixed_policy: mixed.and_then(mixed_policy),
+        in_placement_group: source
+            .placement_group()
+            .is_some_and(|name| !name.is_empty()),
+        kept_by: source
+            .tags()
+            .iter()
+            .find_map(|tag| Keeper::of_tag(tag.key(), tag.value())),
         changed_at: None,
         reservations_first: source
             .capacity_reservation_specification()

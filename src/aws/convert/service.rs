@@ -18,6 +18,11 @@ fn strategy(items: &[sdk::CapacityProviderStrategyItem]) -> Vec<Share> {
     items.iter().map(share).collect()
 }
 
+fn keeper(tags: &[sdk::Tag]) -> Option<Keeper> {
+    tags.iter()
+        .find_map(|tag| Keeper::of_tag(tag.key(), tag.value()))
+}
+
 pub fn cluster(source: &sdk::Cluster) -> Cluster {
     Cluster {
         providers: texts(source.capacity_providers()),
@@ -170,6 +175,7 @@ pub fn service(source: &sdk::Service, now: Time) -> Service {
         exec_enabled: source.enable_execute_command,
         service_deployment: source.current_service_deployment().map(Text::from),
         has_hooks: limits.is_some_and(|limits| !limits.lifecycle_hooks().is_empty()),
+        kept_by: keeper(source.tags()),
         seen_short_at: None,
     }
 }
@@ -225,9 +231,26 @@ pub fn service_deployment(source: &sdk::ServiceDeployment) -> ServiceDeployment 
 
 pub fn provider(source: &sdk::CapacityProvider) -> Provider {
     let group = source.auto_scaling_group_provider();
-    let scaling = group
-        .and_then(|group| group.managed_scaling())
-        .filter(|s| s.status().is_some_and(|s| s.as_str() == "ENABLED"));
+    let scaling = group.and_then(|group| group.managed_scaling());
+    let is_scaling = scaling
+        .and_then(|scaling| scaling.status())
+        .is_some_and(|status| status.as_str() == "ENABLED");
+    let step = |size: Option<i32>| u32::try_from(size?).ok();
+    let settings = ManagedScaling {
+        target: amount(
+            scaling
+                .and_then(|scaling| scaling.target_capacity)
+                .or(Some(100)),
+        ),
+        warmup: Secs(
+            scaling
+                .and_then(|scaling| scaling.instance_warmup_period)
+                .unwrap_or(300)
+                .into(),
+        ),
+        smallest_step: step(scaling.and_then(|scaling| scaling.minimum_scaling_step_size)),
+        largest_step: step(scaling.and_then(|scaling| scaling.maximum_scaling_step_size)),
+    };
     let managed = source.managed_instances_provider().map(|managed| {
         let wanted = managed
             .instance_launch_template()
@@ -246,10 +269,12 @@ pub fn provider(source: &sdk::CapacityProvider) -> Provider {
                     .map_or(arn, |parts| parts.1)
                     .into()
             }),
-        scaling: scaling.map(|scaling| ManagedScaling {
-            target: amount(scaling.target_capacity.or(Some(100))),
-            warmup: Secs(scaling.instance_warmup_period.unwrap_or(300).into()),
-        }),
+        scaling: is_scaling.then(|| settings.clone()),
+        dormant_scaling: (group.is_some() && !is_scaling).then_some(settings),
+        termination_protection: group
+            .and_then(|group| group.managed_termination_protection())
+            .map(|state| state.as_str() == "ENABLED"),
+        kept_by: keeper(source.tags()),
         managed_draining: group
             .and_then(|group| group.managed_draining())
             .is_none_or(|state| state.as_str() != "DISABLED"),

@@ -247,6 +247,49 @@ fn container_definition(
     }
 }
 
+/// The fields that RegisterTaskDefinition takes, of those that it has. It refuses a null.
+fn fields_to_copy(source: &sdk::TaskDefinition) -> Vec<Text> {
+    let fields = [
+        ("family", source.family.is_some()),
+        (
+            "containerDefinitions",
+            source.container_definitions.is_some(),
+        ),
+        ("taskRoleArn", source.task_role_arn.is_some()),
+        ("executionRoleArn", source.execution_role_arn.is_some()),
+        ("networkMode", source.network_mode.is_some()),
+        ("volumes", source.volumes.is_some()),
+        (
+            "placementConstraints",
+            source.placement_constraints.is_some(),
+        ),
+        (
+            "requiresCompatibilities",
+            source.requires_compatibilities.is_some(),
+        ),
+        ("cpu", source.cpu.is_some()),
+        ("memory", source.memory.is_some()),
+        ("pidMode", source.pid_mode.is_some()),
+        ("ipcMode", source.ipc_mode.is_some()),
+        ("proxyConfiguration", source.proxy_configuration.is_some()),
+        (
+            "inferenceAccelerators",
+            source.inference_accelerators.is_some(),
+        ),
+        ("ephemeralStorage", source.ephemeral_storage.is_some()),
+        ("runtimePlatform", source.runtime_platform.is_some()),
+        (
+            "enableFaultInjection",
+            source.enable_fault_injection.is_some(),
+        ),
+    ];
+    fields
+        .into_iter()
+        .filter(|(_, is_present)| *is_present)
+        .map(|(name, _)| name.into())
+        .collect()
+}
+
 pub fn definition(source: &sdk::TaskDefinition) -> Definition {
     let network_mode = source
         .network_mode()
@@ -259,6 +302,14 @@ pub fn definition(source: &sdk::TaskDefinition) -> Definition {
         cpu: source.cpu().and_then(Cpu::parse),
         memory: source.memory().and_then(MiB::parse),
         awsvpc: network_mode == "awsvpc",
+        runs_on_managed_instances: source
+            .requires_compatibilities()
+            .iter()
+            .any(|kind| kind.as_str() == "MANAGED_INSTANCES"),
+        deregistered_fields: source
+            .status()
+            .is_some_and(|status| status.as_str() != "ACTIVE")
+            .then(|| fields_to_copy(source)),
         architecture: architecture.map(|name| name.as_str().to_lowercase().into()),
         attributes: source
             .requires_attributes()

@@ -83,6 +83,7 @@ pub async fn providers(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
             let request = aws
                 .ecs
                 .describe_capacity_providers()
+                .include("TAGS".into())
                 .set_capacity_providers(names.clone());
             request
                 .set_cluster(cluster.clone())
@@ -121,6 +122,7 @@ async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> Read
         .call(call, |aws| {
             aws.ecs
                 .describe_services()
+                .include("TAGS".into())
                 .cluster(&cluster)
                 .set_services(Some(names.clone()))
                 .send()

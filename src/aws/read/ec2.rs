@@ -12,6 +12,7 @@ use crate::{
         Api, Call, Session,
         api::{Read, failure},
         convert::{amount, ec2 as convert, text, time},
+        job::Part,
         now,
         store::{Store, in_batches},
     },
@@ -214,12 +215,18 @@ pub async fn images(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
     .await
 }
 
-pub async fn subnets(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
+/// `ids` are of subnets, or for a part of its own, of a VPC.
+pub async fn subnets(api: &Api, store: &Store, part: &Part, ids: &[Text]) -> Read<()> {
+    let by = if *part == Part::Whole {
+        "subnet-id"
+    } else {
+        "vpc-id"
+    };
     in_batches(ids, FILTER_VALUES, async |ids| {
         let send = |aws: &Session, token| {
             aws.ec2
                 .describe_subnets()
-                .filters(filter("subnet-id", &ids))
+                .filters(filter(by, &ids))
                 .set_next_token(token)
                 .send()
         };
@@ -231,6 +238,9 @@ pub async fn subnets(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
         {
             let subnet = Subnet {
                 zone: text(found.availability_zone()),
+                zone_id: text(found.availability_zone_id()),
+                vpc: text(found.vpc_id()),
+                is_public: found.map_public_ip_on_launch == Some(true),
                 free_addresses: amount(found.available_ip_address_count),
             };
             store.edit(|snapshot| snapshot.subnets.insert(text(found.subnet_id()), subnet));

@@ -13,7 +13,7 @@ pub fn memory(mebibytes: u32) -> World {
 
 pub fn mixed(types: &[&str], gpus: u32) -> World {
     full(0, 5, 1)
-        .group_is(|group| group.types = types.iter().map(|name| (*name).into()).collect())
+        .with(|world| world.allow_types("gpu", types))
         .asks(Whole(gpus))
 }
 

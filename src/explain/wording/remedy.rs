@@ -182,6 +182,7 @@ fn change_group<'a>(remedy: &Remedy<'a>) -> Option<(String, Risk<'a>, Command)> 
     let default_scaling = ManagedScaling {
         target: 100,
         warmup: Secs(300),
+        ..ManagedScaling::default()
     };
     Some(match *remedy {
         Remedy::RaiseMaximum { group, to } => (
