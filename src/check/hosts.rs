@@ -6,7 +6,7 @@ use super::{Issues, Latent, Severity::*};
 use crate::{
     explain::{
         Arrival, Code, Pool, Remedy, Step,
-        rules::placement::{agent_remedies, driver_remedies},
+        cure::hosts::{agent_remedies, driver_remedies},
         wording::{Risk, USE_GPU_IMAGE, steps},
     },
     model::*,
@@ -27,7 +27,7 @@ pub fn check(issues: &mut Issues, pools: &[Pool]) {
                 Error,
                 Code::HostHasNoGpu,
                 summary,
-                steps(cluster, &driver_remedies(cluster, host))
+                steps(cluster, &driver_remedies(cluster, &[host]))
                     .into_iter()
                     .chain([Step::change(USE_GPU_IMAGE, Risk::NewHostsOnly)]),
             );
@@ -39,7 +39,7 @@ pub fn check(issues: &mut Issues, pools: &[Pool]) {
                 Warning,
                 Code::AgentDisconnected,
                 summary,
-                steps(cluster, &agent_remedies(cluster, host)),
+                steps(cluster, &agent_remedies(cluster, &[host])),
             );
         }
         if let Some(checks) = &host.impaired {
@@ -47,7 +47,7 @@ pub fn check(issues: &mut Issues, pools: &[Pool]) {
                 Warning,
                 Latent::HostImpaired,
                 format!("ECS reports it as impaired: {checks}."),
-                steps(cluster, &agent_remedies(cluster, host)),
+                steps(cluster, &agent_remedies(cluster, &[host])),
             );
         }
     }

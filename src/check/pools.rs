@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 use super::{Issues, Latent, Severity::*};
 use crate::{
     explain::{
-        Code, Command, Operation, Pool, Remedy, Step,
+        Code, Pool, Remedy, Step,
         rules::scaling::PolicyFault,
         wording::{policy_fault, steps},
         words::{and, count},
@@ -40,11 +40,6 @@ fn scaling(issues: &mut Issues, pool: &Pool, group: &Group) {
         );
     }
     if !pool.provider.managed_draining {
-        let command = cluster.line(
-            Command::new(Operation::UpdateCapacityProvider)
-                .option("name", &pool.provider.name)
-                .option("auto-scaling-group-provider", "managedDraining=ENABLED"),
-        );
         let summary =
             "Managed draining is off, so a host that leaves kills its tasks before others start."
                 .to_owned();
@@ -52,7 +47,7 @@ fn scaling(issues: &mut Issues, pool: &Pool, group: &Group) {
             Warning,
             Latent::ManagedDrainingOff,
             summary,
-            [Step::change("Turn it on.", "hosts take longer to leave").run(command)],
+            steps(cluster, &[Remedy::EnableDraining(pool.provider)]),
         );
     }
     let Some(scaling) = &pool.provider.scaling else {

@@ -14,9 +14,7 @@ use super::{
 use crate::{
     aws::Interest,
     config::suggestion,
-    explain::{
-        self, ClusterIndex, Place, Pool, Step, Usual, wording::managed_scaling, words::count,
-    },
+    explain::{self, ClusterIndex, Place, Pool, Remedy, Step, Usual, wording::step, words::count},
     history::{Run, Span},
     model::*,
     output::{Page, Role, answer, planning},
@@ -272,21 +270,11 @@ fn advise(
     };
     let set = best
         .filter(|best| best.target_capacity != scaling.target)
-        .map(|best| {
-            Step::change(
-                format!(
-                    "Change targetCapacity from {} to {}.",
-                    scaling.target, best.target_capacity
-                ),
-                "spare hosts are billed, and fewer mean longer waits",
+        .and_then(|best| {
+            step(
+                cluster,
+                &Remedy::SetTarget(pool.provider, best.target_capacity),
             )
-            .run(cluster.line(managed_scaling(
-                pool.provider,
-                &ManagedScaling {
-                    target: best.target_capacity,
-                    ..scaling.clone()
-                },
-            )))
         });
     let more = thin.then(|| Step::look("The data is too thin to trust. Let `ecswhy watch` record for some days, or describe the load with --burst, --every and --duration."));
     Some(Advice {

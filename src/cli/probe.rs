@@ -13,7 +13,7 @@ use super::{
 use crate::{
     aws::{self, Api, probe},
     engine::{self, TargetError},
-    explain::{Code, Command, Operation, words::count},
+    explain::{Code, Command, words::count},
     model::*,
     plan::{Fate, Trial},
 };
@@ -117,9 +117,7 @@ async fn act(context: &Context<'_>, api: &Api, type_name: &str, zones: &[&str]) 
                         profile: api.access().named_profile().map(Text::from),
                         ..Target::default()
                     };
-                    let command = Command::new(Operation::CancelCapacityReservation)
-                        .option("capacity-reservation-id", id)
-                        .line(&target);
+                    let command = Command::cancel_reservation(&id).line(&target);
                     return Err(CannotTell(format!(
                         "{id} could not be cancelled ({}). It ends by itself within {}, or run: {command}",
                         error.message,

@@ -172,12 +172,14 @@ pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
         .iter()
         .flat_map(|own| own.volumes.iter().map(move |volume| (&own.id, volume)))
     {
-        let mapping = serde_json::json!([{"DeviceName": volume.device, "Ebs": {"DeleteOnTermination": false}}]);
-        let keep = cluster.line(
-            Command::new(Operation::ModifyInstanceAttribute)
-                .option("instance-id", instance)
-                .option("block-device-mappings", mapping),
-        );
+        let set_deletion = |is_deleted: bool| {
+            let mapping = serde_json::json!([{"DeviceName": volume.device, "Ebs": {"DeleteOnTermination": is_deleted}}]);
+            cluster.line(
+                Command::new(Operation::ModifyInstanceAttribute)
+                    .option("instance-id", instance)
+                    .option("block-device-mappings", mapping),
+            )
+        };
         let step = Step::change(
             format!(
                 "Keep {} ({} of {instance}), which would be deleted.",
@@ -185,8 +187,11 @@ pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
             ),
             "it is billed until you delete it",
         );
-        care.steps
-            .extend(volume.deleted_on_termination.then(|| step.run(keep)));
+        care.steps.extend(
+            volume
+                .deleted_on_termination
+                .then(|| step.run(set_deletion(false)).undone_by(set_deletion(true))),
+        );
     }
     care
 }

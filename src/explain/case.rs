@@ -85,6 +85,11 @@ impl<'a> Unplaced<'a> {
         self.pool.is_none() && matches!(self.suitable_pool(self.pools), Ok(None))
     }
 
+    /// Whether room for this many tasks would serve all that lack it, on the whole pool.
+    pub fn is_served_by(&self, tasks: u32) -> bool {
+        tasks >= self.grant.shortfall.max(self.account.tasks_left)
+    }
+
     /// The new hosts that would end the wait.
     pub fn hosts_needed(&self) -> u32 {
         self.account.launches_needed.max(1)

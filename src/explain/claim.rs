@@ -302,6 +302,58 @@ impl<'a> Claim<'a> {
         fit.into_iter().flat_map(Fit::short).collect()
     }
 
+    /// The memory of the smallest GPU that it is known to be meant for, and zero if it wants none.
+    /// ECS does not know how much a model needs, so nothing smaller is safe to offer.
+    pub fn least_gpu_memory(&self) -> Option<MiB> {
+        if !self.request.gpu.is_some() {
+            return Some(MiB(0));
+        }
+        let listed = self
+            .prospects()
+            .iter()
+            .filter(|prospect| prospect.eligibility.is_possible())
+            .map(|prospect| prospect.kind);
+        let of_gpus = |kind: &InstanceType| (kind.gpus > 0).then_some(kind.gpu_memory);
+        listed.filter_map(of_gpus).min().or_else(|| {
+            self.allowed()
+                .filter_map(|(host, _)| of_gpus(host.instance_type?))
+                .min()
+        })
+    }
+
+    /// Its service, if UpdateService may give that another strategy, and no share of it is lost.
+    pub fn movable_service(&self) -> Option<&'a Service> {
+        let shares = self
+            .cluster
+            .snapshot
+            .strategy_of(self.demand.deployment?)
+            .len();
+        self.demand.service.filter(|service| {
+            !service.daemon && service.rollout != Rollout::TaskSets && shares <= 1
+        })
+    }
+
+    /// Whether ECS would accept `pool` as its provider, in place of the one that it has.
+    pub fn may_move_to(&self, pool: &Pool) -> bool {
+        let snapshot = self.cluster.snapshot;
+        let is_associated = snapshot
+            .cluster()
+            .is_some_and(|cluster| cluster.providers.contains(&pool.provider.name));
+        // One strategy cannot mix kinds of provider.
+        let is_of_same_kind = self.pool.is_none_or(|present| {
+            present.provider.group.is_some() == pool.provider.group.is_some()
+        });
+        let is_compatible = pool.provider.managed_instances.is_none()
+            || snapshot
+                .definitions
+                .get(&self.demand.definition)
+                .is_some_and(|definition| definition.runs_on_managed_instances);
+        is_associated
+            && is_of_same_kind
+            && is_compatible
+            && self.pool.is_none_or(|present| !std::ptr::eq(present, pool))
+    }
+
     /// A provider of the cluster that would launch a host for it, or the source that would tell.
     pub fn suitable_pool(&self, pools: &'a [Pool<'a>]) -> Result<Option<&'a Pool<'a>>, Kind> {
         let snapshot = self.cluster.snapshot;

@@ -20,23 +20,33 @@ macro_rules! operations {
 }
 
 operations! {
-    "autoscaling": CreateOrUpdateTags DescribeLifecycleHooks DescribeScalingActivities ResumeProcesses
-        SetDesiredCapacity TerminateInstanceInAutoScalingGroup UpdateAutoScalingGroup;
-    "ec2": CancelCapacityReservation DescribeCapacityBlockExtensionOfferings
-        DescribeCapacityBlockOfferings DescribeInstances DescribeLaunchTemplateVersions
-        GetConsoleOutput ModifyInstanceAttribute PurchaseCapacityBlockExtension;
-    "ecs": ContinueServiceDeployment DescribeCapacityProviders DescribeContainerInstances
-        DescribeServices DescribeTasks ListContainerInstances PutAccountSettingDefault
-        UpdateCapacityProvider UpdateContainerInstancesState UpdateService UpdateTaskProtection;
-    "logs": Tail;
+        "autoscaling": CreateOrUpdateTags DeleteTags DescribeLifecycleHooks DescribeScalingActivities
+        ResumeProcesses SetDesiredCapacity SuspendProcesses TerminateInstanceInAutoScalingGroup
+        UpdateAutoScalingGroup;
+    "ec2": CancelCapacityReservation CreateLaunchTemplateVersion
+        DescribeCapacityBlockExtensionOfferings DescribeCapacityBlockOfferings DescribeInstances
+        DescribeLaunchTemplateVersions GetConsoleOutput ModifyInstanceAttribute
+        PurchaseCapacityBlockExtension;
+    "ecs": ContinueServiceDeployment DeregisterContainerInstance DescribeCapacityProviders
+        DescribeContainerInstances DescribeServices DescribeTaskDefinition DescribeTasks
+        ListContainerInstances PutAccountSettingDefault RegisterTaskDefinition UpdateCapacityProvider
+        UpdateContainerInstancesState UpdateService UpdateTaskProtection;
+"logs": Tail;
     "service-quotas": RequestServiceQuotaIncrease;
     "ssm": SendCommand StartSession;
 }
 
 #[derive(Clone, Debug, PartialEq)]
+enum Argument {
+    Word(String),
+    /// What another command prints, which so never reaches the screen.
+    OutputOf(Command),
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Command {
     operation: Operation,
-    arguments: Vec<String>,
+    arguments: Vec<Argument>,
     /// When it is not the target's.
     region: Option<Region>,
 }
@@ -50,8 +60,14 @@ impl Command {
         }
     }
 
+    /// For a reservation that `probe` has left behind.
+    #[cfg(any(test, feature = "aws"))]
+    pub fn cancel_reservation(id: &str) -> Self {
+        Self::new(Operation::CancelCapacityReservation).option("capacity-reservation-id", id)
+    }
+
     pub fn argument(mut self, value: impl Display) -> Self {
-        self.arguments.push(value.to_string());
+        self.arguments.push(Argument::Word(value.to_string()));
         self
     }
 
@@ -76,6 +92,12 @@ impl Command {
         self
     }
 
+    pub fn option_from(mut self, name: &str, source: Self) -> Self {
+        self = self.flag(name);
+        self.arguments.push(Argument::OutputOf(source));
+        self
+    }
+
     pub fn in_region(mut self, region: Region) -> Self {
         self.region = Some(region);
         self
@@ -83,18 +105,35 @@ impl Command {
 
     /// Quoted for a shell, with the target's region and profile.
     pub fn line(&self, target: &Target) -> String {
-        let operation = self.operation.to_string();
-        let mut words = vec!["aws", self.operation.service(), &operation];
-        words.extend(self.arguments.iter().map(String::as_str));
-        words.extend(["--region", self.region.as_ref().unwrap_or(&target.region)]);
-        if let Some(profile) = &target.profile {
-            words.extend(["--profile", profile]);
+        let mut words = vec![format!(
+            "aws {} {}",
+            self.operation.service(),
+            self.operation
+        )];
+        for argument in &self.arguments {
+            words.push(match argument {
+                Argument::Word(word) => quoted(word),
+                Argument::OutputOf(source) => format!("\"$({})\"", source.line(target)),
+            });
         }
 
-        // Only a NUL cannot be quoted, and cleaning drops it.
-        let words: Vec<_> = words.into_iter().map(clean).collect();
-        shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default()
+        words.push(format!(
+            "--region {}",
+            quoted(self.region.as_ref().unwrap_or(&target.region))
+        ));
+        if let Some(profile) = &target.profile {
+            words.push(format!("--profile {}", quoted(profile)));
+        }
+        words.join(" ")
     }
+}
+
+/// One word of a shell's command line.
+pub fn quoted(word: &str) -> String {
+    // Only a NUL cannot be quoted, and cleaning drops it.
+    shlex::try_quote(&clean(word))
+        .unwrap_or_default()
+        .into_owned()
 }
 
 #[cfg(test)]

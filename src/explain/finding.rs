@@ -25,6 +25,8 @@ pub enum Rank {
     Mend,
     /// No new host would help, but an old one could.
     OldHostsOnly,
+    /// The group launches only into reservations, and they are full.
+    NoPlaceReserved,
     ScalingOff,
     AtMax,
     Policy,
@@ -57,6 +59,8 @@ pub struct Finding<'a> {
     pub subject: Option<&'a str>,
     /// AWS tries again by itself, and may yet deliver.
     pub is_retried: bool,
+    /// Mending these hosts gives everyone a place, with no larger group.
+    pub is_enough: bool,
     pub pace: Option<Pace>,
     /// The safest first.
     pub remedies: Vec<Remedy<'a>>,
@@ -70,6 +74,7 @@ impl<'a> Finding<'a> {
             cause: cause.into(),
             subject: None,
             is_retried: false,
+            is_enough: false,
             pace: None,
             remedies: Vec::new(),
         }
@@ -82,6 +87,11 @@ impl<'a> Finding<'a> {
 
     pub fn retried_if(mut self, is_retried: bool) -> Self {
         self.is_retried = is_retried;
+        self
+    }
+
+    pub fn enough_if(mut self, is_enough: bool) -> Self {
+        self.is_enough = is_enough;
         self
     }
 

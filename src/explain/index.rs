@@ -223,4 +223,13 @@ impl<'a> ClusterIndex<'a> {
     pub fn line(&self, command: Command) -> String {
         command.line(&self.snapshot.target)
     }
+
+    /// One line that runs each command if the one before it succeeded.
+    pub fn script(&self, commands: Vec<Command>) -> Option<String> {
+        let lines: Vec<_> = commands
+            .into_iter()
+            .map(|command| self.line(command))
+            .collect();
+        (!lines.is_empty()).then(|| lines.join(" && "))
+    }
 }

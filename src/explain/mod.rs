@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! demand/ ─▶ claim ─▶ ledger/ ─▶ rules/ ─▶ verdict ─▶ wording/ ─▶ Report
+//!                        │         └─▶ cure/
 //!                        └─▶ needs ─▶ further reads
 //! ```
 
@@ -10,6 +11,7 @@ mod case;
 mod claim;
 mod code;
 mod command;
+pub mod cure;
 mod demand;
 mod finding;
 mod host;
@@ -36,9 +38,9 @@ pub use demand::{CrashLoop, Demand, Route, State, demands};
 pub use finding::{Finding, Pace, Rank};
 pub use host::IndexedHost;
 pub use index::ClusterIndex;
-pub use ledger::{Account, Grant, LaunchRefusal, Ledger, QuotaBalance, Supply};
+pub use ledger::{Account, Grant, LaunchRefusal, Ledger, Loan, QuotaBalance, Supply};
 pub use pool::{Arrival, Newcomer, Pool, Prospect};
-pub use remedy::Remedy;
+pub use remedy::{Remedy, Setting};
 pub use report::*;
 pub use usual::{Remembered, Thresholds, Usual};
 pub use verdict::{Verdict, verdict};

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Arrival, Case, ClusterIndex, Route, State, Supply, Unplaced, rules::launch::refusal_by_ecs,
-    warnings,
+    Arrival, Case, ClusterIndex, Route, State, Supply, Unplaced, cure,
+    rules::launch::refusal_by_ecs, warnings,
 };
-use crate::model::*;
+use crate::{fit::Reason, model::*};
 
 /// The emptiest hosts are the likeliest to be closest, or to have leaked a GPU.
 const HOSTS_LISTED: usize = 20;
@@ -103,6 +103,11 @@ fn of_demand(case: &Case, needs: &mut Needs) {
                 .map(|deployment| Need::Definition(deployment.definition.clone())),
         );
     }
+    needs.extend(
+        cure::revision::previous(case.cluster, demand)
+            .cloned()
+            .map(Need::Revision),
+    );
     if demand
         .events
         .complains_of(EventKind::ProvisioningLimit)
@@ -202,9 +207,18 @@ fn of_launches(case: &Unplaced, needs: &mut Needs) {
     };
     needs.extend(case.account.quotas(snapshot).into_iter().map(Need::Quota));
     needs.extend(group.subnets.iter().cloned().map(Need::Subnet));
-    if case.account.refusals.is_empty() {
+    let lacks_addresses = case
+        .account
+        .free_addresses(snapshot)
+        .is_some_and(|free| free < case.account.launches_needed);
+    let is_out_of_reach = case
+        .prospects()
+        .iter()
+        .any(|prospect| prospect.eligibility.fails(Reason::Zone));
+    if case.account.refusals.is_empty() && !lacks_addresses && !is_out_of_reach {
         return;
     }
+    needs.extend(snapshot.vpc_of(group).cloned().map(Need::SubnetsOf));
 
     // A refused type's siblings have the same GPU, and may be in stock. Their offerings name them.
     for name in pool.types {

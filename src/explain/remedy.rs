@@ -1,6 +1,6 @@
-//! What a person can run about a wait. `wording/remedy.rs` gives each its words, risk and command.
+//! What a person can run about a wait. `wording/remedy/` gives each its words, risk, command and undo.
 
-use super::{IndexedHost, Pool};
+use super::{IndexedHost, Loan, Pool};
 use crate::model::*;
 
 #[derive(Clone)]
@@ -18,21 +18,54 @@ pub enum Remedy<'a> {
     TryExpression(&'a str),
     CheckDriver(&'a IndexedHost<'a>),
     ListReservationUsers(&'a str),
-    FindBlock { like: &'a Reservation, hosts: u32 },
+    FindBlock {
+        like: &'a Reservation,
+        hosts: u32,
+    },
 
-    // These change a group or its provider.
-    RaiseMaximum { group: &'a Group, to: u32 },
-    RaiseDesired { group: &'a Group, to: u32 },
+    /// One step, whose parts must all be done. `Remedy::together` makes it.
+    Together(Vec<Remedy<'a>>),
+
+    // These change a group.
+    RaiseMaximum {
+        group: &'a Group,
+        to: u32,
+    },
+    RaiseDesired {
+        group: &'a Group,
+        to: u32,
+    },
     Resume(&'a Group, Vec<Process>),
+    RestoreTag(&'a Group),
+    AddSubnets(&'a Group, Vec<(&'a SubnetId, &'a Subnet)>),
+    RequestQuota {
+        class: QuotaClass,
+        vcpus: u32,
+    },
+    EnableTrunking,
+
+    // These change what a group launches.
+    AllowTypes(&'a Pool<'a>, Vec<&'a InstanceType>),
+    DropTypes(&'a Pool<'a>, Vec<&'a TypeName>),
+    BuyOnDemand {
+        pool: &'a Pool<'a>,
+        hosts: u32,
+    },
+    /// Back to the version from which a good member was launched.
+    RestoreTemplate(&'a Pool<'a>, &'a Member),
+    /// The template names its AMI through a parameter, which has moved on.
+    PinImage(&'a Pool<'a>, &'a str),
+
+    // These change a provider.
     EnableScaling(&'a Provider),
     RestorePolicy(&'a Provider),
-    RestoreTag(&'a Group),
     FitWarmup(&'a Pool<'a>),
-    RequestQuota { class: QuotaClass, vcpus: u32 },
-    EnableTrunking,
+    SetTarget(&'a Provider, u32),
+    EnableDraining(&'a Provider),
 
     // These change a service.
     UseProvider(&'a Service, &'a Provider),
+    UseIdleHosts(&'a Service, &'a Loan<'a>),
     RaiseMaximumPercent(&'a Service),
     LowerMinimumPercent(&'a Service),
     LiftDistinctInstance(&'a Service),
@@ -41,9 +74,120 @@ pub enum Remedy<'a> {
     ContinueDeployment(&'a ServiceDeployment, &'a Hook),
     Unprotect(Vec<&'a Task>),
 
-    // These change a host.
-    RestartAgent(&'a IndexedHost<'a>),
+    // These change hosts.
+    RestartAgents(Vec<&'a IndexedHost<'a>>),
     Reactivate(&'a IndexedHost<'a>),
-    ReplaceHost(&'a IndexedHost<'a>),
-    RemoveVanished(&'a InstanceId),
+    Drain(&'a IndexedHost<'a>),
+    /// Members of a group that run no task.
+    ReplaceHosts(Vec<&'a IndexedHost<'a>>),
+    /// A host of Managed Instances that runs no task.
+    Deregister(&'a IndexedHost<'a>),
+    /// Members that never became hosts.
+    ReplaceMembers(Vec<&'a InstanceId>),
+    RemoveVanished(Vec<&'a InstanceId>),
+}
+
+/// A setting that bears on whether a pool grows. One step changes each at most once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    /// The launch template and the mixed instances policy, each of which overwrites the other.
+    Launches,
+    Subnets,
+    Processes,
+    Maximum,
+    Desired,
+    Scaling,
+    Quota(QuotaClass),
+}
+
+impl<'a> Remedy<'a> {
+    pub fn setting(&self) -> Option<Setting> {
+        Some(match self {
+            Self::AllowTypes(..)
+            | Self::DropTypes(..)
+            | Self::BuyOnDemand { .. }
+            | Self::RestoreTemplate(..)
+            | Self::PinImage(..) => Setting::Launches,
+            Self::AddSubnets(..) => Setting::Subnets,
+            Self::Resume(..) => Setting::Processes,
+            Self::RaiseMaximum { .. } => Setting::Maximum,
+            Self::RaiseDesired { .. } => Setting::Desired,
+            Self::EnableScaling(_) | Self::RestorePolicy(_) | Self::RestoreTag(_) => {
+                Setting::Scaling
+            }
+            Self::RequestQuota { class, .. } => Setting::Quota(*class),
+            _ => return None,
+        })
+    }
+
+    pub fn parts(&self) -> &[Self] {
+        match self {
+            Self::Together(parts) => parts,
+            single => std::slice::from_ref(single),
+        }
+    }
+
+    /// Whether it works by having the group launch hosts.
+    pub fn needs_launches(&self) -> bool {
+        self.parts().iter().any(|part| {
+            part.setting().is_some()
+                || matches!(
+                    part,
+                    Self::ReplaceHosts(_) | Self::ReplaceMembers(_) | Self::RemoveVanished(_)
+                )
+        })
+    }
+
+    /// Takes in a later remedy for the same setting.
+    fn absorb(&mut self, other: &Self) {
+        match (self, other) {
+            (Self::RaiseMaximum { to, .. }, Self::RaiseMaximum { to: more, .. })
+            | (Self::RaiseDesired { to, .. }, Self::RaiseDesired { to: more, .. })
+            | (Self::RequestQuota { vcpus: to, .. }, Self::RequestQuota { vcpus: more, .. }) => {
+                *to = (*to).max(*more)
+            }
+            (Self::Resume(_, processes), Self::Resume(_, more)) => {
+                for process in more {
+                    if !processes.contains(process) {
+                        processes.push(*process);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// This remedy and `others` as one, in an order that AWS accepts.
+    pub fn together(self, others: impl IntoIterator<Item = Self>) -> Self {
+        let mut parts: Vec<Self> = Vec::new();
+        for remedy in [self].into_iter().chain(others) {
+            for part in remedy.parts() {
+                let is_same = |known: &&mut Self| {
+                    part.setting().is_some() && known.setting() == part.setting()
+                };
+                match parts.iter_mut().find(is_same) {
+                    Some(known) => known.absorb(part),
+                    None => parts.push(part.clone()),
+                }
+            }
+        }
+
+        // Launches come once the settings allow them. A quota request fails while another is open,
+        // which must not stop the rest.
+        parts.sort_by_key(|part| match part {
+            Self::RequestQuota { .. } => 2,
+            Self::RaiseDesired { .. }
+            | Self::ReplaceHosts(_)
+            | Self::ReplaceMembers(_)
+            | Self::RemoveVanished(_) => 1,
+            _ => 0,
+        });
+        Self::Together(parts)
+    }
+
+    /// All of `remedies` as one, if there are any.
+    pub fn all_of(remedies: impl IntoIterator<Item = Self>) -> Option<Self> {
+        let mut remedies = remedies.into_iter();
+        Some(remedies.next()?.together(remedies))
+    }
 }

@@ -125,8 +125,12 @@ pub struct Step {
     pub text: String,
     pub command: Option<String>,
     pub risk: String,
+    /// The command that takes `command` back, where one does.
+    pub undo: Option<String>,
     #[serde(skip)]
     pub changes_something: bool,
+    #[serde(skip)]
+    pub risks_outage: bool,
 }
 
 impl Step {
@@ -143,8 +147,22 @@ impl Step {
             text: text.into(),
             command: None,
             risk: risk.to_string(),
+            undo: None,
             changes_something: true,
+            risks_outage: false,
         }
+    }
+
+    pub fn undone_by(self, command: String) -> Self {
+        Self {
+            undo: Some(command),
+            ..self
+        }
+    }
+
+    /// Whether pasting it would change something.
+    pub fn writes(&self) -> bool {
+        self.changes_something && self.command.is_some()
     }
 
     pub fn run(self, command: String) -> Self {

@@ -1,7 +1,7 @@
 //! Ranks a demand's findings, and decides its outlook. Nothing else grants `progressing`.
 
 use super::{
-    Case, Code, Finding, Outlook, Pace, Rank, Supply,
+    Case, Code, Finding, Outlook, Pace, Rank, Supply, cure,
     rules::{self, Cause, Doubt},
 };
 use crate::model::*;
@@ -48,6 +48,7 @@ pub fn verdict<'a>(case: &'a Case<'a>) -> Verdict<'a> {
         Outlook::Blocked
     };
 
+    cure::clear_the_way(&mut headline, &findings);
     let mut also: Vec<Finding> = Vec::new();
     for finding in findings {
         let is_new =

@@ -13,6 +13,8 @@ pub enum Role {
     Risk,
     /// Never wrapped in text, so that it can be pasted.
     Command,
+    /// A command too, but never the one that is copied as the next.
+    Undo,
     /// The heading of a table.
     Columns,
     /// A line of a table or chart, whose spacing matters.
@@ -99,6 +101,13 @@ impl Page {
             if let Some(command) = &step.command {
                 self.labelled(Role::Command, " ".repeat(8), command);
             }
+            match &step.undo {
+                Some(undo) => self.labelled(Role::Undo, "  Undo: ", undo),
+                None if step.writes() => {
+                    self.labelled(Role::Aside, " ".repeat(8), "No command undoes it.")
+                }
+                None => self,
+            };
         }
         self
     }
@@ -138,7 +147,10 @@ impl Page {
                 Role::Path(passage) => format!("{:8} {label}", passage_word(*passage)),
                 _ => label.clone(),
             };
-            let lines = if matches!(role, Role::Command | Role::Columns | Role::Fixed) {
+            let lines = if matches!(
+                role,
+                Role::Command | Role::Undo | Role::Columns | Role::Fixed
+            ) {
                 vec![text.into()]
             } else {
                 wrap(text, width.saturating_sub(label.len()))
@@ -177,6 +189,7 @@ impl Page {
                 Role::Step => format!("{} {escaped}\n", heading.replace("Next ", "Next:\n\n")),
                 Role::Risk => format!("   {escaped}\n"),
                 Role::Command => fenced(text, "   "),
+                Role::Undo => format!("   To undo:\n{}", fenced(text, "   ")),
                 Role::Columns | Role::Fixed => fenced(
                     &rows
                         .iter()

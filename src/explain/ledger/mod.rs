@@ -2,11 +2,13 @@
 //! the maximum, the quota, the reservation and the subnets. Every number in an answer comes from
 //! here. ECS picks who gets a host, so a grant counts only if it holds in any order.
 
+mod idle;
 mod places;
 mod quota;
 mod refusal;
 mod turns;
 
+pub use idle::Loan;
 use places::Places;
 pub use quota::QuotaBalance;
 pub use refusal::LaunchRefusal;
@@ -23,6 +25,7 @@ pub const HEALTH_CHECK_LIMIT: Secs = Secs::minutes(5);
 
 pub struct Ledger<'a> {
     cluster: &'a ClusterIndex<'a>,
+    claims: &'a [Claim<'a>],
     /// One for each pool, in their order, and last one for the launch type.
     pub accounts: Vec<Account<'a>>,
     /// One for each claim, in their order.
@@ -33,6 +36,7 @@ pub struct Ledger<'a> {
 pub struct Account<'a> {
     /// `None` for the tasks that have a launch type.
     pub pool: Option<&'a Pool<'a>>,
+    pub has_claims: bool,
     /// The members that are booting and expected to join.
     pub booting: u32,
     /// The tasks that no host has room for, registered or booting.
@@ -56,6 +60,8 @@ pub struct Grant<'a> {
     /// Its tasks that need more room than that.
     pub shortfall: u32,
     pub turns: Turns<'a>,
+    /// Idle hosts of another provider that would end its wait.
+    pub loan: Option<Loan<'a>>,
 }
 
 /// Where the last of a demand's tasks will get its place, soonest first.
@@ -76,6 +82,7 @@ impl<'a> Account<'a> {
     fn open(cluster: &ClusterIndex, pool: Option<&'a Pool<'a>>, claims: &[&Claim]) -> Self {
         let mut account = Self {
             pool,
+            has_claims: !claims.is_empty(),
             booting: 0,
             tasks_left: 0,
             launches_needed: 0,
@@ -265,11 +272,13 @@ impl<'a> Ledger<'a> {
                 room,
                 shortfall,
                 turns,
+                loan: None,
             });
         }
 
         let mut ledger = Self {
             cluster,
+            claims,
             accounts,
             grants,
         };
@@ -280,6 +289,7 @@ impl<'a> Ledger<'a> {
         {
             ledger.settle(position, members, claims, &places, &wanted);
         }
+        ledger.lend_idle_hosts();
         ledger
     }
 
@@ -343,6 +353,15 @@ impl<'a> Ledger<'a> {
                 account.supply_of_new_hosts(claim)
             };
         }
+    }
+
+    /// Everyone who needs a new host of the same pool as `grant`.
+    pub fn in_line_with(&self, grant: &Grant) -> impl Iterator<Item = (&Claim<'a>, &Grant<'a>)> {
+        let account = grant.account;
+        self.claims
+            .iter()
+            .zip(&self.grants)
+            .filter(move |(_, other)| other.account == account && other.supply > Supply::Booting)
     }
 
     pub fn account(&self, grant: &Grant) -> &Account<'a> {

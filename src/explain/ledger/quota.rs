@@ -126,6 +126,27 @@ impl<'a> Ledger<'a> {
         balance
     }
 
+    /// The balance, were an account to launch `hosts` of `kind` in place of what it wants now.
+    pub fn quota_with(
+        &self,
+        class: QuotaClass,
+        account: &Account<'a>,
+        kind: &InstanceType,
+        hosts: u32,
+    ) -> QuotaBalance {
+        let snapshot = self.cluster.snapshot;
+        let mut balance = self.quota(class);
+        if account.quotas(snapshot).contains(&class) {
+            balance.wanted = balance
+                .wanted
+                .saturating_sub(account.vcpus(snapshot, account.launches_wanted()));
+        }
+        balance.wanted = balance
+            .wanted
+            .saturating_add(kind.vcpus.saturating_mul(hosts));
+        balance
+    }
+
     /// The quota that will stop an account's launches, if other pools launch first.
     pub fn quota_in_the_way(&self, account: &Account<'a>) -> Option<QuotaBalance> {
         let snapshot = self.cluster.snapshot;

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use crate::{
-    explain::{ClusterIndex, Pool},
+    explain::{ClusterIndex, Ledger, Pool},
     model::*,
 };
 
@@ -44,6 +44,38 @@ impl<'a> LaunchRefusal<'a> {
     fn supersedes(&self, earlier: &Self) -> bool {
         let same_type = self.types.is_empty() || earlier.types.is_subset(&self.types);
         !earlier.error.is_of_one_zone() || (earlier.zones.is_subset(&self.zones) && same_type)
+    }
+}
+
+impl Ledger<'_> {
+    /// Whether EC2 is refusing any of our groups this type in this zone, for want of stock.
+    pub fn is_out_of_stock(&self, type_name: &str, zone: &str, market: Market) -> bool {
+        let error = if market == Market::Spot {
+            LaunchError::NoSpotCapacity
+        } else {
+            LaunchError::NoCapacity
+        };
+        for account in &self.accounts {
+            let Some((pool, group)) = account.pool.zip(account.group()) else {
+                continue;
+            };
+            // A message that names no type or no zone stands for all of the group's.
+            for refusal in account
+                .refusals
+                .iter()
+                .filter(|refusal| refusal.error == error)
+            {
+                let is_type = refusal.types.contains(type_name)
+                    || (refusal.types.is_empty()
+                        && pool.types.iter().any(|name| name == type_name));
+                let is_zone = refusal.zones.contains(zone)
+                    || (refusal.zones.is_empty() && group.zones.iter().any(|name| name == zone));
+                if is_type && is_zone {
+                    return true;
+                }
+            }
+        }
+        false
     }
 }
 

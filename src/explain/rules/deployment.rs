@@ -4,7 +4,7 @@ use super::{scaling::ways_to_grow, under_way::PLACEMENT_LIMIT};
 use crate::{
     explain::{
         Case, Code, Finding, Pace, Rank, Remedy, State, Supply, Unplaced,
-        ledger::old_tasks_may_stop,
+        cure::revision::roll_back, ledger::old_tasks_may_stop,
     },
     model::*,
 };
@@ -184,26 +184,12 @@ pub fn deadlock<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
     )
 }
 
-/// Back to the revision that a rollout replaces.
-pub fn roll_back<'a>(case: &Case<'a>) -> Option<Remedy<'a>> {
-    let service = case
-        .demand
-        .service
-        .filter(|service| service.rollout != Rollout::TaskSets)?;
-    let others = service
-        .deployments
-        .iter()
-        .filter(|old| !old.primary && old.definition != case.demand.definition);
-    let previous = others.max_by_key(|old| (old.running, old.created_at))?;
-    Some(Remedy::RollBack(service, &previous.definition))
-}
-
 pub fn failed<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
     let reason = case.demand.deployment?.failure.as_ref()?;
     let again = case.demand.service.map(Remedy::DeployAgain);
     Some(
         Finding::new(Code::RolloutFailed, Rank::Halted, Hold::Failed(reason))
-            .remedies(roll_back(case))
+            .remedies(roll_back(case.cluster, case.demand))
             .remedies(again),
     )
 }

@@ -5,6 +5,7 @@ use crate::{
     explain::{
         Case, Code, Finding, LaunchRefusal, QuotaBalance, Rank, Remedy, Route, State, Unplaced,
         blocks::Window,
+        cure::{self, moves, template, zones},
     },
     model::*,
 };
@@ -85,6 +86,23 @@ fn of_group<'a>(
         refusal.error = LaunchError::TypeNotOffered;
     }
 
+    let cures = match refusal.error {
+        LaunchError::NoCapacity | LaunchError::NoSpotCapacity => cure::of_stock_out(case),
+        LaunchError::TypeNotOffered => Vec::from_iter(zones::add_zones(case)),
+        LaunchError::SubnetFull => Vec::from_iter(zones::add_addresses(case)),
+        LaunchError::UnsupportedConfiguration
+        | LaunchError::Template
+        | LaunchError::KmsKey
+        | LaunchError::ClientError => Vec::from_iter(template::go_back(
+            case.cluster,
+            pool,
+            id_in(refusal.message, "ami-"),
+        )),
+        LaunchError::Quota | LaunchError::ReservationFull => {
+            Vec::from_iter(moves::to_idle_hosts(case.claim, case.grant))
+        }
+        _ => Vec::new(),
+    };
     let look = match refusal.error {
         LaunchError::HookAbandoned => Some(Remedy::ReadHooks(group)),
         LaunchError::ReservationFull => {
@@ -105,7 +123,11 @@ fn of_group<'a>(
         .account
         .refused_quota(snapshot)
         .map(|(class, _)| case.ledger.quota(class));
-    Some(of_refusal(refusal, quota, rank, &group.name).remedies(look))
+    Some(
+        of_refusal(refusal, quota, rank, &group.name)
+            .remedies(cures)
+            .remedies(look),
+    )
 }
 
 pub fn refused<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
@@ -235,9 +257,14 @@ pub fn reservation_ahead<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
         like,
         hosts: case.account.launches_needed - places,
     });
+    let rank = if places == 0 {
+        Rank::NoPlaceReserved
+    } else {
+        Rank::LimitAhead
+    };
     let finding = Finding::new(
         Code::ReservationFull,
-        Rank::LimitAhead,
+        rank,
         LaunchFault::ReservationAhead { places },
     );
     Some(finding.about(&group.name).remedies(another))
@@ -255,7 +282,8 @@ pub fn addresses_ahead<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
             Rank::LimitAhead,
             LaunchFault::AddressesAhead { free },
         )
-        .about(&group.name),
+        .about(&group.name)
+        .remedies(zones::add_addresses(case)),
     )
 }
 

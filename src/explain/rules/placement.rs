@@ -2,7 +2,13 @@
 
 use super::{Doubt, request::hosts_running_it_already};
 use crate::{
-    explain::{ClusterIndex, Code, Finding, IndexedHost, Rank, Remedy, Unplaced},
+    explain::{
+        Code, Finding, IndexedHost, Pool, Rank, Remedy, Unplaced,
+        cure::{
+            hosts::{agent_remedies, driver_remedies},
+            template,
+        },
+    },
     fit::{Fit, Reason, can_trunk},
     model::*,
 };
@@ -27,37 +33,29 @@ pub fn agent_is_away(host: &Host, waited: Secs, now: Time) -> bool {
         .is_some_and(|at| waited >= SECOND_LOOK || now - at >= AGENT_AWAY)
 }
 
-/// Only a member of a group comes back once it is terminated.
-fn replace<'a>(cluster: &ClusterIndex, host: &'a IndexedHost<'a>) -> Option<Remedy<'a>> {
-    let group = cluster
-        .snapshot
-        .group_of(cluster.snapshot.providers.get(host.provider.as_ref()?)?)?;
-    group
-        .members
-        .iter()
-        .any(|member| member.instance == host.instance)
-        .then_some(Remedy::ReplaceHost(host))
+/// The hosts that would take some of its tasks once mended.
+struct Mendable<'a> {
+    hosts: Vec<&'a IndexedHost<'a>>,
+    rank: Rank,
+    is_enough: bool,
 }
 
-pub fn agent_remedies<'a>(cluster: &ClusterIndex, host: &'a IndexedHost<'a>) -> Vec<Remedy<'a>> {
-    [Remedy::RestartAgent(host)]
-        .into_iter()
-        .chain(replace(cluster, host))
-        .collect()
+impl<'a> Mendable<'a> {
+    fn finding(
+        self,
+        code: Code,
+        fault: fn(Vec<&'a IndexedHost<'a>>) -> HostFault<'a>,
+        remedies: Vec<Remedy<'a>>,
+    ) -> Option<Finding<'a>> {
+        let first = *self.hosts.first()?;
+        let finding = Finding::new(code, self.rank, fault(self.hosts)).enough_if(self.is_enough);
+        Some(finding.about(&first.instance).remedies(remedies))
+    }
 }
-
-pub fn driver_remedies<'a>(cluster: &ClusterIndex, host: &'a IndexedHost<'a>) -> Vec<Remedy<'a>> {
-    [Remedy::CheckDriver(host)]
-        .into_iter()
-        .chain(replace(cluster, host))
-        .collect()
-}
-
-/// The hosts that would take some of its tasks once mended, and the rank of mending them.
 fn mendable<'a>(
     case: &Unplaced<'a>,
     slots_once_mended: impl Fn(&IndexedHost, Fit) -> u32,
-) -> Option<(Vec<&'a IndexedHost<'a>>, Rank)> {
+) -> Option<Mendable<'a>> {
     let mut hosts = Vec::new();
     let mut slots = 0u32;
     for (host, fit) in case.allowed() {
@@ -72,60 +70,57 @@ fn mendable<'a>(
     } else {
         Rank::Aside
     };
-    (!hosts.is_empty()).then_some((hosts, rank))
+    (!hosts.is_empty()).then_some(Mendable {
+        hosts,
+        rank,
+        is_enough: case.is_served_by(slots),
+    })
+}
+
+/// Another host from the same template would be no better, so the template is mended first.
+fn template_gives_no_gpu<'a>(case: &'a Unplaced<'a>, pool: &'a Pool<'a>) -> Option<Finding<'a>> {
+    let hosts: Vec<_> = pool
+        .current
+        .iter()
+        .copied()
+        .filter(|host| host.lacks_gpus())
+        .collect();
+    let look = hosts.first().map(|host| Remedy::CheckDriver(host));
+    let fault = if hosts.is_empty() {
+        HostFault::ImageHasNoDriver(pool.template?.image.as_ref()?)
+    } else {
+        HostFault::NoGpu(hosts)
+    };
+    let finding = Finding::new(Code::HostHasNoGpu, Rank::EveryNewHost, fault).about(pool.name());
+    Some(
+        finding
+            .remedies(template::go_back(case.cluster, pool, None))
+            .remedies(look),
+    )
 }
 
 pub fn host_has_no_gpu<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
-    let every_new_host = case.request.gpu.is_some()
-        && case
-            .pool
-            .is_some_and(|pool| pool.new_hosts_lack_gpus(case.cluster.snapshot));
-    if let Some(pool) = case
-        .pool
-        .filter(|pool| every_new_host && pool.current.is_empty())
+    if let Some(pool) = case.pool
+        && case.request.gpu.is_some()
+        && pool.new_hosts_lack_gpus(case.cluster.snapshot)
     {
-        let fault = HostFault::ImageHasNoDriver(pool.template?.image.as_ref()?);
-        return Some(
-            Finding::new(Code::HostHasNoGpu, Rank::EveryNewHost, fault).about(pool.name()),
-        );
+        return template_gives_no_gpu(case, pool);
     }
 
-    let (hosts, rank) = match case.pool.filter(|_| every_new_host) {
-        Some(pool) => (
-            pool.current
-                .iter()
-                .copied()
-                .filter(|host| host.lacks_gpus())
-                .collect(),
-            Rank::EveryNewHost,
-        ),
-        None => mendable(case, |host, fit| {
-            let is_suspect = fit.fails(Reason::Gpu) && host.lacks_gpus() && host.takes_tasks();
-            if is_suspect {
-                host.with_its_gpus(host.room.clone()).slots(&case.request)
-            } else {
-                0
-            }
-        })?,
-    };
-
-    let first = *hosts.first()?;
-    let subject = case
-        .pool
-        .filter(|_| every_new_host)
-        .map_or(&*first.instance, |pool| pool.name());
-    let finding = Finding::new(Code::HostHasNoGpu, rank, HostFault::NoGpu(hosts));
-    // Another host from the same template would be no better.
-    let remedies = if every_new_host {
-        vec![Remedy::CheckDriver(first)]
-    } else {
-        driver_remedies(case.cluster, first)
-    };
-    Some(finding.about(subject).remedies(remedies))
+    let bad = mendable(case, |host, fit| {
+        let is_suspect = fit.fails(Reason::Gpu) && host.lacks_gpus() && host.takes_tasks();
+        if is_suspect {
+            host.with_its_gpus(host.room.clone()).slots(&case.request)
+        } else {
+            0
+        }
+    })?;
+    let remedies = driver_remedies(case.cluster, &bad.hosts);
+    bad.finding(Code::HostHasNoGpu, HostFault::NoGpu, remedies)
 }
 
 pub fn agent_disconnected<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
-    let (hosts, rank) = mendable(case, |host, fit| {
+    let deaf = mendable(case, |host, fit| {
         let is_only_fault =
             fit.fails(Reason::Disconnected) && fit.without(Reason::Disconnected).is_possible();
         if is_only_fault {
@@ -135,25 +130,26 @@ pub fn agent_disconnected<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
         }
     })?;
 
-    if !hosts
+    if !deaf
+        .hosts
         .iter()
         .any(|host| agent_is_away(host, case.waited(), case.cluster.now))
     {
         let can_grow =
             case.pool.is_some_and(|pool| pool.scales()) && !case.account.passes_maximum();
-        return (rank == Rank::Mend && !can_grow)
-            .then(|| Finding::new(Code::Unknown, rank, Doubt::AgentsJustDropped(hosts)));
+        return (deaf.rank == Rank::Mend && !can_grow).then(|| {
+            Finding::new(
+                Code::Unknown,
+                Rank::Mend,
+                Doubt::AgentsJustDropped(deaf.hosts),
+            )
+        });
     }
-    let first = *hosts.first()?;
-    let finding = Finding::new(
+    let remedies = agent_remedies(case.cluster, &deaf.hosts);
+    deaf.finding(
         Code::AgentDisconnected,
-        rank,
-        HostFault::AgentDisconnected(hosts),
-    );
-    Some(
-        finding
-            .about(&first.instance)
-            .remedies(agent_remedies(case.cluster, first)),
+        HostFault::AgentDisconnected,
+        remedies,
     )
 }
 
@@ -169,7 +165,7 @@ pub fn gpu_leaked<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
                 .request_of(task)
                 .is_some_and(|request| request.gpu.is_some())
     };
-    let (hosts, rank) = mendable(case, |host, fit| {
+    let leaking = mendable(case, |host, fit| {
         if !fit.fails(Reason::Gpu)
             || !host.takes_tasks()
             || host.leaked_gpus() == 0
@@ -182,13 +178,8 @@ pub fn gpu_leaked<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
         room.slots(&case.request)
     })?;
 
-    let first = *hosts.first()?;
-    let finding = Finding::new(Code::GpuLeaked, rank, HostFault::GpuLeaked(hosts));
-    Some(
-        finding
-            .about(&first.instance)
-            .remedies(agent_remedies(case.cluster, first)),
-    )
+    let remedies = agent_remedies(case.cluster, &leaking.hosts);
+    leaking.finding(Code::GpuLeaked, HostFault::GpuLeaked, remedies)
 }
 
 pub fn fleet_full<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     explain::{
         Arrival, Code, Finding, IndexedHost, Newcomer, Pace, Rank, Remedy, Unplaced, Usual,
-        ledger::HEALTH_CHECK_LIMIT,
+        cure::template, ledger::HEALTH_CHECK_LIMIT,
     },
     model::*,
 };
@@ -35,6 +35,10 @@ fn rank(case: &Unplaced, members: usize) -> Rank {
     } else {
         Rank::Aside
     }
+}
+
+fn make_room_for_all(case: &Unplaced, members: usize) -> bool {
+    case.is_served_by((members as u32).saturating_mul(case.tasks_per_host()))
 }
 
 pub fn refused<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
@@ -82,12 +86,23 @@ pub fn overdue<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
             .is_none()
             .then_some(Remedy::ReadBootLog(&newest.instance))
     };
-    let finding = Finding::new(
-        Code::HostNotRegistered,
-        rank(case, overdue.len()),
-        MemberFault::Overdue(overdue),
-    );
-    Some(finding.about(&group.name).remedies(look))
+    let rank = rank(case, overdue.len());
+    let is_enough = make_room_for_all(case, overdue.len());
+    let go_back =
+        template::go_back(case.cluster, pool, None).filter(|_| rank == Rank::EveryNewHost);
+    // A template that has given good hosts may well give another.
+    let try_again = template::replace_overdue(snapshot, pool)
+        .filter(|_| go_back.is_none() && !pool.current.is_empty());
+
+    let finding = Finding::new(Code::HostNotRegistered, rank, MemberFault::Overdue(overdue))
+        .enough_if(is_enough);
+    Some(
+        finding
+            .about(&group.name)
+            .remedies(go_back)
+            .remedies(look)
+            .remedies(try_again),
+    )
 }
 
 pub fn vanished<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
@@ -96,7 +111,7 @@ pub fn vanished<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
         .arriving(Arrival::Vanished)
         .map(|newcomer| &newcomer.member.instance)
         .collect();
-    let first = *members.first()?;
+    members.first()?;
     let suspended = group.suspended_replacement();
     let covers_most =
         case.is_mostly_served_by((members.len() as u32).saturating_mul(case.tasks_per_host()));
@@ -118,6 +133,8 @@ pub fn vanished<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
 
     let rank = if covers_most { Rank::Mend } else { Rank::Aside };
     let resume = (!suspended.is_empty()).then(|| Remedy::Resume(group, suspended.clone()));
+    let is_enough = make_room_for_all(case, members.len());
+    let remove = Remedy::RemoveVanished(members.clone());
     let finding = Finding::new(
         Code::GroupSuspended,
         rank,
@@ -126,7 +143,8 @@ pub fn vanished<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
     Some(
         finding
             .about(&group.name)
-            .remedy(Remedy::RemoveVanished(first))
+            .enough_if(is_enough)
+            .remedy(remove)
             .remedies(resume),
     )
 }

@@ -5,7 +5,10 @@ use super::{
     under_way::room_since,
 };
 use crate::{
-    explain::{Code, Finding, IndexedHost, Rank, Remedy, Supply, Unplaced},
+    explain::{
+        Code, Finding, IndexedHost, Rank, Remedy, Supply, Unplaced,
+        cure::{revision::roll_back_to_fit, zones::add_zones},
+    },
     fit::{Fit, Query, Reason, Verdict, missing_attributes, subject_value},
     model::*,
 };
@@ -57,11 +60,10 @@ fn rules_out(case: &Unplaced, reason: Reason) -> Option<Rank> {
 pub fn wrong_architecture<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
     let wanted = case.request.architecture.as_ref()?;
     let rank = rules_out(case, Reason::Architecture)?;
-    Some(Finding::new(
-        Code::AttributeMissing,
-        rank,
-        Mismatch::Architecture(wanted),
-    ))
+    Some(
+        Finding::new(Code::AttributeMissing, rank, Mismatch::Architecture(wanted))
+            .remedies(roll_back_to_fit(case)),
+    )
 }
 
 pub fn attribute_missing<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
@@ -78,11 +80,10 @@ pub fn attribute_missing<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
 
     let missing: Vec<_> = missing_attributes(&case.request, host).collect();
     if missing.is_empty() {
-        return Some(Finding::new(
-            Code::AttributeMissing,
-            rank,
-            Mismatch::CannotShareGpu(host),
-        ));
+        return Some(
+            Finding::new(Code::AttributeMissing, rank, Mismatch::CannotShareGpu(host))
+                .remedies(roll_back_to_fit(case)),
+        );
     }
     Some(
         Finding::new(
@@ -90,6 +91,7 @@ pub fn attribute_missing<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
             rank,
             Mismatch::Attributes(host, missing),
         )
+        .remedies(roll_back_to_fit(case))
         .remedy(Remedy::ReadAttributes(host)),
     )
 }
@@ -140,6 +142,7 @@ pub fn constraint_unmatched<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
             rank,
             Mismatch::Constraints(guilty),
         )
+        .remedies(roll_back_to_fit(case))
         .remedy(try_it),
     )
 }
@@ -149,11 +152,14 @@ pub fn subnet_mismatch<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
         return None;
     }
     if let Some(zones) = &case.request.zones {
-        return Some(Finding::new(
-            Code::SubnetMismatch,
-            rules_out(case, Reason::Zone)?,
-            Mismatch::Zones(zones),
-        ));
+        return Some(
+            Finding::new(
+                Code::SubnetMismatch,
+                rules_out(case, Reason::Zone)?,
+                Mismatch::Zones(zones),
+            )
+            .remedies(add_zones(case)),
+        );
     }
 
     let hosts_in_doubt = case

@@ -7,7 +7,7 @@ use super::{
     under_way::DECISION_LIMIT,
 };
 use crate::{
-    explain::{Case, Code, Finding, Pool, Rank, Remedy, State, Supply, Unplaced},
+    explain::{Case, Code, Finding, Pool, Rank, Remedy, State, Supply, Unplaced, cure::moves},
     model::*,
 };
 
@@ -74,29 +74,29 @@ impl PolicyFault {
     }
 }
 
+fn raise_maximum<'a>(case: &Unplaced<'a>) -> Option<Remedy<'a>> {
+    let (_, group) = case.group().filter(|_| case.account.passes_maximum())?;
+    Some(Remedy::RaiseMaximum {
+        group,
+        to: case.account.size_needed(),
+    })
+}
+
 fn by_hand<'a>(case: &Unplaced<'a>) -> Option<Remedy<'a>> {
     let (_, group) = case.group()?;
-    let to = case.account.size_needed().min(group.max);
-    (to > group.desired).then_some(Remedy::RaiseDesired { group, to })
+    let to = case.account.size_needed();
+    (to > group.desired).then(|| Remedy::RaiseDesired { group, to }.together(raise_maximum(case)))
 }
 
 /// What lets the pool have a host for everyone, where its own settings are in the way.
 pub fn ways_to_grow<'a>(case: &Unplaced<'a>) -> Vec<Remedy<'a>> {
-    let Some((pool, group)) = case.group() else {
-        return Vec::new();
-    };
-    let mut remedies = Vec::new();
-    if case.account.passes_maximum() {
-        remedies.push(Remedy::RaiseMaximum {
-            group,
-            to: case.account.size_needed(),
-        });
+    match case.group() {
+        Some((pool, _)) if !pool.scales() => {
+            let enable = Remedy::EnableScaling(pool.provider).together(raise_maximum(case));
+            by_hand(case).into_iter().chain([enable]).collect()
+        }
+        _ => raise_maximum(case).into_iter().collect(),
     }
-    if !pool.scales() {
-        remedies.extend(by_hand(case));
-        remedies.push(Remedy::EnableScaling(pool.provider));
-    }
-    remedies
 }
 
 pub fn bypassed<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
@@ -113,10 +113,15 @@ pub fn bypassed<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
             ));
         }
     };
-    let move_it = case
+    let to_any = case
         .demand
         .service
         .map(|service| Remedy::UseProvider(service, provider));
+    let move_it = to_any.map(|to_any| moves::to_suiting_provider(case).unwrap_or(to_any));
+    let provider = match move_it {
+        Some(Remedy::UseProvider(_, chosen)) => chosen,
+        _ => provider,
+    };
     Some(
         Finding::new(
             Code::ProviderBypassed,
@@ -169,14 +174,10 @@ pub fn at_max<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
     if !case.account.passes_maximum() || !case.needs_growth() || !case.gains_from_new_hosts() {
         return None;
     }
-    let raise = Remedy::RaiseMaximum {
-        group,
-        to: case.account.size_needed(),
-    };
     Some(
         Finding::new(Code::GroupAtMax, Rank::AtMax, ScalingFault::AtMax(group))
             .about(&group.name)
-            .remedy(raise),
+            .remedies(raise_maximum(case)),
     )
 }
 

@@ -3,7 +3,10 @@
 use std::cmp::Reverse;
 
 use crate::{
-    explain::{Code, Finding, Prospect, Rank, Supply, Unplaced},
+    explain::{
+        Code, Finding, Prospect, Rank, Supply, Unplaced,
+        cure::{moves::to_suiting_provider, revision::roll_back_to_fit, types::drop_small_types},
+    },
     fit::Room,
     model::*,
 };
@@ -74,13 +77,19 @@ fn closest_host_if_none_fits<'a>(case: &'a Unplaced<'a>) -> Option<(&'a str, Roo
     })
 }
 
+fn never_fitting<'a>(case: &'a Unplaced<'a>, rank: Rank, facts: TooBig<'a>) -> Finding<'a> {
+    Finding::new(Code::NeverFits, rank, facts)
+        .remedies(roll_back_to_fit(case))
+        .remedies(to_suiting_provider(case))
+}
+
 pub fn never_fits<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
     let (type_name, room) = match case.pool {
         Some(_) => closest_type_if_none_fits(case)?,
         None => closest_host_if_none_fits(case)?,
     };
-    Some(Finding::new(
-        Code::NeverFits,
+    Some(never_fitting(
+        case,
         rank(case),
         TooBig::EveryHost { type_name, room },
     ))
@@ -109,7 +118,7 @@ pub fn beyond_requirements<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
         .map(Bound::Memory);
     let bound = too_few_gpus.or(too_little_cpu).or(too_little_memory)?;
     (!an_old_host_could(case))
-        .then(|| Finding::new(Code::NeverFits, Rank::Request, TooBig::Requirements(bound)))
+        .then(|| never_fitting(case, Rank::Request, TooBig::Requirements(bound)))
 }
 
 pub fn smallest_type<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
@@ -134,6 +143,9 @@ pub fn smallest_type<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
             rank(case),
             TooBig::SmallestType(smallest),
         )
-        .about(&group.name),
+        .about(&group.name)
+        .remedies(to_suiting_provider(case))
+        .remedies(drop_small_types(case))
+        .remedies(roll_back_to_fit(case)),
     )
 }

@@ -1,12 +1,17 @@
 //! Tasks that have their place: coming up, stuck on the way, or failing again and again.
 
 use super::{
-    deployment::roll_back,
     doubt::{Question, unread},
-    placement::{agent_is_away, agent_remedies, driver_remedies},
+    placement::agent_is_away,
 };
 use crate::{
-    explain::{Case, Code, CrashLoop, Finding, IndexedHost, Pace, Rank, Remedy, State, Usual},
+    explain::{
+        Case, Code, CrashLoop, Finding, IndexedHost, Pace, Rank, Remedy, State, Usual,
+        cure::{
+            hosts::{agent_remedies, driver_remedies},
+            revision::roll_back,
+        },
+    },
     model::*,
 };
 
@@ -60,15 +65,22 @@ pub fn keeps_failing<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
         (_, None) => finding.remedies(case.demand.service.map(Remedy::ReadEvents)),
         (Failure::GpuRuntime, Some(task)) => {
             let host = case.cluster.host_of(task).filter(|_| !names_cuda);
-            finding.remedies(
-                host.into_iter()
-                    .flat_map(|host| driver_remedies(case.cluster, host)),
-            )
+            // Taking one host out is no cure for a failure that others have too.
+            let is_of_one_host = crash_loop
+                .failed_tasks
+                .iter()
+                .all(|other| other.host == task.host);
+            match host {
+                Some(host) if is_of_one_host => {
+                    finding.remedies(driver_remedies(case.cluster, &[host]))
+                }
+                _ => finding.remedies(host.map(Remedy::CheckDriver)),
+            }
         }
         (Failure::Start, Some(task)) => finding.remedy(Remedy::ReadTask(task)),
         (_, Some(task)) => finding.remedy(Remedy::ReadLog(task, task.container_at_fault())),
     };
-    Some(finding.remedies(roll_back(case)))
+    Some(finding.remedies(roll_back(case.cluster, case.demand)))
 }
 
 pub fn target_refused<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
@@ -109,7 +121,7 @@ pub fn host_is_deaf<'a>(case: &'a Case<'a>, task: &'a Task) -> Option<Finding<'a
 
     let remedies = cluster
         .host_of(task)
-        .map(|host| agent_remedies(cluster, host));
+        .map(|host| agent_remedies(cluster, &[host]));
     let finding =
         Finding::new(Code::AgentDisconnected, Rank::Mend, Start::HostIsDeaf).about(&host.instance);
     Some(finding.remedies(remedies.unwrap_or(vec![Remedy::ReadTask(task)])))
@@ -336,7 +348,7 @@ pub fn container_dependency<'a>(case: &'a Case<'a>, task: &'a Task) -> Option<Fi
         return Some(
             Finding::new(Code::ContainerDependency, Rank::Mend, cause)
                 .remedy(log)
-                .remedies(roll_back(case)),
+                .remedies(roll_back(case.cluster, case.demand)),
         );
     }
 

@@ -1,3 +1,4 @@
+mod advice;
 mod answers;
 mod busy;
 pub mod kit;

@@ -6,11 +6,10 @@ use super::{
 };
 use crate::{
     explain::{
-        Case, LaunchRefusal, QuotaBalance, Route,
+        Case, LaunchRefusal, QuotaBalance, Route, Setting,
         blocks::Window,
         rules::launch::{LaunchFault, refused_types},
     },
-    fit::Room,
     model::*,
 };
 
@@ -87,7 +86,8 @@ fn free_addresses(case: &Case) -> Option<String> {
 fn add_subnet(wording: Wording, case: &Case) -> Wording {
     wording
         .reported(Kind::Subnets, free_addresses(case))
-        .change(
+        .failing_that(
+            Setting::Subnets,
             format!("Add a subnet with free addresses to {}.", owner(case)),
             Risk::Rebalances,
         )
@@ -128,42 +128,15 @@ impl Refused<'_> {
             .flatten()
     }
 
-    /// Only types with the same GPU, and as many: nothing says that the model fits in less.
-    fn other_types(&self) -> Option<(String, Risk<'static>)> {
-        let unplaced = self.case.unplaced.as_ref()?;
-        let refused = self.snapshot.types.get(*self.types.first()?)?;
-        let is_sibling = |kind: &&InstanceType| {
-            family_of(&kind.name) == family_of(&refused.name)
-                && (kind.gpus, kind.gpu_memory) == (refused.gpus, refused.gpu_memory)
-                && kind.vcpus >= refused.vcpus
-                && !unplaced
-                    .pool
-                    .is_some_and(|pool| pool.types.contains(&kind.name))
-                && Room::of_type(kind, None)
-                    .fit(&unplaced.request)
-                    .is_possible()
-        };
-        let mut siblings: Vec<_> = self.snapshot.types.values().filter(is_sibling).collect();
-        siblings.sort_by_key(|kind| kind.vcpus);
-
-        let names = or(siblings.iter().take(2).map(|kind| &kind.name));
-        let owner = self.owner;
-        Some(match (siblings.is_empty(), refused.gpus) {
-            (true, 0) => (
-                format!("Allow more instance types in {owner}."),
-                Risk::CostsMore,
-            ),
-            (true, _) => (
-                format!(
-                    "Allow more types in {owner}, with at least {:.0} GiB of memory on each GPU.",
-                    refused.gpu_memory.gib()
-                ),
-                Risk::CostsMore,
-            ),
-            (false, 0) => (format!("Allow {names} in {owner}."), Risk::CostsMore),
-            (false, _) => (
-                format!("Allow {names} (same GPU) in {owner}."),
-                Risk::CostsMore,
+    /// Nothing says that the model fits in less GPU memory than it has had.
+    fn other_types(&self) -> Option<String> {
+        let least_gpu = self.case.unplaced.as_ref()?.least_gpu_memory()?;
+        Some(match least_gpu {
+            MiB(0) => format!("Allow more instance types in {}.", self.owner),
+            memory => format!(
+                "Allow more types in {}, with at least {:.0} GiB of memory on each GPU.",
+                self.owner,
+                memory.gib()
             ),
         })
     }
@@ -178,34 +151,55 @@ impl Refused<'_> {
             self.what_and_where()
         ));
 
-        if let Some((text, risk)) = self.other_types() {
-            wording = wording.change(text, risk);
-        }
-        if let Some(group) = self.case.pool().and_then(|pool| pool.group) {
-            let zones = or(self.sold_in().filter(|zone| !group.zones.contains(zone)));
-            if !zones.is_empty() {
-                wording = wording.change(
-                    format!(
-                        "Add a subnet in {zones} to {}: the type is sold there.",
-                        group.name
-                    ),
-                    Risk::MayBeOutOfStock,
-                );
-            }
-        }
-        if on_spot {
-            wording.change(
-                "Run some of it On-Demand until Spot returns.",
-                Risk::CostsMore,
-            )
-        } else if on_fargate {
-            wording.change(
+        if on_fargate && !on_spot {
+            return wording.change(
                 "Give the service subnets in more zones.",
                 Risk::StartsDeployment,
-            )
-        } else {
-            wording.look("Or wait. A Capacity Reservation would prevent the next shortage.")
+            );
         }
+
+        if let Some(text) = self.other_types() {
+            wording = wording.failing_that(Setting::Launches, text, Risk::CostsMore);
+        }
+        if let Some((unplaced, group)) = self
+            .case
+            .unplaced
+            .as_ref()
+            .and_then(|unplaced| Some((unplaced, unplaced.group()?.1)))
+        {
+            let market = self.snapshot.market_of(group);
+            let is_refusing = |zone: &Zone| {
+                self.types
+                    .iter()
+                    .any(|name| unplaced.ledger.is_out_of_stock(name, zone, market))
+            };
+            let zones = or(self
+                .sold_in()
+                .filter(|zone| !group.zones.contains(zone) && !is_refusing(zone)));
+            if !zones.is_empty() {
+                let text = format!(
+                    "Add a subnet in {zones} to {}: the type is sold there.",
+                    group.name
+                );
+                wording = wording.failing_that(Setting::Subnets, text, Risk::MayBeOutOfStock);
+            }
+        }
+        if !on_spot {
+            return wording
+                .look("Or wait. A Capacity Reservation would prevent the next shortage.");
+        }
+        if self
+            .case
+            .pool()
+            .and_then(|pool| pool.group?.mixed_policy.as_ref())
+            .is_some()
+        {
+            return wording;
+        }
+        wording.change(
+            "Run some of it On-Demand until Spot returns.",
+            Risk::CostsMore,
+        )
     }
 
     fn not_offered(&self) -> Wording {
@@ -221,8 +215,11 @@ impl Refused<'_> {
                 self.owner
             )
         };
-        Wording::new(format!("EC2 does not sell {}.", self.what_and_where()))
-            .change(advice, Risk::Rebalances)
+        Wording::new(format!("EC2 does not sell {}.", self.what_and_where())).failing_that(
+            Setting::Subnets,
+            advice,
+            Risk::Rebalances,
+        )
     }
 
     fn template(&self) -> Wording {
@@ -239,7 +236,8 @@ impl Refused<'_> {
             Kind::Templates,
             image.map(|id| format!("Its AMI is {}.", self.case.cluster.image(id))),
         )
-        .change(
+        .failing_that(
+            Setting::Launches,
             "Point the group at a corrected version of the template.",
             Risk::NewHostsOnly,
         )

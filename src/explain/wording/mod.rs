@@ -21,14 +21,14 @@ pub mod words;
 
 pub use funnel::funnel;
 pub use placement::USE_GPU_IMAGE;
-pub use remedy::{managed_scaling, step};
+pub use remedy::step;
 pub use risk::Risk;
 pub use scaling::policy_fault;
 pub use wait::wait;
 use words::and;
 
 use super::{
-    Basis, Case, ClusterIndex, Evidence, Explanation, Finding, IndexedHost, Remedy, Step,
+    Basis, Case, ClusterIndex, Evidence, Explanation, Finding, IndexedHost, Remedy, Setting, Step,
     rules::Cause,
 };
 use crate::model::*;
@@ -38,8 +38,9 @@ use crate::model::*;
 pub struct Wording {
     summary: String,
     evidence: Vec<Evidence>,
-    /// What to do that no command does. It follows the finding's remedies.
-    advice: Vec<Step>,
+    /// What to do that no command does. It follows the finding's remedies, and gives way to one
+    /// that changes the same setting.
+    advice: Vec<(Option<Setting>, Step)>,
     /// Advice that is safer than the remedies, and goes before them.
     safest: Option<Step>,
 }
@@ -83,7 +84,7 @@ impl Wording {
     }
 
     fn look(mut self, text: impl Into<String>) -> Self {
-        self.advice.push(Step::look(text));
+        self.advice.push((None, Step::look(text)));
         self
     }
 
@@ -93,7 +94,13 @@ impl Wording {
     }
 
     fn change(mut self, text: impl Into<String>, risk: Risk) -> Self {
-        self.advice.push(Step::change(text, risk));
+        self.advice.push((None, Step::change(text, risk)));
+        self
+    }
+
+    /// For when no command for this setting could be made.
+    fn failing_that(mut self, setting: Setting, text: impl Into<String>, risk: Risk) -> Self {
+        self.advice.push((Some(setting), Step::change(text, risk)));
         self
     }
 }
@@ -133,11 +140,24 @@ fn in_full(case: &Case, finding: &Finding, wording: Wording) -> (Explanation, Ve
         .is_some_and(|pace| pace.is_kept(case.cluster.now));
     let remedies = finding.remedies.iter().filter(|_| !is_on_time);
     let remedies = remedies.filter_map(|remedy| step(case.cluster, remedy));
+    let is_open = |setting: &Option<Setting>| {
+        setting.is_none()
+            || finding
+                .remedies
+                .iter()
+                .flat_map(Remedy::parts)
+                .all(|part| part.setting() != *setting)
+    };
+    let advice = wording
+        .advice
+        .into_iter()
+        .filter(|(setting, _)| is_open(setting))
+        .map(|(_, step)| step);
     let steps = wording
         .safest
         .into_iter()
         .chain(remedies)
-        .chain(wording.advice)
+        .chain(advice)
         .collect();
     let explanation = Explanation {
         code: finding.code,
@@ -157,8 +177,19 @@ pub fn steps(cluster: &ClusterIndex, remedies: &[Remedy]) -> Vec<Step> {
     )
 }
 
-/// Starts each change after the first with "Or": any one of them will do.
+/// Starts each change after the first with "Or": any one of them will do. One that can take a
+/// service to zero goes last, and is never the first command that there is to paste.
 fn as_alternatives(mut steps: Vec<Step>) -> Vec<Step> {
+    steps.sort_by_key(|step| step.risks_outage);
+    if steps
+        .iter()
+        .find(|step| step.writes())
+        .is_some_and(|step| step.risks_outage)
+    {
+        for step in steps.iter_mut().filter(|step| step.risks_outage) {
+            (step.command, step.undo) = (None, None);
+        }
+    }
     for step in steps
         .iter_mut()
         .filter(|step| step.changes_something)

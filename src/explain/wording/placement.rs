@@ -5,7 +5,7 @@ use super::{
     words::{agreeing, count},
 };
 use crate::{
-    explain::{IndexedHost, Unplaced, rules::placement::HostFault},
+    explain::{IndexedHost, Setting, Unplaced, rules::placement::HostFault},
     model::*,
 };
 
@@ -41,7 +41,7 @@ fn no_gpu(case: &Unplaced, hosts: &[&IndexedHost]) -> Option<Wording> {
                 Kind::Hosts,
                 changes::between_hosts(case.cluster, first, good),
             )
-            .change(USE_GPU_IMAGE, Risk::NewHostsOnly),
+            .failing_that(Setting::Launches, USE_GPU_IMAGE, Risk::NewHostsOnly),
     )
 }
 
@@ -90,7 +90,7 @@ pub fn word(case: &Unplaced, fault: &HostFault) -> Option<Wording> {
                 case.cluster.image(image)
             ),
         )
-        .change(USE_GPU_IMAGE, Risk::NewHostsOnly),
+        .failing_that(Setting::Launches, USE_GPU_IMAGE, Risk::NewHostsOnly),
         HostFault::AgentDisconnected(hosts) => {
             let has = agreeing(hosts.len(), "has", "have");
             Wording::new(format!(

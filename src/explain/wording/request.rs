@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     explain::{
-        Unplaced,
+        Setting, Unplaced,
         rules::{
             request::Mismatch,
             size::{Bound, TooBig},
@@ -144,7 +144,8 @@ fn zones(case: &Unplaced, zones: &[Zone]) -> Wording {
         Risk::StartsDeployment,
     );
     match case.group() {
-        Some((_, group)) => wording.change(
+        Some((_, group)) => wording.failing_that(
+            Setting::Subnets,
             format!("Add a subnet in {} to {}.", or(zones), group.name),
             Risk::Rebalances,
         ),
@@ -327,8 +328,8 @@ pub fn too_big(case: &Unplaced, too_big: &TooBig) -> Option<Wording> {
             Wording::new(format!("ECS will not scale {group} for it: it goes by the group's smallest type, and {} has {has}.", smallest.kind.name))
                 .inferred(Kind::Groups, format!("{large} would hold it, but ECS leaves out any task that the smallest type cannot."))
                 .inferred(Kind::ReservationMetric, "CapacityProviderReservation does not count such a task, so it can look healthy.".to_owned())
-                .change(format!("Run it on a provider whose group has only {large}."), Risk::StartsDeployment)
-                .change(format!("Remove {small} from {group}."), Risk::CostsMore)
+                                .failing_that(Setting::Launches, format!("Remove {small} from {group}."), Risk::LargerForEveryone)
+                .change(format!("Give it a new provider, whose group has only {large}."), Risk::StartsDeployment)
         }
     })
 }

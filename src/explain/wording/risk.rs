@@ -3,8 +3,9 @@
 use std::fmt;
 
 use super::words::count;
+use crate::model::Keeper;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Risk<'a> {
     CostsMore,
     PaysForHosts(u32),
@@ -28,11 +29,29 @@ pub enum Risk<'a> {
     ShiftsTraffic,
     ContainersKeepRunning,
     AlreadyGone,
-    NoReplacement { tasks: u32 },
+    NoReplacement,
+    MovesTasks,
+    MayStopAll(&'a str),
+    MayBeReverted(Keeper),
+    LargerType,
+    LargerForEveryone,
+    OtherGpu,
+    RoutesNotChecked,
+    NewTemplateVersion,
+    TakesSpareRoom,
+    ScalesInBusyHosts,
+    SpareHosts,
+    HostsLeaveSlowly,
     SmallerGpu,
     LessMemory,
     Slower,
     ClientsMustFollow,
+}
+
+impl Risk<'_> {
+    pub fn is_outage(self) -> bool {
+        matches!(self, Self::Outage(_) | Self::MayStopAll(_))
+    }
 }
 
 impl fmt::Display for Risk<'_> {
@@ -64,11 +83,22 @@ impl fmt::Display for Risk<'_> {
             Self::ShiftsTraffic => "the new revision goes on towards live traffic",
             Self::ContainersKeepRunning => "low: containers keep running",
             Self::AlreadyGone => "low: the instance is gone",
-            Self::NoReplacement { tasks: 0 } => "EC2 may have no replacement",
-            Self::NoReplacement { tasks } => {
-                return write!(f, "stops its {}, and EC2 may have no replacement", count(tasks, "running task"));
+                        Self::NoReplacement => "a terminated host does not come back, and EC2 may have no other",
+            Self::MovesTasks => "its services' tasks restart elsewhere",
+            Self::MayStopAll(service) => {
+                return write!(f, "AN OUTAGE: {service} has a minimumHealthyPercent of 0, so ECS may stop every task first");
             }
-            Self::SmallerGpu => "that is less GPU memory, and ECS cannot know whether the model fits in it",
+            Self::MayBeReverted(keeper) => return write!(f, "{keeper} may revert it, going by the tags"),
+            Self::LargerType => "costs more a host, and may be out of stock too",
+            Self::LargerForEveryone => "costs more a host, for everyone on the pool",
+            Self::OtherGpu => "the AMI's driver and the model must support that GPU, and it may be out of stock too",
+            Self::RoutesNotChecked => "routes are not checked",
+            Self::NewTemplateVersion => "affects the new hosts of every group that follows the template's latest version",
+            Self::TakesSpareRoom => "that room may be kept spare on purpose",
+            Self::ScalesInBusyHosts => "ECS will also remove hosts, and without termination protection it can take busy ones",
+            Self::SpareHosts => "spare hosts are billed, and fewer mean longer waits",
+            Self::HostsLeaveSlowly => "hosts take longer to leave",
+Self::SmallerGpu => "that is less GPU memory, and ECS cannot know whether the model fits in it",
             Self::LessMemory => "the task is killed if it uses more",
             Self::Slower => "it may run more slowly",
             Self::ClientsMustFollow => "clients must follow",

@@ -104,7 +104,7 @@ fn warming_up(case: &Unplaced, until: Time) -> Option<Wording> {
     if warmup > LONG_WARMUP && pool.boot.time < QUICK_BOOT {
         wording
             .advice
-            .extend(step(case.cluster, &Remedy::FitWarmup(pool)));
+            .extend(step(case.cluster, &Remedy::FitWarmup(pool)).map(|step| (None, step)));
     }
     Some(wording)
 }

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use super::{Wording, changes, explanation, funnel, in_full, path::path, phases, word};
 use crate::{
-    explain::{Case, Code, Explanation, Outlook, Rank, Route, State, Step, Verdict, Wait},
+    explain::{Case, Code, Explanation, Outlook, Rank, Remedy, Route, State, Step, Verdict, Wait},
     model::*,
 };
 
@@ -59,24 +59,47 @@ fn with_context(case: &Case, wording: Wording) -> Wording {
 
 /// Words the lesser findings, and adds the first step of each to `steps` unless it is there already.
 fn also(case: &Case, verdict: &Verdict, steps: &mut Vec<Step>) -> Vec<Explanation> {
-    let mut offered: Vec<_> = verdict.headline.remedies.iter().map(discriminant).collect();
+    let parts = verdict.headline.remedies.iter().flat_map(Remedy::parts);
+    let mut offered: Vec<_> = parts.map(discriminant).collect();
+    let launches = verdict.headline.remedies.iter().any(Remedy::needs_launches);
+
     let mut explanations = Vec::new();
     for finding in &verdict.also {
         let (explanation, its_steps) = explanation(case, finding);
         explanations.push(explanation);
 
         // While no new host would help or can come, a higher maximum is no next step.
-        let is_idle =
-            finding.code == Code::GroupAtMax && verdict.headline.rank <= Rank::LaunchError;
-        let first_remedy = finding.remedies.first().map(discriminant);
+        let is_idle = finding.code == Code::GroupAtMax
+            && (verdict.headline.rank <= Rank::LaunchError
+                || verdict.headline.rank == Rank::NoPlaceReserved);
+        let first_remedy = finding
+            .remedies
+            .first()
+            .and_then(|remedy| remedy.parts().first())
+            .map(discriminant);
         let is_offered = first_remedy.is_some_and(|remedy| offered.contains(&remedy));
-        if verdict.outlook != Outlook::Progressing && !is_idle && !is_offered {
-            offered.extend(first_remedy);
-            steps.extend(its_steps.into_iter().take(1).map(|step| Step {
-                text: format!("Also: {}", step.text),
-                ..step
-            }));
+        if verdict.outlook == Outlook::Progressing || is_idle || is_offered {
+            continue;
         }
+
+        let is_left_in_the_way = launches
+            && finding.stops_launches()
+            && !finding.remedies.iter().any(Remedy::needs_launches);
+        if let Some(first) = steps
+            .iter_mut()
+            .find(|step| step.writes())
+            .filter(|_| is_left_in_the_way)
+        {
+            first.text += &format!(
+                " That alone may not do: next in the way is \"{}\".",
+                finding.code.label()
+            );
+        }
+        offered.extend(first_remedy);
+        steps.extend(its_steps.into_iter().take(1).map(|step| Step {
+            text: format!("Also: {}", step.text),
+            ..step
+        }));
     }
     explanations
 }

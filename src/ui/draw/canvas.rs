@@ -293,7 +293,7 @@ impl Canvas<'_> {
             Role::Path(Passage::Stuck | Passage::UnderWay | Passage::NotKnown) => {
                 self.look.bold(mark_ink)
             }
-            Role::Aside | Role::Columns | Role::Path(Passage::NotReached) => {
+            Role::Aside | Role::Undo | Role::Columns | Role::Path(Passage::NotReached) => {
                 self.look.ink(Ink::Dim)
             }
             Role::Risk => self.look.ink(if row.text.contains("OUTAGE") {
@@ -332,7 +332,7 @@ impl Canvas<'_> {
     /// A page that does not scroll, without its evidence and commands.
     pub fn brief(&mut self, area: Rect, mut page: Page) {
         page.0
-            .retain(|row| !matches!(row.role, Role::Aside | Role::Command));
+            .retain(|row| !matches!(row.role, Role::Aside | Role::Command | Role::Undo));
         let lines: Vec<_> = page
             .0
             .iter()

@@ -72,7 +72,7 @@ pub fn plain(canvas: &mut Canvas, area: Rect) {
     // A backslash keeps a command whole when its lines are pasted. Inside quotes it would not, so those stay unbroken.
     let width = usize::from(area.width).saturating_sub(2);
     let continued = |row: Row| {
-        if row.role != Role::Command {
+        if !matches!(row.role, Role::Command | Role::Undo) {
             return vec![row];
         }
         let glue = |(index, part): (usize, &str)| {
@@ -100,7 +100,15 @@ pub fn plain(canvas: &mut Canvas, area: Rect) {
                 if index < last { " \\" } else { "" }
             ),
         };
-        lines.iter().enumerate().map(line).collect()
+        let heading = (row.role == Role::Undo).then(|| Row {
+            role: Role::Aside,
+            label: String::new(),
+            text: "# To undo:".into(),
+        });
+        heading
+            .into_iter()
+            .chain(lines.iter().enumerate().map(line))
+            .collect()
     };
     page.0 = page.0.into_iter().flat_map(continued).collect();
     let [body, foot] = Layout::vertical([Fill(1), Length(1)]).areas(area);

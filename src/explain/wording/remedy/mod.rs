@@ -1,0 +1,116 @@
+//! Each remedy's words, risk, command and undo.
+
+mod group;
+mod host;
+mod launches;
+mod look;
+mod provider;
+mod service;
+
+use super::{Risk, words::uncapitalised};
+use crate::{
+    explain::{ClusterIndex, Command, Operation, Remedy, Step},
+    model::*,
+};
+
+/// A step that changes something, before it is put into text.
+struct Change<'a> {
+    sentences: Vec<String>,
+    risks: Vec<Risk<'a>>,
+    /// Empty where AWS would refuse the command, or we could not make it whole.
+    commands: Vec<Command>,
+    undo: Vec<Command>,
+}
+
+impl<'a> Change<'a> {
+    fn new(text: impl Into<String>, risk: Risk<'a>) -> Self {
+        Self {
+            sentences: vec![text.into()],
+            risks: vec![risk],
+            commands: Vec::new(),
+            undo: Vec::new(),
+        }
+    }
+
+    fn run(mut self, command: Command) -> Self {
+        self.commands.push(command);
+        self
+    }
+
+    fn undo(mut self, command: Command) -> Self {
+        self.undo.push(command);
+        self
+    }
+
+    fn risking(mut self, risk: impl Into<Option<Risk<'a>>>) -> Self {
+        if let Some(risk) = risk.into().filter(|risk| !self.risks.contains(risk)) {
+            self.risks.push(risk);
+        }
+        self
+    }
+
+    fn kept_by(self, keeper: Option<Keeper>) -> Self {
+        self.risking(keeper.map(Risk::MayBeReverted))
+    }
+
+    /// The last thing done is the first undone.
+    fn then(mut self, next: Self) -> Self {
+        self.sentences.extend(
+            next.sentences
+                .iter()
+                .map(|text| format!("Then {}", uncapitalised(text))),
+        );
+        self.commands.extend(next.commands);
+        self.undo.splice(0..0, next.undo);
+        next.risks.into_iter().fold(self, Self::risking)
+    }
+}
+
+fn in_cluster(cluster: &ClusterIndex, operation: Operation) -> Command {
+    Command::new(operation).option("cluster", &cluster.snapshot.target.cluster)
+}
+
+fn on_group(operation: Operation, group: &Group) -> Command {
+    Command::new(operation).option("auto-scaling-group-name", &group.name)
+}
+
+fn on_template(operation: Operation, template: &TemplateVersion) -> Command {
+    match (&template.launch_template_id, &template.launch_template_name) {
+        (Some(id), _) => Command::new(operation).option("launch-template-id", id),
+        (None, name) => Command::new(operation)
+            .option("launch-template-name", name.as_deref().unwrap_or_default()),
+    }
+}
+
+fn change<'a>(cluster: &ClusterIndex, remedy: &Remedy<'a>) -> Option<Change<'a>> {
+    if let Remedy::Together(parts) = remedy {
+        return parts
+            .iter()
+            .filter_map(|part| change(cluster, part))
+            .reduce(Change::then);
+    }
+    group::change(remedy)
+        .or_else(|| launches::change(cluster, remedy))
+        .or_else(|| provider::change(remedy))
+        .or_else(|| service::change(cluster, remedy))
+        .or_else(|| host::change(cluster, remedy))
+}
+
+/// `None` where the remedy does not apply after all.
+pub fn step(cluster: &ClusterIndex, remedy: &Remedy) -> Option<Step> {
+    if let Some((text, command)) = look::look(cluster, remedy) {
+        return Some(Step::look(text).run(cluster.line(command)));
+    }
+
+    let mut change = change(cluster, remedy)?;
+    change
+        .risks
+        .sort_by_key(|risk| matches!(risk, Risk::MayBeReverted(_)));
+    let risks: Vec<_> = change.risks.iter().map(Risk::to_string).collect();
+    Some(Step {
+        command: cluster.script(change.commands),
+        undo: cluster.script(change.undo),
+        risks_outage: change.risks.iter().any(|risk| risk.is_outage()),
+        ..Step::change(change.sentences.join(" "), risks.join("; "))
+    })
+}
