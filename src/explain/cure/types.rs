@@ -2,7 +2,7 @@
 
 use super::quota_for;
 use crate::{
-    explain::{Pool, Remedy, Unplaced},
+    explain::{Pool, Prospect, Remedy, Unplaced},
     model::*,
 };
 
@@ -115,39 +115,52 @@ pub fn allow_siblings<'a>(case: &'a Unplaced<'a>) -> Option<Remedy<'a>> {
     allow(case, chosen)
 }
 
-/// Drops the types that keep ECS from scaling for anyone on the pool.
-pub fn drop_small_types<'a>(case: &'a Unplaced<'a>) -> Option<Remedy<'a>> {
-    let (pool, group) = case.group()?;
-    policy_of(case.cluster.snapshot, pool)?;
-
-    // The ledger counts no host for those whom ECS leaves out.
-    let mut hosts = case.account.launches_needed;
-    let mut small: Vec<&TypeName> = Vec::new();
-    for (claim, grant) in case.ledger.in_line_with(case.grant) {
-        let fits_some = claim
+/// The types too small for someone on the pool whom another of its types would hold.
+fn small_types<'a>(case: &'a Unplaced<'a>) -> Vec<&'a TypeName> {
+    let mut small = Vec::new();
+    for (claim, _) in case.ledger.in_line_with(case.grant) {
+        if claim
             .prospects()
             .iter()
-            .any(|prospect| prospect.fit().is_possible());
-        if fits_some && !claim.gains_from_new_hosts() {
+            .any(|prospect| prospect.fit().is_possible())
+        {
             small.extend(claim.types_too_small().map(|prospect| &prospect.kind.name));
-            hosts = hosts.saturating_add(grant.shortfall.div_ceil(claim.tasks_per_host()));
         }
     }
     small.sort();
     small.dedup();
+    small
+}
 
-    let kept = case
+/// Drops the small types, and makes room for the larger hosts that everyone then needs.
+pub fn drop_small_types<'a>(case: &'a Unplaced<'a>) -> Option<Remedy<'a>> {
+    let (pool, group) = case.group()?;
+    let small = small_types(case);
+    policy_of(case.cluster.snapshot, pool).filter(|_| !small.is_empty())?;
+    let is_kept = |prospect: &&Prospect| !small.contains(&&prospect.kind.name);
+    let largest = case
         .prospects()
         .iter()
+        .filter(is_kept)
         .map(|prospect| prospect.kind)
-        .filter(|kind| !small.contains(&&kind.name));
-    let largest = kept
-        .max_by_key(|kind| kind.vcpus)
-        .filter(|_| !small.is_empty())?;
+        .max_by_key(|kind| kind.vcpus)?;
+
+    let mut hosts = 0u32;
+    for (claim, grant) in case.ledger.in_line_with(case.grant) {
+        let slots = claim
+            .prospects()
+            .iter()
+            .filter(is_kept)
+            .map(|prospect| prospect.room.slots(&claim.request));
+        if let Some(slots) = slots.min().filter(|slots| *slots > 0) {
+            hosts = hosts.saturating_add(grant.shortfall.div_ceil(slots));
+        }
+    }
+
     let to = pool.size.saturating_add(hosts);
     let maximum = (to > group.max).then_some(Remedy::RaiseMaximum { group, to });
-    Some(
-        Remedy::DropTypes(pool, small)
-            .together(maximum.into_iter().chain(quota_for(case, largest, hosts))),
-    )
+    let desired =
+        (to > group.desired && !pool.scales()).then_some(Remedy::RaiseDesired { group, to });
+    let limits = [maximum, desired, quota_for(case, largest, hosts)];
+    Some(Remedy::DropTypes(pool, small).together(limits.into_iter().flatten()))
 }

@@ -7,7 +7,10 @@ use super::{
     under_way::DECISION_LIMIT,
 };
 use crate::{
-    explain::{Case, Code, Finding, Pool, Rank, Remedy, State, Supply, Unplaced, cure::moves},
+    explain::{
+        Case, Code, Finding, Pool, Rank, Remedy, State, Supply, Unplaced,
+        cure::{moves, types::drop_small_types},
+    },
     model::*,
 };
 
@@ -89,11 +92,16 @@ fn by_hand<'a>(case: &Unplaced<'a>) -> Option<Remedy<'a>> {
 }
 
 /// What lets the pool have a host for everyone, where its own settings are in the way.
-pub fn ways_to_grow<'a>(case: &Unplaced<'a>) -> Vec<Remedy<'a>> {
+pub fn ways_to_grow<'a>(case: &'a Unplaced<'a>) -> Vec<Remedy<'a>> {
     match case.group() {
         Some((pool, _)) if !pool.scales() => {
             let enable = Remedy::EnableScaling(pool.provider).together(raise_maximum(case));
-            by_hand(case).into_iter().chain([enable]).collect()
+            // The group would launch its first type, however large a task waits.
+            drop_small_types(case)
+                .or_else(|| by_hand(case))
+                .into_iter()
+                .chain([enable])
+                .collect()
         }
         _ => raise_maximum(case).into_iter().collect(),
     }

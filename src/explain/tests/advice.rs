@@ -347,6 +347,30 @@ fn limits_behind_the_first_are_joined_in_an_order_that_aws_accepts() {
 }
 
 #[test]
+fn a_group_raised_by_hand_launches_only_types_that_hold_the_task() {
+    let line = first(
+        &mixed(&["g5.xlarge", "g5.12xlarge"], 4).provider_is(|provider| provider.scaling = None),
+    );
+    assert_eq!(
+        policy_in(&line)["LaunchTemplate"]["Overrides"],
+        json!([{"InstanceType": "g5.12xlarge"}])
+    );
+    assert_eq!(value_of(&line, "--desired-capacity"), "1");
+}
+
+#[test]
+fn a_limit_that_the_command_does_not_lift_is_named() {
+    let world = mixed(&["g5.xlarge", "g5.12xlarge"], 4)
+        .group_is(|group| group.desired = 1)
+        .refusing(1..6, STOCK_OUT);
+    assert!(
+        changes(&world)[0]
+            .text
+            .ends_with("next in the way is \"no EC2 capacity\".")
+    );
+}
+
+#[test]
 fn a_higher_maximum_is_not_offered_for_a_full_block() {
     let world = full(0, 1, 1).with(|world| {
         world.block("gpu", 1, Secs::days(-1), Secs::days(20));

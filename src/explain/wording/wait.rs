@@ -61,7 +61,8 @@ fn with_context(case: &Case, wording: Wording) -> Wording {
 fn also(case: &Case, verdict: &Verdict, steps: &mut Vec<Step>) -> Vec<Explanation> {
     let parts = verdict.headline.remedies.iter().flat_map(Remedy::parts);
     let mut offered: Vec<_> = parts.map(discriminant).collect();
-    let launches = verdict.headline.remedies.iter().any(Remedy::needs_launches);
+    let launches =
+        !verdict.headline.is_enough && verdict.headline.remedies.iter().any(Remedy::needs_launches);
 
     let mut explanations = Vec::new();
     for finding in &verdict.also {
@@ -82,9 +83,13 @@ fn also(case: &Case, verdict: &Verdict, steps: &mut Vec<Step>) -> Vec<Explanatio
             continue;
         }
 
-        let is_left_in_the_way = launches
-            && finding.stops_launches()
-            && !finding.remedies.iter().any(Remedy::needs_launches);
+        let mut its_parts = finding
+            .remedies
+            .iter()
+            .filter_map(|remedy| remedy.parts().first());
+        let is_joined =
+            its_parts.any(|part| part.needs_launches() && offered.contains(&discriminant(part)));
+        let is_left_in_the_way = launches && finding.stops_launches() && !is_joined;
         if let Some(first) = steps
             .iter_mut()
             .find(|step| step.writes())
