@@ -22,6 +22,7 @@ mod history;
 mod model;
 mod output;
 mod plan;
+mod stock;
 mod survey;
 mod ui;
 

@@ -32,6 +32,8 @@ calls! {
     "ec2": DescribeCapacityBlockExtensionOfferings DescribeCapacityBlocks DescribeCapacityReservations DescribeImages
         DescribeInstanceTypeOfferings DescribeInstanceTypes DescribeInstances DescribeLaunchTemplateVersions
         DescribeSpotInstanceRequests DescribeSubnets;
+    "ec2": DescribeCapacityBlockOfferings DescribeSpotPriceHistory
+        GetInstanceTypesFromInstanceRequirements GetSpotPlacementScores;
     "ec2": CancelCapacityReservation CreateCapacityReservation;
     "ecs": DescribeCapacityProviders DescribeClusters DescribeContainerInstances
         DescribeServiceDeployments DescribeServices DescribeTaskDefinition DescribeTasks
@@ -57,7 +59,9 @@ impl Call {
             }
             ListServices | DescribeServices => ("services", 100.0, 20.0),
             ListClusters | DescribeClusters => ("clusters", 50.0, 20.0),
-            DescribeCapacityBlockExtensionOfferings => (self.action(), 10.0, 0.15),
+            DescribeCapacityBlockExtensionOfferings | DescribeCapacityBlockOfferings => {
+                (self.action(), 10.0, 0.15)
+            }
             GetProducts | GetServiceQuota => (self.action(), 5.0, 5.0),
             // Auto Scaling publishes no rates, so it gets the smaller of the usual ones.
             _ => (self.action(), 50.0, 20.0),

@@ -10,6 +10,8 @@ pub struct Interest {
     pub prices: bool,
     pub quotas: bool,
     pub blocks: bool,
+    /// Where else the GPUs of `about`, or of all that lack a host, can be had.
+    pub stock: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -212,7 +212,7 @@ impl Reader {
         self.store.amend(|snapshot| {
             snapshot.scope = match scope(snapshot, &self.plan) {
                 Scope::Service(name) => Some(name),
-                Scope::Unsettled | Scope::Cluster => None,
+                Scope::Unsettled | Scope::Cluster | Scope::Region => None,
             };
             snapshot.target.account = self.api.account().cloned().unwrap_or_default();
             if !snapshot.loading {

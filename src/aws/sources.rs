@@ -9,7 +9,7 @@ use super::{
     Api,
     api::Read,
     job::{Part, Want},
-    read::{autoscaling, cloudwatch, cluster, ec2, hosts, prices, rollouts, tasks},
+    read::{autoscaling, cloudwatch, cluster, ec2, hosts, market, prices, rollouts, tasks},
     store::{Store, each},
     wants::{self, Planner},
 };
@@ -185,4 +185,13 @@ declarations! { |api, store, part, keys|
         prune never, follows None, Dear;
     Prices: plan wants::prices, read prices::prices(api, store, keys),
         prune never, follows None, Ordinary;
+    SpotPrices: plan wants::spot_prices, read market::spot_prices(api, store, keys),
+        prune as_wanted!(spot_prices, SpotPrices), follows None, Ordinary;
+    SpotScores: plan wants::spot_scores, read each(keys, |key| market::spot_scores(api, store, key)),
+        prune never, follows None, Dear;
+    BlockOffers: plan wants::block_offers, read each(keys, |key| market::block_offers(api, store, key)),
+        prune never, follows None, Dear;
+    SelectedTypes: plan wants::selected_types,
+        read each(keys, |group| market::selected_types(api, store, group)),
+        prune as_wanted!(selected_types, SelectedTypes), follows None, Ordinary;
 }

@@ -22,6 +22,8 @@ const FOCUSED_SERVICES: usize = 6;
 const FOCUSED_HOSTS: usize = 100;
 /// A list is read once an interval for each of this many rows, to leave the shared bucket to others.
 const ROWS_AN_INTERVAL: usize = 80;
+/// AWS refills one call for block offerings in seven seconds, and caps new questions for scores.
+const DEAR_ORDERS: usize = 4;
 const MINUTE: Secs = Secs::minutes(1);
 const RARELY: Secs = Secs::minutes(5);
 /// For what cannot change.
@@ -43,6 +45,8 @@ pub enum Scope {
     Unsettled,
     Service(ServiceName),
     Cluster,
+    /// No cluster: only what the region sells.
+    Region,
 }
 
 pub struct Planner<'a> {
@@ -69,7 +73,11 @@ fn is_large(snapshot: &Snapshot) -> bool {
 }
 
 pub fn scope(snapshot: &Snapshot, plan: &Plan) -> Scope {
-    let Some(name) = name_asked_about(plan) else {
+    if snapshot.target.cluster.is_empty() {
+        return Scope::Region;
+    }
+    // Idle hosts may be of any provider.
+    let Some(name) = name_asked_about(plan).filter(|_| !plan.interest.stock) else {
         return Scope::Cluster;
     };
     let is_answered = |status: &Status| status.read_at.is_some() || status.error.is_some();
@@ -86,10 +94,16 @@ pub fn scope(snapshot: &Snapshot, plan: &Plan) -> Scope {
 
 pub fn wants(snapshot: &Snapshot, plan: &Plan, needs: &Needs) -> Vec<Want> {
     let scope = scope(snapshot, plan);
-    let kinds = if scope == Scope::Unsettled {
-        &[Kind::Cluster, Kind::Services]
-    } else {
-        Kind::ALL
+    let kinds = match scope {
+        Scope::Unsettled => &[Kind::Cluster, Kind::Services],
+        Scope::Region => &[
+            Kind::Offerings,
+            Kind::Quotas,
+            Kind::QuotaUse,
+            Kind::Prices,
+            Kind::SpotScores,
+        ][..],
+        Scope::Service(_) | Scope::Cluster => Kind::ALL,
     };
     let often = plan.interval.unwrap_or(ONCE);
     let mut planner = Planner {
@@ -490,7 +504,8 @@ pub fn subnets(planner: &mut Planner) {
 }
 
 pub fn reservations(planner: &mut Planner) {
-    if planner.plan.interest.blocks || !planner.snapshot.reservations_used().is_empty() {
+    let interest = planner.plan.interest;
+    if interest.blocks || interest.stock || !planner.snapshot.reservations_used().is_empty() {
         planner.want(Part::Whole, MINUTE);
     }
 }
@@ -584,7 +599,33 @@ pub fn quotas(planner: &mut Planner) {
 }
 
 pub fn prices(planner: &mut Planner) {
-    if planner.plan.interest.prices {
-        planner.want_keys(Part::Whole, planner.types_in_use(), ONCE);
+    let wants_all = planner.plan.interest.prices;
+    let in_use = planner.types_in_use().filter(|_| wants_all);
+    planner.want_keys(
+        Part::Whole,
+        in_use.chain(needed!(planner, Price).map(text)),
+        ONCE,
+    );
+}
+
+pub fn spot_prices(planner: &mut Planner) {
+    planner.want_keys(Part::Whole, needed!(planner, SpotPrice).map(text), RARELY);
+}
+
+pub fn spot_scores(planner: &mut Planner) {
+    for order in needed!(planner, SpotScore).take(DEAR_ORDERS) {
+        planner.want_one(&order.key(), RARELY * 3);
+    }
+}
+
+pub fn block_offers(planner: &mut Planner) {
+    for order in needed!(planner, BlockOffers).take(DEAR_ORDERS) {
+        planner.want_one(&order.key(), RARELY * 2);
+    }
+}
+
+pub fn selected_types(planner: &mut Planner) {
+    for group in needed!(planner, TypesOf) {
+        planner.want_one(group, RARELY * 3);
     }
 }

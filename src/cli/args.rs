@@ -108,6 +108,11 @@ pub enum Command {
     /// Find faults that will make a task wait later
     #[command(after_help = format!("Examples:\n  ecswhy check --cluster ml\n  ecswhy check --task-definition llm.json --provider l40s --count 4\n\n{STATUSES}"))]
     Check(Check),
+    /// Rank where else a workload's GPUs can be had
+    #[command(
+        after_help = "Examples:\n  ecswhy stock --cluster ml\n  ecswhy stock llm --regions us-east-2,us-west-2\n\nExit status: 0 it answered; 2 bad usage; 3 could not tell."
+    )]
+    Stock(Stock),
     /// With no screen: record history, print changes as JSON lines, and run an alert command
     #[command(after_help = "Example:\n  ecswhy watch --cluster ml --on-alert ./post-to-chat.sh")]
     Watch {
@@ -202,6 +207,33 @@ pub struct Check {
     /// How many tasks of it
     #[arg(long, value_name = "N", default_value_t = 1, requires = "task_definition", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     pub count: u32,
+}
+
+#[derive(Args)]
+pub struct Stock {
+    /// A service or task family [default: each that lacks a host]
+    #[arg(value_name = "WORKLOAD")]
+    pub about: Option<String>,
+    #[command(flatten)]
+    pub format: Format,
+    /// Also look in these regions; separate them with commas
+    #[arg(long, value_name = "REGION", value_delimiter = ',', value_parser = region_name, conflicts_with = "from")]
+    pub regions: Vec<String>,
+    /// Read a snapshot file in place of AWS
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+}
+
+fn region_name(text: &str) -> Result<String, &'static str> {
+    let name = text.trim();
+    let is_plain = name
+        .chars()
+        .all(|letter| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-');
+    if is_plain && name.contains('-') && name.ends_with(|last: char| last.is_ascii_digit()) {
+        Ok(name.to_owned())
+    } else {
+        Err("write a region's name, such as us-west-2")
+    }
 }
 
 #[derive(Args)]

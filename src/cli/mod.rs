@@ -10,6 +10,7 @@ mod launches;
 mod probe;
 mod setup;
 mod snapshot;
+mod stock;
 mod watch;
 mod when;
 mod why;
@@ -62,11 +63,11 @@ fn dispatch(
     let context = || Context::new(&common);
     let takes_from = matches!(
         command,
-        None | Some(Command::Why(_) | Command::Check(_) | Command::Headroom(_))
+        None | Some(Command::Why(_) | Command::Check(_) | Command::Stock(_) | Command::Headroom(_))
     );
     anyhow::ensure!(
         from.is_none() || takes_from,
-        "--from works with the console, why, check and headroom"
+        "--from works with the console, why, check, stock and headroom"
     );
     anyhow::ensure!(
         at.is_none() || matches!(command, None | Some(Command::Why(_))),
@@ -104,6 +105,13 @@ fn dispatch(
             args::Check {
                 from: own.from.or(from),
                 ..own
+            },
+        ),
+        Some(Command::Stock(arguments)) => stock::run(
+            &context()?,
+            &args::Stock {
+                from: arguments.from.or(from),
+                ..arguments
             },
         ),
         Some(Command::Watch { on_alert }) => watch::run(&context()?, on_alert),

@@ -117,7 +117,7 @@ async fn act(context: &Context<'_>, api: &Api, type_name: &str, zones: &[&str]) 
                         profile: api.access().named_profile().map(Text::from),
                         ..Target::default()
                     };
-                    let command = Command::cancel_reservation(&id).line(&target);
+                    let command = Command::cancel_reservation(id).line(&target);
                     return Err(CannotTell(format!(
                         "{id} could not be cancelled ({}). It ends by itself within {}, or run: {command}",
                         error.message,

@@ -64,6 +64,10 @@ impl World {
             };
             snapshot.types.insert(name.into(), kind);
             snapshot.prices.insert(name.into(), price);
+            snapshot.spot_prices.insert(
+                name.into(),
+                ZONES.map(|zone| (zone.into(), price / 2.0)).into(),
+            );
             snapshot.offerings.insert(
                 name.into(),
                 ZONES

@@ -4,14 +4,16 @@ use crate::{
     aws::{Api, Interest, Plan, Reader},
     explain,
     model::*,
+    stock,
 };
 
 /// How many times a first read may come to rest and then be sent for more. Each need is a step or
 /// two from the baseline, so this only keeps a mistake from reading for ever.
-const MOST_ROUNDS: u32 = 8;
+const MOST_ROUNDS: u32 = 12;
 
 pub struct Reading {
     reader: Reader,
+    plan: Plan,
     /// During the first read they only grow, so that nothing read is dropped before it is used.
     needs: Needs,
     rounds: u32,
@@ -20,10 +22,30 @@ pub struct Reading {
 impl Reading {
     pub fn new(api: Api, cluster: ClusterName, plan: Plan) -> Self {
         Self {
-            reader: Reader::new(api, cluster, plan),
+            reader: Reader::new(api, cluster, plan.clone()),
+            plan,
             needs: Needs::new(),
             rounds: 0,
         }
+    }
+
+    /// Of what a region sells, with no cluster.
+    pub fn of_region(api: Api, needs: Needs) -> Self {
+        let plan = Plan {
+            interval: None,
+            about: None,
+            interest: Interest::default(),
+        };
+        let mut reading = Self::new(api, ClusterName::default(), plan);
+        reading.set_needs(&needs);
+        reading
+    }
+
+    fn stock_needs(&self, snapshot: &Snapshot) -> Needs {
+        if !self.plan.interest.stock {
+            return Needs::new();
+        }
+        stock::needs(snapshot, self.plan.about.as_deref(), &self.needs)
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -31,6 +53,7 @@ impl Reading {
     }
 
     pub fn set_interest(&mut self, interest: Interest) {
+        self.plan.interest = interest;
         self.reader.set_interest(interest);
     }
 
@@ -40,8 +63,8 @@ impl Reading {
 
     /// After the first read, each view's report says what is needed.
     pub fn set_needs(&mut self, needs: &Needs) {
-        self.needs.clone_from(needs);
-        self.reader.set_needs(needs);
+        self.needs = needs | &self.stock_needs(&self.snapshot());
+        self.reader.set_needs(&self.needs);
     }
 
     /// Works until the snapshot may have changed. It can be cancelled at any point.
@@ -54,6 +77,10 @@ impl Reading {
 
         let known = self.needs.len();
         self.needs.extend(explain::needs_of(&snapshot));
+        // Offers are sized by the waits, so they are not looked for while those may yet change.
+        if self.reader.is_at_rest() {
+            self.needs.extend(self.stock_needs(&snapshot));
+        }
         drop(snapshot);
         let is_at_rest = self.reader.is_at_rest();
         self.rounds += u32::from(is_at_rest);

@@ -26,7 +26,7 @@ operations! {
     "ec2": CancelCapacityReservation CreateLaunchTemplateVersion
         DescribeCapacityBlockExtensionOfferings DescribeCapacityBlockOfferings DescribeInstances
         DescribeLaunchTemplateVersions GetConsoleOutput ModifyInstanceAttribute
-        PurchaseCapacityBlockExtension;
+        PurchaseCapacityBlock PurchaseCapacityBlockExtension;
     "ecs": ContinueServiceDeployment DeregisterContainerInstance DescribeCapacityProviders
         DescribeContainerInstances DescribeServices DescribeTaskDefinition DescribeTasks
         ListContainerInstances PutAccountSettingDefault RegisterTaskDefinition UpdateCapacityProvider
@@ -117,19 +117,33 @@ impl Command {
             });
         }
 
-        words.push(format!(
-            "--region {}",
-            quoted(self.region.as_ref().unwrap_or(&target.region))
+        words.push(where_to_run(
+            self.region.as_ref().unwrap_or(&target.region),
+            target,
         ));
-        if let Some(profile) = &target.profile {
-            words.push(format!("--profile {}", quoted(profile)));
-        }
         words.join(" ")
     }
 }
 
+fn where_to_run(region: &Region, target: &Target) -> String {
+    match &target.profile {
+        Some(profile) => format!("--region {} --profile {}", quoted(region), quoted(profile)),
+        None => format!("--region {}", quoted(region)),
+    }
+}
+
+/// A command of our own, likewise ready to paste.
+pub fn ecswhy_line(arguments: &[&str], region: &Region, target: &Target) -> String {
+    let words: Vec<_> = arguments.iter().map(|word| quoted(word)).collect();
+    format!(
+        "ecswhy {} {}",
+        words.join(" "),
+        where_to_run(region, target)
+    )
+}
+
 /// One word of a shell's command line.
-pub fn quoted(word: &str) -> String {
+fn quoted(word: &str) -> String {
     // Only a NUL cannot be quoted, and cleaning drops it.
     shlex::try_quote(&clean(word))
         .unwrap_or_default()

@@ -33,7 +33,7 @@ pub mod wording;
 pub use case::{Case, Unplaced};
 pub use claim::Claim;
 pub use code::{Code, Stage};
-pub use command::{Command, Operation};
+pub use command::{Command, Operation, ecswhy_line};
 pub use demand::{CrashLoop, Demand, Route, State, demands};
 pub use finding::{Finding, Pace, Rank};
 pub use host::IndexedHost;

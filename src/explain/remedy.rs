@@ -38,6 +38,8 @@ pub enum Remedy<'a> {
     Resume(&'a Group, Vec<Process>),
     RestoreTag(&'a Group),
     AddSubnets(&'a Group, Vec<(&'a SubnetId, &'a Subnet)>),
+    UseReservation(&'a Group, &'a Reservation),
+    BuyBlock(&'a BlockOffer),
     RequestQuota {
         class: QuotaClass,
         vcpus: u32,
@@ -51,6 +53,8 @@ pub enum Remedy<'a> {
         pool: &'a Pool<'a>,
         hosts: u32,
     },
+    /// With these further types, since Spot is surer the more there are.
+    BuySpot(&'a Pool<'a>, Vec<&'a InstanceType>),
     /// Back to the version from which a good member was launched.
     RestoreTemplate(&'a Pool<'a>, &'a Member),
     /// The template names its AMI through a parameter, which has moved on.
@@ -106,6 +110,7 @@ impl<'a> Remedy<'a> {
             Self::AllowTypes(..)
             | Self::DropTypes(..)
             | Self::BuyOnDemand { .. }
+            | Self::BuySpot(..)
             | Self::RestoreTemplate(..)
             | Self::PinImage(..) => Setting::Launches,
             Self::AddSubnets(..) => Setting::Subnets,

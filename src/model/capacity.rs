@@ -91,6 +91,9 @@ pub struct Group {
     pub reservations: Vec<ReservationId>,
     /// It launches On-Demand once its reservations are full or gone.
     pub reservations_first: bool,
+    /// As AWS spells it.
+    pub reservation_preference: Option<Text>,
+    pub targets_resource_group: bool,
     /// When a setting that bears on growth was seen to change. AWS does not say, so only a poller knows.
     pub changed_at: Option<Time>,
 }

@@ -29,6 +29,12 @@ pub enum Need {
     OtherClusterOf(InstanceId),
     ServiceDeployment(ServiceName),
     Protection(TaskId),
+    Price(TypeName),
+    SpotPrice(TypeName),
+    SpotScore(Order),
+    BlockOffers(Order),
+    /// The types that a group's attributes select.
+    TypesOf(GroupName),
 }
 
 /// A need is stated for as long as its answer is of use, whether or not it has been read.

@@ -171,4 +171,15 @@ snapshot! {
     /// On-Demand dollars an hour.
     Prices prices: TypeName => f64, "pricing:GetProducts",
         stored as "prices", names names::none, hides Causes;
+    SpotPrices spot_prices: TypeName => SpotPrices, "ec2:DescribeSpotPriceHistory",
+        stored as "spot_prices", names names::none, hides Detail;
+    /// By the key of an order.
+    SpotScores spot_scores: Text => SpotScores, "ec2:GetSpotPlacementScores",
+        stored as "spot_scores", names names::none, hides Detail;
+    /// Likewise.
+    BlockOffers block_offers: Text => Vec<BlockOffer>, "ec2:DescribeCapacityBlockOfferings",
+        stored as "block_offers", names names::none, hides Detail;
+    /// What each attribute-based group may launch. It can be too many, so no diagnosis rests on it.
+    SelectedTypes selected_types: GroupName => Vec<TypeName>, "ec2:GetInstanceTypesFromInstanceRequirements",
+        stored as "selected_types", names names::none, hides Detail;
 }

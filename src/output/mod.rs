@@ -5,5 +5,6 @@ pub mod incident;
 pub mod json;
 mod page;
 pub mod planning;
+pub mod stock;
 
 pub use page::{Page, Role, Row, wrap};

@@ -92,7 +92,11 @@ impl Page {
         for (index, step) in steps.iter().enumerate() {
             self.labelled(
                 Role::Step,
-                format!("{:5}{}. ", if index == 0 { "Next" } else { "" }, index + 1),
+                format!(
+                    "{:4}{:2}. ",
+                    if index == 0 { "Next" } else { "" },
+                    index + 1
+                ),
                 &step.text,
             );
             if step.changes_something {

@@ -41,6 +41,8 @@ pub struct Options {
 pub enum Layer {
     Help,
     Details,
+    /// Where else the selected wait's GPUs can be had.
+    Stock,
     /// No borders and no mouse capture, so that the terminal's own selection works.
     Plain,
 }
@@ -235,6 +237,9 @@ impl App {
             None => 0,
         };
         self.selected = self.selected.min(self.items.len().saturating_sub(1));
+        if self.layer == Some(Layer::Stock) {
+            self.details = self.item().map(pages::stock).unwrap_or_default();
+        }
         if self.layer == Some(Layer::Details) {
             self.details = self
                 .item()
@@ -329,6 +334,7 @@ impl App {
             prices: on(Tab::Hosts),
             quotas: on(Tab::Capacity),
             blocks: on(Tab::Blocks),
+            stock: self.layer == Some(Layer::Stock),
         };
         Controls {
             interest,

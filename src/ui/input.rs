@@ -19,7 +19,7 @@ use crate::{
     engine::{View, ViewOptions},
     history::{Database, FRAME_LIFE, Seek},
     model::*,
-    output::Role,
+    output::{Page, Role},
 };
 
 impl App {
@@ -108,6 +108,13 @@ impl App {
         self.select(self.selected);
     }
 
+    fn page_to_copy(&self) -> Option<Page> {
+        match self.layer {
+            Some(Layer::Stock) => Some(self.details.clone()),
+            _ => Some(pages::titled(self.item()?, self.now(), &self.options.zone)),
+        }
+    }
+
     fn copy(&mut self, text: Option<String>, what: &str) {
         let plain = self.options.keymap.name(Action::Plain);
         self.message = Some(text.as_ref().map_or(
@@ -177,16 +184,9 @@ impl App {
                 self.focus = keys.get(next).filter(|_| keys.len() > 1).cloned();
             }
             Action::Wall => (self.options.wall, self.layer) = (!self.options.wall, None),
-            Action::Copy => self.copy(
-                self.item()
-                    .map(|item| pages::titled(item, now, &self.options.zone).text(100)),
-                "the answer",
-            ),
+            Action::Copy => self.copy(self.page_to_copy().map(|page| page.text(100)), "the answer"),
             Action::CopyCommand => {
-                let rows = self
-                    .item()
-                    .map(|item| pages::titled(item, now, &self.options.zone).0)
-                    .unwrap_or_default();
+                let rows = self.page_to_copy().unwrap_or_default().0;
                 let commands: Vec<_> = rows
                     .into_iter()
                     .filter(|row| row.role == Role::Command)
@@ -200,6 +200,7 @@ impl App {
                 );
             }
             Action::Link => self.copy(self.item().map(pages::link), "a link to the AWS console"),
+            Action::Stock => self.toggle(Layer::Stock),
             Action::Plain => self.toggle(Layer::Plain),
             Action::Help => self.toggle(Layer::Help),
             Action::Refresh => self.refreshes = self.refreshes.wrapping_add(1),

@@ -43,6 +43,7 @@ actions! {
     CopyCommand "Y" "copy its next command";
     Link "o" "copy an AWS console link";
     Plain "v" "borderless, to select text";
+    Stock "f" "find its GPUs elsewhere";
     Refresh "r" "refresh now";
     Pause "p" "pause";
     Theme "t" "next theme";
@@ -116,6 +117,16 @@ impl Keymap {
                 |keys| keys.0.clone(),
             ) {
                 let key = parse(&name).ok_or_else(|| anyhow!("`{name}` is not a key"))?;
+                // A config from before this action may have given its key to another.
+                let is_taken = || {
+                    overrides
+                        .values()
+                        .flat_map(|keys| &keys.0)
+                        .any(|other| parse(other) == Some(key))
+                };
+                if *action == Action::Stock && !overrides.contains_key(action) && is_taken() {
+                    continue;
+                }
                 if let Some((other, ..)) = bindings
                     .iter()
                     .find(|(other, _, taken)| *taken == key && other != action)

@@ -8,7 +8,9 @@ use crate::{
     explain::{Wait, words::and},
     fit::{Reason, Verdict},
     model::*,
+    output,
     output::{Page, Role, answer, planning},
+    stock,
     survey::{BlockRow, HostRow, PoolRow},
 };
 
@@ -380,4 +382,37 @@ fn of_block(page: &mut Page, block: &BlockRow, now: Time, zone: &TimeZone) {
         page.add(Role::Aside, "This cluster does not launch into it.");
     }
     page.gap().steps(&block.care.steps);
+}
+
+pub fn stock(item: &Item) -> Page {
+    let mut page = Page::default();
+    let workload = match item.subject() {
+        Some(Subject::Wait(wait)) => &wait.workload,
+        _ => {
+            page.add(
+                Role::Plain,
+                "Select a wait, to see where else its GPUs can be had.",
+            );
+            return page;
+        }
+    };
+
+    let snapshot = &item.view.snapshot;
+    for found in stock::stock(snapshot, Some(workload), &stock::Past::default(), &[]) {
+        // The panel has the title.
+        page.gap()
+            .0
+            .extend(output::stock::page(&found).0.into_iter().skip(1));
+    }
+    page.gap().section(
+        Role::Plain,
+        "Not read",
+        item.view
+            .report
+            .gaps
+            .iter()
+            .map(answer::gap)
+            .collect::<Vec<_>>(),
+    );
+    page
 }

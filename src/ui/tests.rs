@@ -298,3 +298,31 @@ fn hostile_text_cannot_break_the_layout() {
     }));
     assert!((4..34).all(|row| buffer[(139, row)].symbol() == "│"));
 }
+
+#[test]
+fn a_stock_out_leads_to_where_else_its_gpus_can_be_had() {
+    let mut app = demo();
+    assert!(!app.controls().interest.stock);
+    assert!(app.screen(80, 24).contains("f find GPUs"));
+
+    insta::assert_snapshot!("stock", app.typed("f").screen(80, 24));
+    assert!(app.controls().interest.stock);
+    assert!(!app.typed("\x1b").controls().interest.stock);
+}
+
+#[test]
+fn a_config_that_uses_the_stock_key_for_another_action_still_works() {
+    let keymap = Keymap::new(&toml::from_str("filter = 'f'").unwrap()).unwrap();
+    assert_eq!(
+        keymap.action(KeyCode::Char('f').into()),
+        Some(Action::Filter)
+    );
+}
+
+#[test]
+fn the_help_lists_every_action_at_80_by_24() {
+    let screen = demo().typed("?").screen(80, 24);
+    for (action, _, help) in keys::ACTIONS {
+        assert!(screen.contains(help) || *action == Action::Help, "{action}");
+    }
+}

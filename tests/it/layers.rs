@@ -30,22 +30,23 @@ const LAYERS: &[(&str, &str, &[&[&str]])] = &[
     ("check", "model fit explain", PURE),
     ("plan", "model explain history", PURE),
     ("survey", "model fit explain history plan", PURE),
+    ("stock", "model fit explain history plan", PURE),
     ("demo", "model fit", PURE),
     ("aws", "model files", &[TERMINAL]),
     ("history", "model explain files plan", &[SDK, TERMINAL]),
     (
         "engine",
-        "model aws check demo explain history survey",
+        "model aws check demo explain history stock survey",
         &[TERMINAL],
     ),
     (
         "output",
-        "model check engine explain history plan",
+        "model check engine explain history plan stock",
         &[SDK, TERMINAL],
     ),
     (
         "ui",
-        "model check config engine explain files fit history output survey",
+        "model check config engine explain files fit history output stock survey",
         &[SDK],
     ),
 ];

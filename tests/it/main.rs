@@ -10,6 +10,7 @@ mod layers;
 mod probe;
 mod pty;
 mod reads;
+mod stock;
 
 use endpoint::{Account, Endpoint};
 use serde_json::Value;

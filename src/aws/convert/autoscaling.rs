@@ -163,6 +163,12 @@ pub fn group(source: &sdk::AutoScalingGroup) -> Group {
             .capacity_reservation_specification()
             .and_then(|specification| specification.capacity_reservation_preference())
             .is_some_and(|preference| preference.as_str() == "capacity-reservations-first"),
+        reservation_preference: source
+            .capacity_reservation_specification()
+            .and_then(|specification| specification.capacity_reservation_preference())
+            .map(|preference| preference.as_str().into()),
+        targets_resource_group: target
+            .is_some_and(|target| !target.capacity_reservation_resource_group_arns().is_empty()),
         reservations: target
             .map(|target| texts(target.capacity_reservation_ids()))
             .unwrap_or_default(),

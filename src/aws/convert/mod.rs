@@ -3,6 +3,7 @@
 pub mod autoscaling;
 pub mod ec2;
 pub mod host;
+pub mod selection;
 pub mod service;
 pub mod task;
 

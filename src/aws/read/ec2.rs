@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use aws_sdk_ec2::types::{Filter, LocationType};
+use aws_sdk_ec2::types::{Filter, LaunchTemplateVersion, LocationType};
 
 use futures::future::join_all;
 
@@ -147,6 +147,22 @@ pub async fn offerings(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
     .await
 }
 
+pub async fn template_version(
+    api: &Api,
+    template: &TemplateVersion,
+) -> Read<Option<LaunchTemplateVersion>> {
+    let send = |aws: &Session| {
+        aws.ec2
+            .describe_launch_template_versions()
+            .set_launch_template_id(template.launch_template_id.as_ref().map(Text::to_string))
+            .set_launch_template_name(template.launch_template_name.as_ref().map(Text::to_string))
+            .versions(&*template.version)
+            .send()
+    };
+    let reply = api.call(Call::DescribeLaunchTemplateVersions, send).await?;
+    Ok(reply.launch_template_versions.into_iter().flatten().next())
+}
+
 pub async fn template(api: &Api, store: &Store, group: GroupName) -> Read<()> {
     let reference = store
         .get()
@@ -158,22 +174,10 @@ pub async fn template(api: &Api, store: &Store, group: GroupName) -> Read<()> {
         None => return Ok(()),
         Some(TemplateRef::Configuration(name)) => launch_configuration(api, name).await?,
         Some(TemplateRef::Template { id, name, version }) => {
-            let send = |aws: &Session| {
-                let request = aws
-                    .ec2
-                    .describe_launch_template_versions()
-                    .versions(&**version);
-                match id {
-                    Some(id) => request.launch_template_id(&**id).send(),
-                    None => request
-                        .set_launch_template_name(name.as_ref().map(Text::to_string))
-                        .send(),
-                }
-            };
-            api.call(call, send)
+            let template = TemplateVersion::new(id.as_deref(), name.as_deref(), version);
+            template_version(api, &template)
                 .await?
-                .launch_template_versions()
-                .first()
+                .as_ref()
                 .map(convert::template)
         }
     };

@@ -5,6 +5,7 @@ pub mod cloudwatch;
 pub mod cluster;
 pub mod ec2;
 pub mod hosts;
+pub mod market;
 pub mod prices;
 pub mod rollouts;
 pub mod tasks;

@@ -30,22 +30,32 @@ impl Finding<'_> {
     }
 }
 
-/// Joins to the headline's remedies those of the limits right behind it.
-pub fn clear_the_way<'a>(headline: &mut Finding<'a>, others: &[Finding<'a>]) {
-    let mut behind = Vec::new();
-    // A host that takes another's place needs no higher limit.
-    let applies = |finding: &&Finding| {
-        finding.stops_launches() && (!headline.is_enough || finding.rank <= Rank::LaunchError)
-    };
-    for finding in others.iter().filter(applies) {
-        behind.extend(
+/// The first way past each of these findings.
+pub fn ways_past<'a: 'f, 'f>(
+    findings: impl IntoIterator<Item = &'f Finding<'a>>,
+) -> Vec<Remedy<'a>> {
+    let in_the_way = findings
+        .into_iter()
+        .filter(|finding| finding.stops_launches());
+    in_the_way
+        .filter_map(|finding| {
             finding
                 .remedies
                 .iter()
                 .find(|remedy| remedy.needs_launches())
-                .cloned(),
-        );
-    }
+                .cloned()
+        })
+        .collect()
+}
+
+/// Joins to the headline's remedies those of the limits right behind it.
+pub fn clear_the_way<'a>(headline: &mut Finding<'a>, others: &[Finding<'a>]) {
+    // A host that takes another's place needs no higher limit.
+    let behind = ways_past(
+        others
+            .iter()
+            .filter(|finding| !headline.is_enough || finding.rank <= Rank::LaunchError),
+    );
 
     for remedy in &mut headline.remedies {
         let leaves_some_waiting = !headline.is_enough
@@ -88,7 +98,17 @@ pub fn quota_for<'a>(
     hosts: u32,
 ) -> Option<Remedy<'a>> {
     let (_, group) = case.group()?;
-    let class = QuotaClass::of(&kind.name, case.cluster.snapshot.market_of(group))?;
+    quota_in(case, case.cluster.snapshot.market_of(group), kind, hosts)
+}
+
+/// Likewise, in any market.
+pub fn quota_in<'a>(
+    case: &'a Unplaced<'a>,
+    market: Market,
+    kind: &InstanceType,
+    hosts: u32,
+) -> Option<Remedy<'a>> {
+    let class = QuotaClass::of(&kind.name, market)?;
     let balance = case.ledger.quota_with(class, case.account, kind, hosts);
     let vcpus = balance.enough()?;
     (vcpus > balance.raised_to.or(balance.limit)?).then_some(Remedy::RequestQuota { class, vcpus })

@@ -46,8 +46,8 @@ fn is_worth_trying(case: &Unplaced, zone: &Zone) -> bool {
     !pool.types.iter().any(is_refusing) && pool.types.iter().any(serves)
 }
 
-/// For each zone that is worth trying, the subnet most like the group's own that it lacks.
-pub fn spare_subnets<'a>(case: &'a Unplaced<'a>) -> Vec<NamedSubnet<'a>> {
+/// For each zone, the subnet most like the group's own that it lacks.
+pub fn subnets_by_zone<'a>(case: &'a Unplaced<'a>) -> Vec<NamedSubnet<'a>> {
     let snapshot = case.cluster.snapshot;
     let Some((_, group)) = case.group() else {
         return Vec::new();
@@ -82,7 +82,13 @@ pub fn spare_subnets<'a>(case: &'a Unplaced<'a>) -> Vec<NamedSubnet<'a>> {
     });
 
     let mut zones = BTreeSet::new();
-    subnets.retain(|(_, subnet)| zones.insert(&subnet.zone) && is_worth_trying(case, &subnet.zone));
+    subnets.retain(|(_, subnet)| zones.insert(&subnet.zone));
+    subnets
+}
+
+fn spare_subnets<'a>(case: &'a Unplaced<'a>) -> Vec<NamedSubnet<'a>> {
+    let mut subnets = subnets_by_zone(case);
+    subnets.retain(|(_, subnet)| is_worth_trying(case, &subnet.zone));
     subnets
 }
 

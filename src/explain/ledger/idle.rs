@@ -22,6 +22,7 @@ impl<'a> Loan<'a> {
         claim: &Claim,
         pool: &'a Pool<'a>,
         most: u32,
+        least_gpu: Option<MiB>,
         is_free: impl Fn(&IndexedHost) -> bool,
     ) -> Self {
         let mut loan = Self {
@@ -29,7 +30,7 @@ impl<'a> Loan<'a> {
             hosts: Vec::new(),
             tasks: 0,
         };
-        let Some(least_gpu) = claim.least_gpu_memory() else {
+        let Some(least_gpu) = least_gpu else {
             return loan;
         };
         for host in pool.hosts.iter().copied() {
@@ -83,9 +84,13 @@ impl<'a> Ledger<'a> {
             let loan = lenders
                 .filter(|pool| claim.may_move_to(pool))
                 .map(|pool| {
-                    Loan::of(claim, pool, service.desired, |host| {
-                        !lent.contains(&host.position)
-                    })
+                    Loan::of(
+                        claim,
+                        pool,
+                        service.desired,
+                        claim.least_gpu_memory(),
+                        |host| !lent.contains(&host.position),
+                    )
                 })
                 .filter(|loan| loan.completes(service, grant.shortfall))
                 .max_by_key(|loan| loan.tasks);

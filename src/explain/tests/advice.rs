@@ -603,7 +603,7 @@ fn an_outage_is_never_the_first_command() {
 #[test]
 fn every_operation_is_in_a_pinned_answer() {
     let mut pinned = String::new();
-    for folder in ["src/explain/tests/snapshots"] {
+    for folder in ["src/explain/tests/snapshots", "src/stock/snapshots"] {
         for file in std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap() {
             pinned += &std::fs::read_to_string(file.unwrap().path()).unwrap();
         }

@@ -6,8 +6,9 @@ use super::{
 };
 use crate::{
     explain::{
-        Case, LaunchRefusal, QuotaBalance, Route, Setting,
+        Case, LaunchRefusal, QuotaBalance, Route, Setting, Step,
         blocks::Window,
+        ecswhy_line,
         rules::launch::{LaunchFault, refused_types},
     },
     model::*,
@@ -183,6 +184,23 @@ impl Refused<'_> {
                 );
                 wording = wording.failing_that(Setting::Subnets, text, Risk::MayBeOutOfStock);
             }
+        }
+        if !on_fargate {
+            let target = &self.snapshot.target;
+            let command = ecswhy_line(
+                &[
+                    "stock",
+                    self.case.demand.workload.name(),
+                    "--cluster",
+                    &target.cluster,
+                ],
+                &target.region,
+                target,
+            );
+            wording.advice.push((
+                None,
+                Step::look("See where else such hosts can be had.").run(command),
+            ));
         }
         if !on_spot {
             return wording

@@ -7,11 +7,12 @@ use ratatui::{
 
 use super::canvas::Canvas;
 use crate::{
+    explain::Code,
     output::{Role, Row, wrap},
     ui::{
         Action,
         app::{Layer, Mode},
-        items::Tab,
+        items::{Subject, Tab},
         keys::ACTIONS,
         look::Ink,
         pages,
@@ -25,11 +26,17 @@ pub fn help(canvas: &mut Canvas, area: Rect) {
         width: inner.width.min(100),
         ..inner
     });
+    // The footer names the key of this screen, which leaves just enough rows at 80×24.
+    let listed: Vec<_> = ACTIONS
+        .iter()
+        .copied()
+        .filter(|(action, ..)| *action != Action::Help)
+        .collect();
     for (column, actions) in Layout::horizontal([Fill(1); 2])
         .spacing(2)
         .split(keys)
         .iter()
-        .zip(ACTIONS.chunks(ACTIONS.len().div_ceil(2)))
+        .zip(listed.chunks(listed.len().div_ceil(2)))
     {
         let row = |(action, _, help): &(Action, _, &str)| {
             vec![
@@ -54,11 +61,15 @@ pub fn help(canvas: &mut Canvas, area: Rect) {
 
 pub fn details(canvas: &mut Canvas, area: Rect) {
     let app = canvas.app;
-    let inner = canvas.panel(
-        area,
-        &app.subject().map_or("It is gone".to_owned(), pages::title),
-        "details",
-    );
+    let (title, label) = match (app.layer, app.subject()) {
+        (Some(Layer::Stock), Some(Subject::Wait(wait))) => (
+            format!("Where else can {} run?", wait.workload.name()),
+            "stock",
+        ),
+        (_, Some(subject)) => (pages::title(subject), "details"),
+        (_, None) => ("It is gone".to_owned(), "details"),
+    };
+    let inner = canvas.panel(area, &title, label);
     canvas.page(inner, &app.details);
 }
 
@@ -144,8 +155,14 @@ pub fn footer(canvas: &mut Canvas, area: Rect) {
             Ink::Warning,
         )
     }));
+    let is_stock_out = matches!(app.subject(), Some(Subject::Wait(wait)) if matches!(wait.cause.code, Code::NoEc2Capacity | Code::NoSpotCapacity));
     let hints = [
         (Action::ScrollDown, "▼ more", canvas.more),
+        (
+            Action::Stock,
+            "find GPUs",
+            is_stock_out && app.layer.is_none(),
+        ),
         (
             Action::Back,
             "back",

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::wire::Request;
+use super::{
+    market::{self, Selection},
+    wire::Request,
+};
 
 const ARN: &str = "arn:aws:ecs:us-east-1:123456789012";
 
@@ -20,6 +23,8 @@ pub struct Account {
     pub reservations: Vec<Value>,
     /// A rollout of `llm` waits for an approval, and its old task is protected.
     pub is_held: bool,
+    /// EC2 refuses `llm` for want of stock, and not for its quota.
+    pub stock_out: Option<Selection>,
 }
 
 impl Account {
@@ -36,7 +41,7 @@ impl Account {
         jiff::Timestamp::now().as_second() + self.skew
     }
 
-    fn ago(&self, seconds: i64) -> String {
+    pub fn ago(&self, seconds: i64) -> String {
         jiff::Timestamp::from_second(self.now() - seconds)
             .unwrap()
             .to_string()
@@ -135,7 +140,7 @@ impl Account {
         })
     }
 
-    fn group(&self, name: &str) -> Value {
+    pub fn group(&self, name: &str) -> Value {
         let ids: Vec<_> = if name == "gpu-asg" {
             vec!["gpu".to_owned()]
         } else {
@@ -168,6 +173,9 @@ impl Account {
     }
 
     pub fn answer(&mut self, request: &Request) -> Result<Value, &'static str> {
+        if let Some(reply) = market::answer(self, request) {
+            return Ok(reply);
+        }
         let text = |name: &str| request.input[name].as_str().unwrap_or_default();
         Ok(match request.call.split_once(':').unwrap().1 {
             "ListClusters" => json!({"clusterArns": [format!("{ARN}:cluster/ml")]}),

@@ -1,6 +1,7 @@
 //! A stand-in for AWS on loopback. It speaks JSON, the two query protocols and CBOR, and fails on request.
 
 mod account;
+mod market;
 mod wire;
 
 use std::{
@@ -13,6 +14,7 @@ use std::{
 };
 
 pub use account::Account;
+pub use market::Selection;
 use serde_json::Value;
 use wire::Request;
 

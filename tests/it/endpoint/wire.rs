@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 pub struct Request {
     pub call: String,
     pub key: String,
+    pub region: String,
     /// A query protocol's parameters stay flat: `Filter.1.Value.1`.
     pub input: Value,
 }
@@ -51,6 +52,7 @@ impl Request {
         Some(Self {
             call: format!("{}:{name}", scope[3].replace("monitoring", "cloudwatch")),
             key: scope[0].to_owned(),
+            region: scope[2].to_owned(),
             input,
         })
     }

@@ -22,6 +22,7 @@ fn add_subnets<'a>(group: &Group, subnets: &[(&SubnetId, &Subnet)]) -> Change<'a
         format!("Add {named} to {}.", group.name),
         Risk::RoutesNotChecked,
     )
+    .risking(has_new_zone.then_some(Risk::Rebalances))
     .risking(has_new_zone.then_some(Risk::MayBeOutOfStock))
     .run(subnet_list(
         group,
@@ -42,6 +43,33 @@ fn restore_tag<'a>(group: &Group) -> Change<'a> {
     )
     .run(Command::new(CreateOrUpdateTags).option("tags", &tags))
     .undo(Command::new(DeleteTags).option("tags", &tags))
+}
+
+fn reserve(group: &Group, preference: &str, ids: &[&ReservationId]) -> Command {
+    let mut specification = serde_json::json!({"CapacityReservationPreference": preference});
+    if !ids.is_empty() {
+        specification["CapacityReservationTarget"] =
+            serde_json::json!({"CapacityReservationIds": ids});
+    }
+    on_group(UpdateAutoScalingGroup, group)
+        .option("capacity-reservation-specification", specification)
+}
+
+fn use_reservation<'a>(group: &Group, reservation: &Reservation) -> Change<'a> {
+    let present = group.reservation_preference.as_deref().unwrap_or("default");
+    let preference = if present == "capacity-reservations-only" {
+        present
+    } else {
+        "capacity-reservations-first"
+    };
+    let before: Vec<_> = group.reservations.iter().collect();
+    let after = [&before[..], &[&reservation.id]].concat();
+    Change::new(
+        format!("Have {} launch into {} first.", group.name, reservation.id),
+        Risk::TakesReservation,
+    )
+    .run(reserve(group, preference, &after))
+    .undo(reserve(group, present, &before))
 }
 
 fn trunking(value: &str) -> Command {
@@ -98,6 +126,21 @@ pub fn change<'a>(remedy: &Remedy<'a>) -> Option<Change<'a>> {
                 .option("service-code", class.service.code())
                 .option("quota-code", class.code)
                 .option("desired-value", vcpus),
+        ),
+        Remedy::UseReservation(group, reservation) => {
+            use_reservation(group, reservation).kept_by(group.kept_by)
+        }
+        Remedy::BuyBlock(offer) => Change::new(
+            format!(
+                "Buy it for {} {}, and point a launch template at it.",
+                offer.fee, offer.currency
+            ),
+            Risk::PaidUpFront,
+        )
+        .run(
+            Command::new(PurchaseCapacityBlock)
+                .option("capacity-block-offering-id", &offer.id)
+                .option("instance-platform", "Linux/UNIX"),
         ),
         Remedy::EnableTrunking => Change::new(
             "Turn on ENI trunking, then replace the hosts.",

@@ -76,7 +76,8 @@ fn allow_types<'a>(
         } else {
             Risk::OtherGpu
         },
-    );
+    )
+    .risking(Risk::MayBeOutOfStock);
     edit_policy(cluster, pool, change, |policy| {
         policy
             .overrides
@@ -101,15 +102,45 @@ fn drop_types<'a>(cluster: &ClusterIndex, pool: &Pool, small: &[&TypeName]) -> O
     })
 }
 
+fn on_demand_members(cluster: &ClusterIndex, group: &Group) -> u32 {
+    let is_on_demand = |member: &&Member| match cluster.snapshot.instance(&member.instance) {
+        Some(instance) => instance.market == Market::OnDemand,
+        None => !group.buys_spot,
+    };
+    group.counted().filter(is_on_demand).count() as u32
+}
+
+/// The base keeps the On-Demand hosts that run from being replaced.
+fn buy_spot<'a>(
+    cluster: &ClusterIndex,
+    pool: &Pool,
+    kinds: &[&InstanceType],
+) -> Option<Change<'a>> {
+    let base = on_demand_members(cluster, pool.group?);
+    let types = or(pool.types.iter().chain(kinds.iter().map(|kind| &kind.name)));
+    let change = Change::new(
+        format!(
+            "Have {} buy Spot ({types}) above the {} that it has.",
+            pool.name(),
+            count(base, "host")
+        ),
+        Risk::Reclaimed,
+    );
+    edit_policy(cluster, pool, change, |policy| {
+        policy
+            .overrides
+            .extend(kinds.iter().map(|kind| TypeOverride::plain(&kind.name)));
+        let shares = &mut policy.distribution;
+        shares.on_demand_base_capacity = shares.on_demand_base_capacity.max(Some(base));
+        shares.on_demand_percentage_above_base_capacity = Some(0);
+        shares.spot_allocation_strategy = Some("price-capacity-optimized".into());
+        shares.spot_instance_pools = None;
+    })
+}
+
 /// A higher base leaves the Spot hosts that run alone, where a higher share would replace them.
 fn buy_on_demand<'a>(cluster: &ClusterIndex, pool: &Pool, hosts: u32) -> Option<Change<'a>> {
-    let is_on_demand = |member: &&Member| {
-        cluster
-            .snapshot
-            .instance(&member.instance)
-            .is_some_and(|instance| instance.market == Market::OnDemand)
-    };
-    let base = (pool.group?.counted().filter(is_on_demand).count() as u32).saturating_add(hosts);
+    let base = on_demand_members(cluster, pool.group?).saturating_add(hosts);
     let change = Change::new(
         format!(
             "Buy {} of {} On-Demand until Spot returns.",
@@ -183,6 +214,7 @@ pub fn change<'a>(cluster: &ClusterIndex, remedy: &Remedy<'a>) -> Option<Change<
         Remedy::AllowTypes(pool, ref kinds) => allow_types(cluster, pool, kinds),
         Remedy::DropTypes(pool, ref small) => drop_types(cluster, pool, small),
         Remedy::BuyOnDemand { pool, hosts } => buy_on_demand(cluster, pool, hosts),
+        Remedy::BuySpot(pool, ref kinds) => buy_spot(cluster, pool, kinds),
         Remedy::RestoreTemplate(pool, good) => restore_template(pool, good),
         Remedy::PinImage(pool, image) => pin_image(cluster, pool, image),
         _ => None,

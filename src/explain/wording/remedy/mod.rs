@@ -103,6 +103,9 @@ pub fn step(cluster: &ClusterIndex, remedy: &Remedy) -> Option<Step> {
     }
 
     let mut change = change(cluster, remedy)?;
+    if change.risks.contains(&Risk::TakesReservation) {
+        change.risks.retain(|risk| *risk != Risk::MayBeOutOfStock);
+    }
     change
         .risks
         .sort_by_key(|risk| matches!(risk, Risk::MayBeReverted(_)));

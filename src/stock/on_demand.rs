@@ -1,0 +1,163 @@
+//! Other types, zones and regions. AWS says where a type is sold, and never whether it is in stock.
+
+use super::{Offer, Search, Way, other_markets::spot_order};
+use crate::{
+    explain::{
+        Remedy, Step,
+        cure::{types, zones},
+        ecswhy_line,
+        wording::Risk,
+    },
+    model::*,
+};
+
+/// Another region is asked about this many of the present types.
+pub const TYPES_ELSEWHERE: usize = 2;
+
+/// The zones that sell a type, are not refusing it, and could run the task.
+pub fn zones_to_try(search: &Search, kind: &InstanceType, market: Market) -> Vec<Zone> {
+    let case = search.case;
+    let sold = search
+        .snapshot
+        .offerings
+        .get(&kind.name)
+        .into_iter()
+        .flatten();
+    let is_open = |zone: &&Zone| {
+        !case.ledger.is_out_of_stock(&kind.name, zone, market)
+            && zones::takes_in_zone(case, &kind.name, zone)
+    };
+    let mut zones: Vec<_> = sold.filter(is_open).cloned().collect();
+    zones.sort();
+    zones
+}
+
+pub fn is_in_reach(search: &Search, zone: &Zone) -> bool {
+    search
+        .case
+        .group()
+        .is_none_or(|(_, group)| group.zones.contains(zone))
+}
+
+fn of_type<'a>(search: &Search<'a>, way: Way, kind: &'a InstanceType) -> Option<Offer> {
+    let case = search.case;
+    let mut zones = zones_to_try(search, kind, search.market());
+    zones.retain(|zone| is_in_reach(search, zone));
+    zones.first()?;
+
+    let suits_group = types::lowers_no_minimum(case, kind) && types::suits_everyone(case, kind);
+    let by_hand = match case.pool {
+        Some(pool) if pool.requirements(search.snapshot).is_some() => format!(
+            "Widen the instance requirements of {} to take in {}.",
+            pool.name(),
+            kind.name
+        ),
+        _ => format!("Give it a provider whose group launches {}.", kind.name),
+    };
+    let risk = if way == Way::OtherGpu {
+        Risk::OtherGpu
+    } else {
+        Risk::LargerType
+    };
+    let step = search.launch_step(
+        types::allow(case, vec![kind]).filter(|_| suits_group),
+        None,
+        Step::change(by_hand, risk),
+    );
+    Some(Offer {
+        evidence: format!(
+            "{} is sold there, and none of our groups is being refused it.",
+            kind.name
+        ),
+        ..search.offer(way, search.snapshot, kind, search.market(), zones, step)
+    })
+}
+
+pub fn other_types(search: &Search) -> Vec<Offer> {
+    let siblings = search
+        .catalogue
+        .siblings
+        .iter()
+        .filter_map(|kind| of_type(search, Way::SiblingType, kind));
+    let others = search
+        .catalogue
+        .other_gpus
+        .iter()
+        .filter_map(|kind| of_type(search, Way::OtherGpu, kind));
+    siblings.chain(others).collect()
+}
+
+pub fn other_zones(search: &Search) -> Vec<Offer> {
+    let Some((_, group)) = search.case.group() else {
+        return Vec::new();
+    };
+    let subnets = zones::subnets_by_zone(search.case);
+
+    let mut offers: Vec<Offer> = Vec::new();
+    for kind in &search.catalogue.listed {
+        for zone in zones_to_try(search, kind, search.market()) {
+            if group.zones.contains(&zone) || offers.iter().any(|offer| offer.zones.contains(&zone))
+            {
+                continue;
+            }
+            let subnet = subnets.iter().find(|(_, subnet)| subnet.zone == zone);
+            let by_hand = Step::change(
+                format!("Give it a subnet and a group in {zone}."),
+                Risk::MayBeOutOfStock,
+            );
+            let step = search.launch_step(
+                subnet.map(|subnet| Remedy::AddSubnets(group, vec![*subnet])),
+                Some((kind, search.market())),
+                by_hand,
+            );
+            offers.push(Offer {
+                evidence: format!("{zone} sells it, and is refusing none of our groups."),
+                ..search.offer(
+                    Way::Zone,
+                    search.snapshot,
+                    kind,
+                    search.market(),
+                    vec![zone],
+                    step,
+                )
+            });
+        }
+    }
+    offers
+}
+
+pub fn other_region(search: &Search, seller: &Snapshot) -> Vec<Offer> {
+    let region = &seller.target.region;
+    let scores = spot_order(search).and_then(|order| seller.spot_scores.get(&order.key()));
+    let spot_score = scores.into_iter().flatten().map(|(_, score)| *score).max();
+
+    let mut offers = Vec::new();
+    for kind in search.catalogue.listed.iter().take(TYPES_ELSEWHERE) {
+        let Some(zones) = seller
+            .offerings
+            .get(&kind.name)
+            .filter(|zones| !zones.is_empty())
+        else {
+            continue;
+        };
+        let mut zones = zones.clone();
+        zones.sort();
+        let mut arguments = vec!["probe", "--type", &kind.name, "--zone"];
+        arguments.extend(zones.iter().map(|zone| &**zone));
+        let probe = ecswhy_line(&arguments, region, &search.snapshot.target);
+        let step =
+            Step::look("It needs a cluster there. This says what a test of the stock would cost.")
+                .run(probe);
+        offers.push(Offer {
+            spot_score,
+            evidence: match spot_score {
+                Some(score) => {
+                    format!("{region} sells it, and its best zone scores {score} of 10 for Spot.")
+                }
+                None => format!("{region} sells it."),
+            },
+            ..search.offer(Way::Region, seller, kind, Market::OnDemand, zones, step)
+        });
+    }
+    offers
+}

@@ -1,0 +1,211 @@
+//! Spot and Capacity Blocks.
+
+use super::{
+    Basis, Offer, Search, Way,
+    catalogue::tasks_per_host,
+    on_demand::{is_in_reach, zones_to_try},
+};
+use crate::{
+    explain::{
+        Remedy, Step,
+        cure::{types, zones::takes_in_zone},
+        wording::Risk,
+        words::count,
+    },
+    model::*,
+};
+
+/// AWS always scores fewer types than this low.
+const TYPES_FOR_A_FAIR_SCORE: usize = 3;
+const MOST_TYPES_SCORED: usize = 10;
+const MOST_HOSTS_IN_A_BLOCK: u32 = 64;
+
+/// The siblings that a group may be given with no harm to anyone on it.
+fn spot_siblings<'a>(search: &Search<'a>) -> Vec<&'a InstanceType> {
+    let has_as_many_gpus = |kind: &InstanceType| {
+        search
+            .catalogue
+            .listed
+            .iter()
+            .any(|listed| listed.gpus == kind.gpus)
+    };
+    let suits = |kind: &&InstanceType| {
+        has_as_many_gpus(kind)
+            && types::lowers_no_minimum(search.case, kind)
+            && types::suits_everyone(search.case, kind)
+    };
+    search
+        .catalogue
+        .siblings
+        .iter()
+        .copied()
+        .filter(suits)
+        .collect()
+}
+
+/// AWS caps the new questions that it takes in a day, so the count is rounded up to a power of two.
+pub fn spot_order(search: &Search) -> Option<Order> {
+    let hosts = search.hosts_of(search.catalogue.listed.first()?);
+    let kinds = search
+        .catalogue
+        .listed
+        .iter()
+        .copied()
+        .chain(spot_siblings(search));
+    let mut types: Vec<_> = kinds
+        .take(MOST_TYPES_SCORED)
+        .map(|kind| kind.name.clone())
+        .collect();
+    types.sort();
+    Some(Order {
+        types,
+        hosts: hosts.checked_next_power_of_two()?,
+    })
+}
+
+/// The best score among `zones`. AWS names them by id, which a subnet in each translates.
+fn best_score<'a>(
+    snapshot: &'a Snapshot,
+    order: &Order,
+    zones: &[Zone],
+) -> Option<(&'a Zone, u32)> {
+    let zone_of = |id: &ZoneId| {
+        snapshot
+            .subnets
+            .values()
+            .find(|subnet| subnet.zone_id == *id)
+            .map(|subnet| &subnet.zone)
+    };
+    let scores = snapshot
+        .spot_scores
+        .get(&order.key())?
+        .iter()
+        .filter_map(|(id, score)| Some((zone_of(id)?, *score)));
+    scores
+        .filter(|(zone, _)| zones.contains(zone))
+        .max_by_key(|(_, score)| *score)
+}
+
+/// Whichever of the two it does not buy now.
+pub fn spot_or_on_demand(search: &Search) -> Option<Offer> {
+    let (case, snapshot) = (search.case, search.snapshot);
+    let kind = *search.catalogue.listed.first()?;
+    let market = if search.market() == Market::Spot {
+        Market::OnDemand
+    } else {
+        Market::Spot
+    };
+    let mut zones = zones_to_try(search, kind, market);
+    zones.retain(|zone| is_in_reach(search, zone));
+    zones.first()?;
+
+    if market == Market::OnDemand {
+        let remedy = case.pool.map(|pool| Remedy::BuyOnDemand {
+            pool,
+            hosts: search.hosts_of(kind),
+        });
+        let step = search.launch_step(
+            remedy,
+            Some((kind, market)),
+            Step::change("Give it a provider that buys On-Demand.", Risk::CostsMore),
+        );
+        let evidence = "EC2 takes Spot back to serve On-Demand, so that is often left.".into();
+        return Some(Offer {
+            evidence,
+            ..search.offer(Way::OnDemand, snapshot, kind, market, zones, step)
+        });
+    }
+
+    let order = spot_order(search)?;
+    let best = best_score(snapshot, &order, &zones);
+    let mut evidence = match best {
+        Some((zone, score)) => format!(
+            "AWS scores {} in {zone} at {score} of 10, which promises nothing.",
+            count(order.hosts, "Spot host")
+        ),
+        None => "No Spot placement score is known for these zones.".into(),
+    };
+    if best.is_some() && order.types.len() < TYPES_FOR_A_FAIR_SCORE {
+        evidence += " With under three types it always scores low.";
+    }
+    let remedy = case
+        .pool
+        .map(|pool| Remedy::BuySpot(pool, spot_siblings(search)));
+    let step = search.launch_step(
+        remedy,
+        Some((kind, market)),
+        Step::change("Give it a provider that buys Spot.", Risk::Reclaimed),
+    );
+    Some(Offer {
+        spot_score: best.map(|(_, score)| score),
+        evidence,
+        ..search.offer(Way::Spot, snapshot, kind, market, zones, step)
+    })
+}
+
+pub fn block_orders<'a>(search: &Search<'a>) -> Vec<(&'a InstanceType, Order)> {
+    let order = |kind: &InstanceType| Order {
+        types: vec![kind.name.clone()],
+        hosts: search.hosts_of(kind).min(MOST_HOSTS_IN_A_BLOCK),
+    };
+    search
+        .catalogue
+        .in_blocks
+        .iter()
+        .map(|kind| (*kind, order(kind)))
+        .collect()
+}
+
+pub fn blocks(search: &Search) -> Vec<Offer> {
+    let (case, snapshot) = (search.case, search.snapshot);
+    let mut offers = Vec::new();
+    for (kind, order) in block_orders(search) {
+        let on_sale = snapshot
+            .block_offers
+            .get(&order.key())
+            .into_iter()
+            .flatten();
+        let Some(block) = on_sale
+            .filter(|block| takes_in_zone(case, &kind.name, &block.zone))
+            .min_by_key(|block| block.starts_at)
+        else {
+            continue;
+        };
+
+        let host_hours =
+            f64::from(block.hosts) * (block.ends_at - block.starts_at).0 as f64 / 3600.0;
+        let dollars = block
+            .fee
+            .parse::<f64>()
+            .ok()
+            .filter(|_| block.currency == "USD");
+        let now = snapshot.taken_at;
+        let step = search.step_or(Some(Remedy::BuyBlock(block)), Step::look("Buy it."));
+        offers.push(Offer {
+            hosts: block.hosts,
+            tasks: block
+                .hosts
+                .saturating_mul(tasks_per_host(case, kind))
+                .min(search.tasks),
+            price: dollars
+                .map(|fee| fee / host_hours)
+                .filter(|price| price.is_finite()),
+            basis: Basis::Evidence,
+            evidence: format!(
+                "AWS offers a block from {} (in {}) to {}.",
+                block.starts_at.clock(now),
+                (block.starts_at - now).max(Secs::ZERO),
+                block.ends_at.clock(now)
+            ),
+            ..search.offer(
+                Way::Block,
+                snapshot,
+                kind,
+                Market::Block,
+                vec![block.zone.clone()],
+                step,
+            )
+        });
+    }
+    offers
+}
