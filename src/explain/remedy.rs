@@ -57,7 +57,7 @@ pub enum Remedy<'a> {
     BuySpot(&'a Pool<'a>, Vec<&'a InstanceType>),
     /// Back to the version from which a good member was launched.
     RestoreTemplate(&'a Pool<'a>, &'a Member),
-    /// The template names its AMI through a parameter, which has moved on.
+    /// No version is known to go back to, or the AMI has changed under a parameter.
     PinImage(&'a Pool<'a>, &'a str),
 
     // These change a provider.

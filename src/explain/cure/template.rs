@@ -19,6 +19,19 @@ fn last_good<'a>(
         .max_by_key(|(_, host)| host.registered_at)
 }
 
+/// The AMI that the template names, or where that is a parameter, the one that it last gave.
+fn image_launched<'a>(cluster: &ClusterIndex<'a>, pool: &Pool<'a>) -> Option<&'a str> {
+    let newest = pool
+        .newcomers
+        .iter()
+        .max_by_key(|newcomer| newcomer.launched_at);
+    let of_newcomer =
+        newest.and_then(|newcomer| cluster.snapshot.instance(&newcomer.member.instance));
+    pool.image()
+        .or(of_newcomer.map(|instance| &*instance.image))
+        .or_else(|| pool.newest_host?.record.image())
+}
+
 /// The members that never joined. One that joined another cluster may be running its tasks, and
 /// one that a hook holds cannot be terminated yet.
 pub fn replace_overdue<'a>(snapshot: &Snapshot, pool: &Pool<'a>) -> Option<Remedy<'a>> {
@@ -60,20 +73,12 @@ pub fn go_back<'a>(
         .is_some_and(|(good, present)| good != present);
     let is_other_version =
         member.template_version.is_some() && member.template_version != template.version;
-    let newest_image = pool
-        .newcomers
-        .iter()
-        .max_by_key(|newcomer| newcomer.launched_at)
-        .and_then(|newcomer| cluster.snapshot.instance(&newcomer.member.instance));
-    let newest_image = newest_image
-        .map(|instance| &*instance.image)
-        .or_else(|| pool.newest_host?.image());
-    let parameter_has_moved =
-        pool.image().is_none() && newest_image.is_some() && newest_image != host.image();
+    let has_other_image =
+        image_launched(cluster, pool).is_some_and(|image| Some(image) != host.image());
 
     let back = if member.template_version.is_some() && (is_other_template || is_other_version) {
         Remedy::RestoreTemplate(pool, member)
-    } else if parameter_has_moved {
+    } else if has_other_image {
         Remedy::PinImage(pool, host.record.image()?)
     } else {
         return None;

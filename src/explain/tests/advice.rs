@@ -11,7 +11,7 @@ use super::{
     scenarios::{in_block, launched, mixed, rolling, suspended},
 };
 use crate::{
-    demo::World,
+    demo::{World, world::GPU_IMAGE},
     explain::{ClusterIndex, Code::*, Command, Operation, Remedy, Remembered, Step, wording::step},
     model::*,
     output::Page,
@@ -520,6 +520,17 @@ fn the_template_goes_back_before_its_bad_hosts_are_replaced() {
         r#"{"LaunchTemplateName":"gpu-hosts","Version":"1"}"#
     );
     assert!(line.find("--launch-template") < line.find("terminate-instance"));
+
+    let versions_unknown = bad_version().group_is(|group| {
+        group
+            .members
+            .iter_mut()
+            .for_each(|member| member.template_version = None)
+    });
+    assert_eq!(
+        value_of(&first(&versions_unknown), "--launch-template-data"),
+        json!({"ImageId": GPU_IMAGE}).to_string()
+    );
 }
 
 #[test]
