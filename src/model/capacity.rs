@@ -83,6 +83,7 @@ pub struct Group {
     /// `None` if it has no such policy, or one with parts that we could not give back.
     pub mixed_policy: Option<MixedPolicy>,
     pub in_placement_group: bool,
+    pub has_warm_pool: bool,
     pub kept_by: Option<Keeper>,
     pub weighted: bool,
     /// A mixed group that buys Spot above its On-Demand base.

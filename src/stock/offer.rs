@@ -125,6 +125,7 @@ impl Offer {
                 is_dear,
                 offer.way,
                 offer.record.refused > offer.record.filled,
+                offer.step.command.is_none(),
             )
         };
         let cost = |offer: &Self| offer.cost().unwrap_or(f64::INFINITY);

@@ -57,7 +57,7 @@ fn of_type<'a>(search: &Search<'a>, way: Way, kind: &'a InstanceType) -> Option<
     let risk = if way == Way::OtherGpu {
         Risk::OtherGpu
     } else {
-        Risk::LargerType
+        Risk::MayBeOutOfStock
     };
     let step = search.launch_step(
         types::allow(case, vec![kind]).filter(|_| suits_group),

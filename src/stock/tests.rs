@@ -153,6 +153,16 @@ fn spot_is_priced_and_scored_in_the_zones_that_the_group_reaches() {
 }
 
 #[test]
+fn a_group_with_a_warm_pool_gets_no_command_to_buy_spot() {
+    let command = |world: World| offers_of(&world, Way::Spot).remove(0).step.command;
+    assert!(command(everywhere()).is_some());
+    assert_eq!(
+        command(everywhere().group_is(|group| group.has_warm_pool = true)),
+        None
+    );
+}
+
+#[test]
 fn the_soonest_block_is_priced_by_the_hour() {
     let block = offers_of(&everywhere(), Way::Block).remove(0);
     assert_eq!(block.price, Some(755.04 / 24.0));

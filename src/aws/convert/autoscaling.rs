@@ -154,6 +154,7 @@ pub fn group(source: &sdk::AutoScalingGroup) -> Group {
         in_placement_group: source
             .placement_group()
             .is_some_and(|name| !name.is_empty()),
+        has_warm_pool: source.warm_pool_configuration().is_some(),
         kept_by: source
             .tags()
             .iter()

@@ -116,7 +116,8 @@ fn buy_spot<'a>(
     pool: &Pool,
     kinds: &[&InstanceType],
 ) -> Option<Change<'a>> {
-    let base = on_demand_members(cluster, pool.group?);
+    // AWS allows no Spot beside a warm pool.
+    let base = on_demand_members(cluster, pool.group.filter(|group| !group.has_warm_pool)?);
     let types = or(pool.types.iter().chain(kinds.iter().map(|kind| &kind.name)));
     let change = Change::new(
         format!(
