@@ -5,6 +5,7 @@ pub mod incident;
 pub mod json;
 mod page;
 pub mod planning;
+pub mod shell;
 pub mod stock;
 
 pub use page::{Page, Role, Row, wrap};

@@ -87,6 +87,8 @@ pub struct App {
     pub focus: Option<String>,
     pub tab: Tab,
     pub layer: Option<Layer>,
+    /// The borderless view was opened from the stock page.
+    pub plain_is_of_stock: bool,
     pub filter: tui_input::Input,
     pub typing: bool,
     pub order: usize,
@@ -119,6 +121,7 @@ impl App {
             focus: None,
             tab: Tab::Why,
             layer: None,
+            plain_is_of_stock: false,
             filter: tui_input::Input::default(),
             typing: false,
             order: 0,
@@ -237,7 +240,7 @@ impl App {
             None => 0,
         };
         self.selected = self.selected.min(self.items.len().saturating_sub(1));
-        if self.layer == Some(Layer::Stock) {
+        if self.shows_stock() {
             self.details = self.item().map(pages::stock).unwrap_or_default();
         }
         if self.layer == Some(Layer::Details) {
@@ -326,6 +329,11 @@ impl App {
             .join("/")
     }
 
+    pub fn shows_stock(&self) -> bool {
+        self.layer == Some(Layer::Stock)
+            || (self.layer == Some(Layer::Plain) && self.plain_is_of_stock)
+    }
+
     pub fn controls(&self) -> Controls {
         let on = |tab| self.tab == tab && !self.options.wall;
         let interest = Interest {
@@ -334,7 +342,7 @@ impl App {
             prices: on(Tab::Hosts),
             quotas: on(Tab::Capacity),
             blocks: on(Tab::Blocks),
-            stock: self.layer == Some(Layer::Stock),
+            stock: self.shows_stock(),
         };
         Controls {
             interest,

@@ -104,15 +104,17 @@ impl App {
     }
 
     fn toggle(&mut self, layer: Layer) {
+        self.plain_is_of_stock = layer == Layer::Plain && self.layer == Some(Layer::Stock);
         self.layer = Some(layer).filter(|_| self.layer != Some(layer));
         self.select(self.selected);
     }
 
-    fn page_to_copy(&self) -> Option<Page> {
-        match self.layer {
-            Some(Layer::Stock) => Some(self.details.clone()),
-            _ => Some(pages::titled(self.item()?, self.now(), &self.options.zone)),
+    /// The page that the copy keys and the borderless view work on.
+    pub fn page_to_copy(&self) -> Option<Page> {
+        if self.shows_stock() {
+            return Some(self.details.clone());
         }
+        Some(pages::titled(self.item()?, self.now(), &self.options.zone))
     }
 
     fn copy(&mut self, text: Option<String>, what: &str) {

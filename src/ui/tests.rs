@@ -326,3 +326,22 @@ fn the_help_lists_every_action_at_80_by_24() {
         assert!(screen.contains(help) || *action == Action::Help, "{action}");
     }
 }
+
+#[test]
+fn a_long_command_selected_from_the_borderless_view_is_the_command() {
+    for keys in ["v", "fv"] {
+        let mut app = demo();
+        let screen = app.typed(keys).screen(80, 60);
+        assert_eq!(screen.contains("Looking for room"), keys == "fv");
+
+        let rows = app.page_to_copy().unwrap().0;
+        let command = rows
+            .iter()
+            .find(|row| row.role == crate::output::Role::Command)
+            .unwrap();
+        let from_command = &screen[screen.find("\naws ").unwrap()..];
+        let (selected, _) = from_command.split_once("# To undo").unwrap();
+        assert!(selected.lines().count() > 3);
+        assert_eq!(shlex::split(selected), shlex::split(&command.text));
+    }
+}

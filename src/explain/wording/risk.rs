@@ -92,8 +92,8 @@ impl fmt::Display for Risk<'_> {
                 return write!(f, "AN OUTAGE: {service} has a minimumHealthyPercent of 0, so ECS may stop every task first");
             }
             Self::MayBeReverted(keeper) => return write!(f, "{keeper} may revert it, going by the tags"),
-            Self::LargerType => "costs more a host",
-            Self::LargerForEveryone => "costs more a host, for everyone on the pool",
+            Self::LargerType => "each host costs more",
+            Self::LargerForEveryone => "each host costs more, for everyone on the pool",
             Self::OtherGpu => "the AMI's driver and the model must support that GPU",
             Self::RoutesNotChecked => "routes are not checked",
             Self::NewTemplateVersion => "affects the new hosts of every group that follows the template's latest version",

@@ -8,7 +8,7 @@ use ratatui::{
 use super::canvas::Canvas;
 use crate::{
     explain::Code,
-    output::{Role, Row, wrap},
+    output::{Role, shell, wrap},
     ui::{
         Action,
         app::{Layer, Mode},
@@ -75,53 +75,19 @@ pub fn details(canvas: &mut Canvas, area: Rect) {
 
 pub fn plain(canvas: &mut Canvas, area: Rect) {
     let app = canvas.app;
-    let mut page = app
-        .item()
-        .map(|item| pages::titled(item, app.now(), &app.options.zone))
-        .unwrap_or_default();
+    let mut page = app.page_to_copy().unwrap_or_default();
     page.gap().add_all(Role::Plain, app.item().map(pages::link));
-    // A backslash keeps a command whole when its lines are pasted. Inside quotes it would not, so those stay unbroken.
-    let width = usize::from(area.width).saturating_sub(2);
-    let continued = |row: Row| {
-        if !matches!(row.role, Role::Command | Role::Undo) {
-            return vec![row];
+    for row in std::mem::take(&mut page.0) {
+        if row.role == Role::Undo {
+            page.add(Role::Aside, "# To undo:");
         }
-        let glue = |(index, part): (usize, &str)| {
-            if index % 2 == 1 {
-                part.replace(' ', "\u{a0}")
-            } else {
-                part.to_owned()
-            }
-        };
-        let glued = row
-            .text
-            .split('\'')
-            .enumerate()
-            .map(glue)
-            .collect::<Vec<_>>()
-            .join("'");
-        let lines = wrap(&glued, width);
-        let last = lines.len() - 1;
-        let line = |(index, text): (usize, &std::borrow::Cow<str>)| Row {
-            role: Role::Fixed,
-            label: String::new(),
-            text: format!(
-                "{}{}",
-                text.replace('\u{a0}', " "),
-                if index < last { " \\" } else { "" }
-            ),
-        };
-        let heading = (row.role == Role::Undo).then(|| Row {
-            role: Role::Aside,
-            label: String::new(),
-            text: "# To undo:".into(),
-        });
-        heading
-            .into_iter()
-            .chain(lines.iter().enumerate().map(line))
-            .collect()
-    };
-    page.0 = page.0.into_iter().flat_map(continued).collect();
+        if matches!(row.role, Role::Command | Role::Undo) {
+            page.add_all(Role::Fixed, shell::continued(&row.text, area.width.into()));
+        } else {
+            page.0.push(row);
+        }
+    }
+
     let [body, foot] = Layout::vertical([Fill(1), Length(1)]).areas(area);
     canvas.page(body, &page);
     footer(canvas, foot);
