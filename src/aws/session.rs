@@ -11,7 +11,7 @@ use aws_credential_types::provider::{
 };
 
 use super::{Access, SetupError, clock::AwsClock};
-use crate::model::clean;
+use crate::model::{clean, shell_word};
 
 /// Long enough for a `credential_process` that asks for a touch or a password.
 const CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(60);
@@ -36,7 +36,7 @@ impl Access {
             }
             None => "Renew them with `aws sso login`, or however you sign in.".to_owned(),
             Some(name) => {
-                format!("Renew them with `aws sso login --profile {}`, or however you sign in.", quote(&name))
+                format!("Renew them with `aws sso login --profile {}`, or however you sign in.", shell_word(&name))
             }
         }
     }
@@ -107,7 +107,7 @@ impl Access {
             .map(|profiles| (profiles, profiles.get_profile(&name)))
         {
             Some((_, Some(profile))) if profile.get("mfa_serial").is_some() => {
-                SetupError::NeedsMfa(quote(&name))
+                SetupError::NeedsMfa(shell_word(&name))
             }
             Some((profiles, None)) if self.named_profile().is_some() => {
                 let mut known: Vec<_> = profiles.profiles().collect();
@@ -137,12 +137,6 @@ impl Access {
             },
         }
     }
-}
-
-fn quote(name: &str) -> String {
-    shlex::try_quote(&clean(name))
-        .unwrap_or_default()
-        .into_owned()
 }
 
 /// The innermost error, which is the one that says something.

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::model::{Region, Target, clean};
+use crate::model::{Region, Target, shell_word};
 
 macro_rules! operations {
     ($($service:literal: $($name:ident)*;)*) => {
@@ -112,7 +112,7 @@ impl Command {
         )];
         for argument in &self.arguments {
             words.push(match argument {
-                Argument::Word(word) => quoted(word),
+                Argument::Word(word) => shell_word(word),
                 Argument::OutputOf(source) => format!("\"$({})\"", source.line(target)),
             });
         }
@@ -127,27 +127,23 @@ impl Command {
 
 fn where_to_run(region: &Region, target: &Target) -> String {
     match &target.profile {
-        Some(profile) => format!("--region {} --profile {}", quoted(region), quoted(profile)),
-        None => format!("--region {}", quoted(region)),
+        Some(profile) => format!(
+            "--region {} --profile {}",
+            shell_word(region),
+            shell_word(profile)
+        ),
+        None => format!("--region {}", shell_word(region)),
     }
 }
 
 /// A command of our own, likewise ready to paste.
 pub fn ecswhy_line(arguments: &[&str], region: &Region, target: &Target) -> String {
-    let words: Vec<_> = arguments.iter().map(|word| quoted(word)).collect();
+    let words: Vec<_> = arguments.iter().map(|word| shell_word(word)).collect();
     format!(
         "ecswhy {} {}",
         words.join(" "),
         where_to_run(region, target)
     )
-}
-
-/// One word of a shell's command line.
-fn quoted(word: &str) -> String {
-    // Only a NUL cannot be quoted, and cleaning drops it.
-    shlex::try_quote(&clean(word))
-        .unwrap_or_default()
-        .into_owned()
 }
 
 #[cfg(test)]

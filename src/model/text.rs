@@ -39,6 +39,14 @@ impl serde::de::Visitor<'_> for Cleaned {
     }
 }
 
+/// One word of a shell's command line.
+pub fn shell_word(word: &str) -> String {
+    // Only a NUL cannot be quoted, and cleaning drops it.
+    shlex::try_quote(&clean(word))
+        .unwrap_or_default()
+        .into_owned()
+}
+
 macro_rules! texts {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
         $(#[$doc])*
