@@ -30,15 +30,16 @@ fn rank(case: &Unplaced, members: usize) -> Rank {
         .is_some_and(|pool| pool.new_hosts_do_not_join(case.cluster))
     {
         Rank::EveryNewHost
-    } else if case.is_mostly_served_by((members as u32).saturating_mul(case.tasks_per_host())) {
+    } else if case.is_mostly_served_by(places(case, members)) {
         Rank::Mend
     } else {
         Rank::Aside
     }
 }
 
-fn make_room_for_all(case: &Unplaced, members: usize) -> bool {
-    case.is_served_by((members as u32).saturating_mul(case.tasks_per_host()))
+/// The tasks that this many members would hold, as hosts.
+fn places(case: &Unplaced, members: usize) -> u32 {
+    (members as u32).saturating_mul(case.tasks_per_host())
 }
 
 pub fn refused<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
@@ -87,7 +88,7 @@ pub fn overdue<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
             .then_some(Remedy::ReadBootLog(&newest.instance))
     };
     let rank = rank(case, overdue.len());
-    let is_enough = make_room_for_all(case, overdue.len());
+    let is_enough = case.is_served_by(places(case, overdue.len()));
     let go_back =
         template::go_back(case.cluster, pool, None).filter(|_| rank == Rank::EveryNewHost);
     // A template that has given good hosts may well give another.
@@ -113,8 +114,7 @@ pub fn vanished<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
         .collect();
     members.first()?;
     let suspended = group.suspended_replacement();
-    let covers_most =
-        case.is_mostly_served_by((members.len() as u32).saturating_mul(case.tasks_per_host()));
+    let covers_most = case.is_mostly_served_by(places(case, members.len()));
 
     if case.account.being_replaced > 0 {
         let remaining = until_running(case, Usual::DECISION.time + pool.boot.time);
@@ -133,7 +133,7 @@ pub fn vanished<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
 
     let rank = if covers_most { Rank::Mend } else { Rank::Aside };
     let resume = (!suspended.is_empty()).then(|| Remedy::Resume(group, suspended.clone()));
-    let is_enough = make_room_for_all(case, members.len());
+    let is_enough = case.is_served_by(places(case, members.len()));
     let remove = Remedy::RemoveVanished(members.clone());
     let finding = Finding::new(
         Code::GroupSuspended,
