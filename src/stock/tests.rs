@@ -189,17 +189,9 @@ fn blocks_are_found_though_smaller_gpus_fill_the_list() {
 
 #[test]
 fn a_zone_that_refuses_and_a_reservation_that_is_full_are_left_out() {
-    let world = refused(STOCK_OUT).with(|world| {
-        world.pool("other", &["g5.xlarge"], 5);
-        world.group("other", |group| group.desired = 1);
-        world.refuse_launch(
-            "other",
-            minutes(1),
-            "us-east-1c",
-            &STOCK_OUT.replace("1a", "1c"),
-        );
-        reserve(world, "cr-0a", "g5.xlarge", "us-east-1a", 0);
-    });
+    let world = refused(STOCK_OUT)
+        .refusing_another_pool_in_1c()
+        .with(|world| reserve(world, "cr-0a", "g5.xlarge", "us-east-1a", 0));
     assert!(
         offers_of(&world, Way::Zone).is_empty() && offers_of(&world, Way::Reservation).is_empty()
     );

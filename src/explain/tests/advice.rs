@@ -446,16 +446,7 @@ fn subnets_are_added_to_the_list_and_never_in_a_zone_that_refuses() {
         "subnet-us-east-1a,subnet-us-east-1b,subnet-us-east-1c"
     );
 
-    let refuses_another_pool = refused(STOCK_OUT).with(|world| {
-        world.pool("other", &["g5.xlarge"], 5);
-        world.group("other", |group| group.desired = 1);
-        world.refuse_launch(
-            "other",
-            minutes(1),
-            "us-east-1c",
-            &STOCK_OUT.replace("1a", "1c"),
-        );
-    });
+    let refuses_another_pool = refused(STOCK_OUT).refusing_another_pool_in_1c();
     assert!(
         !format!("{:?}", refuses_another_pool.report().waits[0].next_steps).contains("us-east-1c")
     );

@@ -215,6 +215,19 @@ impl World {
         })
     }
 
+    /// EC2 is out of g5.xlarge for a second pool, in the zone that `gpu` does not reach.
+    pub fn refusing_another_pool_in_1c(mut self) -> Self {
+        self.pool("other", &["g5.xlarge"], 5);
+        self.group("other", |group| group.desired = 1);
+        self.refuse_launch(
+            "other",
+            minutes(1),
+            "us-east-1c",
+            &STOCK_OUT.replace("1a", "1c"),
+        );
+        self
+    }
+
     /// The calls that fill these sources are refused.
     pub fn denied(mut self, kinds: &[Kind]) -> Self {
         for kind in kinds {
