@@ -141,15 +141,14 @@ impl Config {
     }
 
     pub fn thresholds(&self) -> Thresholds {
-        let (own, usual, or) = (
-            &self.thresholds,
-            Thresholds::default(),
-            |set: Option<Length>, usual| set.map_or(usual, |length| length.0),
-        );
+        let (set, usual) = (&self.thresholds, Thresholds::default());
+        let or = |length: Option<Length>, usual| length.map_or(usual, |length| length.0);
         Thresholds {
-            checkpoint_margin: or(own.checkpoint_margin, usual.checkpoint_margin),
-            stale_after: or(own.stale_after, usual.stale_after),
-            settle: or(own.settle, usual.settle),
+            checkpoint_margin: or(set.checkpoint_margin, usual.checkpoint_margin),
+            // Data that is not yet due to be read again is not stale.
+            stale_after: or(set.stale_after, usual.stale_after).max(self.interval() * 2),
+            settle: or(set.settle, usual.settle),
+            remind: None,
         }
     }
 
@@ -227,6 +226,17 @@ mod tests {
         assert!(
             fault("interval = \"soon\"").starts_with("line 1: \"soon\" is not a length of time")
         );
+    }
+
+    #[test]
+    fn data_is_never_stale_between_two_polls() {
+        let stale_after = |text| parse_toml::<Config>(text).unwrap().thresholds().stale_after;
+        assert_eq!(stale_after("interval = '5m'"), Secs::minutes(10));
+        assert_eq!(
+            stale_after("interval = 30\n[thresholds]\nstale_after = 9"),
+            Secs(60)
+        );
+        assert_eq!(stale_after("[thresholds]\nstale_after = 20"), Secs(20));
     }
 
     #[test]

@@ -114,12 +114,10 @@ pub enum Command {
     )]
     Stock(Stock),
     /// With no screen: record history, print changes as JSON lines, and run an alert command
-    #[command(after_help = "Example:\n  ecswhy watch --cluster ml --on-alert ./post-to-chat.sh")]
-    Watch {
-        /// A shell command that gets each event as JSON on its standard input
-        #[arg(long, value_name = "COMMAND")]
-        on_alert: Option<String>,
-    },
+    #[command(
+        after_help = "Examples:\n  ecswhy watch --cluster ml\n  ecswhy watch --incidents --remind 30m --on-alert ./post-to-chat.sh"
+    )]
+    Watch(Watch),
     /// Save one moment to a file that is safe to attach to a ticket
     #[command(
         after_help = "Example:\n  ecswhy snapshot --cluster ml --redact --output incident.json.gz"
@@ -186,6 +184,26 @@ pub struct Why {
     /// End that report here [default: now]
     #[arg(long, value_name = "TIME", requires = "since")]
     pub until: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Watch {
+    /// Tell only what needs a person: each incident once, and its end
+    #[arg(long)]
+    pub incidents: bool,
+    /// Tell an open incident again after this long, such as 30m
+    #[arg(long, value_name = "LENGTH", requires = "incidents", value_parser = positive_length)]
+    pub remind: Option<Secs>,
+    /// A shell command that gets each event as JSON on its standard input
+    #[arg(long, value_name = "COMMAND")]
+    pub on_alert: Option<String>,
+}
+
+fn positive_length(text: &str) -> Result<Secs, String> {
+    match text.parse()? {
+        Secs::ZERO => Err("write a length above zero, such as 30m".to_owned()),
+        length => Ok(length),
+    }
 }
 
 #[derive(Args)]

@@ -172,12 +172,12 @@ impl<'a> Context<'a> {
         let recorder = self
             .history_path()
             .map(|path| Recorder::start(path, self.config.retention()));
-        Ok(Feed::Live {
+        Ok(Feed::Live(engine::Live {
             selections: self.selections.clone(),
             interval: self.config.interval(),
             log: self.log()?,
             recorder,
-        })
+        }))
     }
 
     fn selects(&self, target: &Target) -> bool {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     aws::{self, Interest, Plan},
-    engine::{self, Reading},
+    engine,
     explain::{gaps, words::count},
     files,
     history::{Database, Record, Registration},
@@ -119,14 +119,7 @@ async fn from_aws(
     );
     for selection in &context.selections {
         let (api, clusters) = selection.open(&shared).await?;
-        for snapshot in join_all(
-            clusters
-                .into_iter()
-                .map(|cluster| Reading::new(api.clone(), cluster, plan.clone()).finish()),
-        )
-        .await
-        {
-            selection.verify(&snapshot)?;
+        for snapshot in selection.read(&api, clusters, &plan).await? {
             let needed = [Kind::Cluster, Kind::Providers, Kind::Groups].map(Kind::call);
             unread.extend(
                 gaps(&snapshot)

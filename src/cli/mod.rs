@@ -114,7 +114,7 @@ fn dispatch(
                 ..arguments
             },
         ),
-        Some(Command::Watch { on_alert }) => watch::run(&context()?, on_alert),
+        Some(Command::Watch(arguments)) => watch::run(&context()?, &arguments),
         Some(Command::Snapshot { output, redact }) => snapshot::run(&context()?, &output, redact),
         Some(Command::Launches(own)) => launches::run(&context()?, &own),
         Some(Command::Headroom(own)) => headroom::run(

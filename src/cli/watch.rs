@@ -1,7 +1,6 @@
 //! `ecswhy watch`.
 
 use std::{
-    collections::BTreeMap,
     io::Write,
     os::unix::process::CommandExt,
     process::{Command, Stdio},
@@ -9,33 +8,38 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Context, Exit, Outcome, print, warn};
-use crate::engine::{self, Controls, Tracker, Update, View};
+use super::{Context, Exit, Outcome, args::Watch, print, warn};
+use crate::engine::{self, Controls, Update};
 
 const ALERT_TIMEOUT: Duration = Duration::from_secs(60);
 const ALERTS_AT_ONCE: usize = 8;
 
-pub fn run(context: &Context, on_alert: Option<String>) -> Outcome {
+pub fn run(context: &Context, arguments: &Watch) -> Outcome {
     let (sender, updates) = mpsc::channel();
+    let mut view_options = context.view_options();
+    view_options.thresholds.remind = arguments.remind;
     let _engine = engine::start(
         context.live_feed()?,
-        context.view_options(),
+        view_options,
         Controls::default(),
         move |update| drop(sender.send(update)),
     );
-    let alerts = on_alert.map(start_alerts);
-    let mut targets: BTreeMap<_, (Tracker, Arc<View>)> = BTreeMap::new();
+    let alerts = arguments.on_alert.clone().map(start_alerts);
     loop {
-        match updates.recv_timeout(Duration::from_secs(1)) {
-            Ok(Update::View(slot, view)) => targets.entry(slot).or_default().1 = view,
-            Ok(Update::Notice(notice)) => warn(&notice),
+        let mut events = match updates.recv() {
+            Ok(Update::View(_, _, events) | Update::Gone(_, events)) => events,
+            Ok(Update::Notice(notice)) => {
+                warn(&notice);
+                continue;
+            }
             Ok(Update::Failed(error)) => return Err(error.into()),
-            Err(mpsc::RecvTimeoutError::Timeout) => {}
-            Err(mpsc::RecvTimeoutError::Disconnected) => return Ok(Exit::CannotTell),
-        }
-        for event in targets.values_mut().flat_map(|(tracker, view)| {
-            tracker.update(view, engine::now(), context.config.thresholds())
-        }) {
+            Err(_) => return Ok(Exit::CannotTell),
+        };
+        events.retain(|event| match arguments.incidents {
+            true => event.change.wait().is_none(),
+            false => event.change.incident().is_none(),
+        });
+        for event in events {
             let line = serde_json::to_string(&event)? + "\n";
             if alerts
                 .as_ref()

@@ -55,7 +55,8 @@ pub fn show(views: &[View], about: Option<&str>, format: Format) -> Outcome {
         .flat_map(|view| &view.report.warnings)
         .any(|warning| warning.urgent);
     let unsure = outlooks().any(|(outlook, _)| outlook == Outlook::Unknown)
-        || !views.iter().all(View::sees_every_wait);
+        || !views.iter().all(View::sees_every_wait)
+        || views.iter().any(|view| view.snapshot.gaps_hide_reclaim());
     Ok(match (needs_person, unsure) {
         (true, _) => Exit::NeedsPerson,
         (false, true) => Exit::CannotTell,

@@ -2,37 +2,36 @@
 
 use std::collections::BTreeMap;
 
-use super::{Change, Tracker, View};
+use super::{Change, Event, View};
 use crate::{
-    explain::{Thresholds, Wait, words::count},
+    explain::{Wait, words::count},
     history::{Episode, Spent},
     model::*,
 };
 
 #[derive(Default)]
 pub struct Episodes {
-    tracker: Tracker,
     /// Each with the snapshot in which it opened.
     open: BTreeMap<WorkloadId, (Episode, Snapshot)>,
 }
 
 impl Episodes {
     /// The episodes that are open, and those that have just ended.
-    pub fn update(&mut self, view: &View, thresholds: Thresholds) -> Vec<Episode> {
+    pub fn update(&mut self, view: &View, events: &[Event]) -> Vec<Episode> {
         let (now, mut ended) = (view.snapshot.taken_at, Vec::new());
-        for event in self.tracker.update(view, now, thresholds) {
-            if let Change::WaitResolved { wait, waited_s } = event.change {
+        for event in events {
+            if let Change::WaitResolved { wait, waited_s } = &event.change {
                 ended.extend(self.open.remove(&wait.workload).map(|(episode, before)| {
-                    let ending = Some(ending(&before, &view.snapshot, &wait).into());
+                    let ending = Some(ending(&before, &view.snapshot, wait).into());
                     Episode {
-                        until: episode.began + waited_s,
+                        until: episode.began + *waited_s,
                         ending,
                         ..episode
                     }
                 }));
             }
         }
-        for wait in self.tracker.steady() {
+        for wait in &view.tracked.steady {
             let new = || {
                 (
                     Episode {
@@ -77,6 +76,15 @@ impl Episodes {
             .into_iter()
             .chain(self.open.values().map(|(episode, _)| episode.clone()))
             .collect()
+    }
+
+    pub fn close(self, now: Time) -> Vec<Episode> {
+        let end = |(episode, _)| Episode {
+            until: now,
+            ending: Some("the cluster was deleted".into()),
+            ..episode
+        };
+        self.open.into_values().map(end).collect()
     }
 }
 

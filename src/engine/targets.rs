@@ -30,6 +30,13 @@ pub enum TargetError {
     Unlisted(ReadError),
 }
 
+fn no_clusters(api: &Api) -> TargetError {
+    TargetError::Unknown(format!(
+        "There are no ECS clusters in {}. Check --region and --profile.",
+        api.region()
+    ))
+}
+
 impl Selection {
     pub async fn open(&self, shared: &Rc<Shared>) -> Result<(Api, Vec<ClusterName>), TargetError> {
         let api = Api::connect(self.access.clone(), shared.clone())
@@ -43,12 +50,43 @@ impl Selection {
             self.clusters.clone()
         };
         if clusters.is_empty() {
-            return Err(TargetError::Unknown(format!(
-                "There are no ECS clusters in {}. Check --region and --profile.",
-                api.region()
-            )));
+            return Err(no_clusters(&api));
         }
         Ok((api, clusters))
+    }
+
+    /// Whether the snapshot is of a cluster that was listed, and has been deleted since. One that
+    /// was asked for by name is never dropped in silence.
+    pub fn has_lost(&self, snapshot: &Snapshot) -> bool {
+        let is_missing = |status: &Status| {
+            status
+                .error
+                .as_ref()
+                .is_some_and(|error| error.fault == Fault::NotFound)
+        };
+        self.clusters.is_empty()
+            && [&snapshot.clusters.status, &snapshot.tasks.status]
+                .into_iter()
+                .any(is_missing)
+    }
+
+    /// Reads each of its clusters once.
+    pub async fn read(
+        &self,
+        api: &Api,
+        clusters: Vec<ClusterName>,
+        plan: &Plan,
+    ) -> Result<Vec<Snapshot>, TargetError> {
+        let read = |cluster| Reading::new(api.clone(), cluster, plan.clone()).finish();
+        let mut snapshots = join_all(clusters.into_iter().map(read)).await;
+        snapshots.retain(|snapshot| !self.has_lost(snapshot));
+        if snapshots.is_empty() {
+            return Err(no_clusters(api));
+        }
+        for snapshot in &snapshots {
+            self.verify(snapshot)?;
+        }
+        Ok(snapshots)
     }
 
     /// Says so if the snapshot is not of a cluster that was asked for.
@@ -127,16 +165,7 @@ pub async fn read_once(
             }
             Err(error) => return Err(error),
         };
-        let snapshots = join_all(
-            clusters
-                .into_iter()
-                .map(|cluster| Reading::new(api.clone(), cluster, plan.clone()).finish()),
-        )
-        .await;
-        snapshots
-            .iter()
-            .try_for_each(|snapshot| selection.verify(snapshot))?;
-        Ok(snapshots)
+        selection.read(&api, clusters, plan).await
     };
     let mut snapshots = join_all(selections.iter().map(read))
         .await

@@ -1,5 +1,6 @@
 //! A snapshot with everything that is derived from it.
 
+use super::tracker::Tracked;
 use crate::{
     check::{self, Issue},
     explain::{self, ClusterIndex, Remembered, Report},
@@ -14,6 +15,8 @@ pub struct View {
     /// Empty unless asked for.
     pub issues: Vec<Issue>,
     pub survey: Survey,
+    /// Empty unless a tracker has followed it.
+    pub tracked: Tracked,
 }
 
 /// What a view is derived with, besides the snapshot.
@@ -60,6 +63,7 @@ impl View {
             report,
             issues,
             survey,
+            tracked: Tracked::default(),
         }
     }
 

@@ -99,14 +99,19 @@ pub fn gaps(snapshot: &Snapshot) -> Vec<Gap> {
             continue;
         };
         let hides_waits = snapshot.gap_hides_waits(*kind, error.fault);
+        let hides_warnings = snapshot.gap_hides_warnings(*kind);
         match gaps.iter_mut().find(|gap| gap.call == error.call) {
-            Some(gap) => gap.hides_waits |= hides_waits,
+            Some(gap) => {
+                gap.hides_waits |= hides_waits;
+                gap.hides_warnings |= hides_warnings;
+            }
             None => gaps.push(Gap {
                 place: (&snapshot.target).into(),
                 call: error.call.clone(),
                 error: error.message.clone(),
                 fault: error.fault,
                 hides_waits,
+                hides_warnings,
             }),
         }
     }

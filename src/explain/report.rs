@@ -227,6 +227,9 @@ pub struct Warning {
     pub urgent: bool,
     pub details: Vec<String>,
     pub next_steps: Vec<Step>,
+    /// For what can recur: when it last did.
+    #[serde(skip)]
+    pub happened_at: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -238,4 +241,12 @@ pub struct Gap {
     pub fault: Fault,
     /// A wait could have gone unseen.
     pub hides_waits: bool,
+    /// So could a warning that hosts will be taken back.
+    pub hides_warnings: bool,
+}
+
+impl Gap {
+    pub fn blinds(&self) -> bool {
+        self.hides_waits || self.hides_warnings
+    }
 }

@@ -13,7 +13,7 @@ pub struct Remembered {
     pub pull: BTreeMap<String, Secs>,
 }
 
-/// The times that the config file may set.
+/// The times that the user may set.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Thresholds {
     /// How long before reclaim a checkpoint should be done.
@@ -21,6 +21,8 @@ pub struct Thresholds {
     pub stale_after: Secs,
     /// How long a change must hold before it is announced.
     pub settle: Secs,
+    /// How long an open incident may go untold.
+    pub remind: Option<Secs>,
 }
 
 impl Default for Thresholds {
@@ -29,6 +31,7 @@ impl Default for Thresholds {
             checkpoint_margin: Secs::minutes(30),
             stale_after: Secs(60),
             settle: Secs(15),
+            remind: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Gathers each workload's verdicts into one wait for each reason.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use super::{
     Case, Outlook, Stage, Wait,
@@ -90,11 +90,17 @@ fn number(case: &Case, waits: &mut [Wait]) {
         None => total(waits.iter().map(|wait| wait.count)).saturating_add(running),
     };
 
-    for (position, wait) in waits.iter_mut().enumerate() {
+    // The oldest has the plain id, so that neither a newer wait nor a change of order takes it.
+    let mut oldest_first: Vec<_> = waits.iter_mut().collect();
+    oldest_first.sort_by_key(|wait| (wait.since, wait.cause.code));
+    let mut taken = BTreeSet::new();
+    for wait in oldest_first {
         wait.running = running;
         wait.desired = desired;
-        if position > 0 {
-            wait.id = format!("{}#{}", wait.id, position + 1);
+        if !taken.is_empty() {
+            let by_cause = format!("{}#{}", wait.id, wait.cause.code);
+            wait.id = unused_name(&by_cause, |id| taken.contains(id));
         }
+        taken.insert(wait.id.clone());
     }
 }

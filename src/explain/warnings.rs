@@ -30,6 +30,7 @@ fn warning(
         urgent: false,
         details: Vec::new(),
         next_steps: Vec::new(),
+        happened_at: None,
     }
 }
 
@@ -185,6 +186,7 @@ fn gave_up(cluster: &ClusterIndex, workload: &WorkloadId, tasks: &[&Task]) -> Op
     )];
     Some(Warning {
         urgent: true,
+        happened_at: Some(last.at),
         next_steps,
         ..warning(cluster, WarningCode::GaveUp, workload, None, summary)
     })
@@ -237,6 +239,7 @@ fn rolled_back(cluster: &ClusterIndex, service: &Service) -> Option<Warning> {
     );
     let reason = rollout.and_then(|rollout| rollout.rollback_reason.as_ref());
     Some(Warning {
+        happened_at: Some(at),
         details: reason
             .into_iter()
             .chain([&event.message])

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 
+/// How the names start of the types that AWS sells in Capacity Blocks.
+const BLOCK_FAMILIES: [&str; 4] = ["p4", "p5", "p6", "trn"];
+
 /// One cluster in one account and region.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
@@ -60,8 +63,38 @@ impl Snapshot {
             Hides::WaitsOfOneService => self.scope.is_some(),
             Hides::UnreadyTasks => self.tasks.values().any(lacks_definition),
             Hides::HeldRollouts => fault != Fault::Denied,
-            Hides::Causes | Hides::Detail => false,
+            Hides::Reclaims
+            | Hides::BlockHosts
+            | Hides::SpotNotices
+            | Hides::Causes
+            | Hides::Detail => false,
         }
+    }
+
+    fn gap_hides_reclaim(&self, kind: Kind) -> bool {
+        let may_be_in_block = |host: &Host| {
+            let is_sold_in_blocks = BLOCK_FAMILIES
+                .iter()
+                .any(|family| host.type_name().starts_with(family));
+            is_sold_in_blocks && self.instances.get(&host.instance).is_none()
+        };
+        match kind.hides() {
+            Hides::Reclaims => !self.reservations_used().is_empty(),
+            Hides::BlockHosts => self.hosts.values().any(may_be_in_block),
+            _ => false,
+        }
+    }
+
+    /// Whether a failed read of this source could have kept a warning from being given.
+    pub fn gap_hides_warnings(&self, kind: Kind) -> bool {
+        kind.hides() == Hides::SpotNotices || self.gap_hides_reclaim(kind)
+    }
+
+    /// Whether a block's reclaim could be near, and unseen for a failed read.
+    pub fn gaps_hide_reclaim(&self) -> bool {
+        Kind::ALL.iter().any(|kind| {
+            self.source(*kind).status().error.is_some() && self.gap_hides_reclaim(*kind)
+        })
     }
 
     /// Whether a failed read could have kept `check` from a finding.

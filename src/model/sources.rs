@@ -16,6 +16,12 @@ pub enum Hides {
     /// A rollout that is held with every task running. Roles from before these calls were made
     /// keep their exit statuses, so a denial costs only the detail.
     HeldRollouts,
+    /// When a block that hosts are in is taken back, and causes too.
+    Reclaims,
+    /// That hosts are in a block at all, and causes too.
+    BlockHosts,
+    /// That a Spot host is being taken back, and causes too.
+    SpotNotices,
     /// The cause of a wait, or a finding of `check`.
     Causes,
     Detail,
@@ -132,7 +138,7 @@ snapshot! {
         stored as "templates", names names::of_template, hides Causes;
     /// `None` is an instance that EC2 was asked about and does not know.
     Instances instances: InstanceId => Option<Instance>, "ec2:DescribeInstances",
-        stored as "instances", names names::none, hides Causes;
+        stored as "instances", names names::none, hides BlockHosts;
     Types types: TypeName => InstanceType, "ec2:DescribeInstanceTypes",
         stored as "types", names names::none, hides Causes;
     /// The zones that sell each type.
@@ -144,7 +150,7 @@ snapshot! {
     Subnets subnets: SubnetId => Subnet, "ec2:DescribeSubnets",
         stored as "subnets", names names::none, hides Causes;
     Reservations reservations: ReservationId => Reservation, "ec2:DescribeCapacityReservations",
-        stored as "reservations", names names::none, hides Causes;
+        stored as "reservations", names names::none, hides Reclaims;
     /// Whether each block is an UltraServer.
     UltraServers ultraservers: ReservationId => bool, "ec2:DescribeCapacityBlocks",
         stored as "ultraservers", names names::none, hides Causes;
@@ -152,7 +158,7 @@ snapshot! {
         stored as "extensions", names names::none, hides Causes;
     /// When each Spot instance was told that it will be taken back.
     SpotNotices spot_notices: InstanceId => Time, "ec2:DescribeSpotInstanceRequests",
-        stored as "spot_notices", names names::none, hides Causes;
+        stored as "spot_notices", names names::none, hides SpotNotices;
     /// The other clusters that members of this one's groups have joined.
     Strays strays: InstanceId => ClusterName, "ecs:ListContainerInstances",
         stored as "strays", names names::of_other_cluster, hides Causes;

@@ -133,6 +133,17 @@ pub fn arn_tail(arn: &str) -> &str {
     arn.rsplit('/').next().unwrap_or(arn)
 }
 
+/// `name`, or else the first of `name#2`, `name#3`… that is not taken.
+pub fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut candidate = name.to_owned();
+    let mut serial = 1;
+    while is_taken(&candidate) {
+        serial += 1;
+        candidate = format!("{name}#{serial}");
+    }
+    candidate
+}
+
 impl TaskId {
     pub fn short(&self) -> &str {
         self.get(..8).unwrap_or(self)

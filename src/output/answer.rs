@@ -6,7 +6,7 @@ use crate::{
     engine::View,
     explain::{
         Gap, Outlook, Passage, Wait, Warning,
-        words::{and, count},
+        words::{and, count, sentence},
     },
     model::*,
 };
@@ -161,10 +161,18 @@ pub fn warning(warning: &Warning) -> Page {
 }
 
 pub fn gap(gap: &Gap) -> String {
-    match gap.fault {
-        Fault::Credentials => gap.error.to_string(),
+    let text = match gap.fault {
+        Fault::Credentials => return gap.error.to_string(),
         Fault::Denied => format!("{} is denied: the role needs that IAM action.", gap.call),
         _ => format!("{} failed: {}", gap.call, gap.error),
+    };
+    if gap.hides_warnings {
+        format!(
+            "{} Hosts could be taken back with no warning here.",
+            sentence(&text)
+        )
+    } else {
+        text
     }
 }
 

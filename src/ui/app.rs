@@ -14,7 +14,7 @@ use super::{
     pages,
 };
 use crate::{
-    engine::{Change, Controls, Interest, Slot, Tracker, View, ViewOptions},
+    engine::{Controls, Interest, Slot, View, ViewOptions},
     model::*,
     output::Page,
 };
@@ -65,7 +65,6 @@ pub enum Effect {
 #[derive(Default)]
 pub struct Followed {
     pub view: Arc<View>,
-    pub tracker: Tracker,
     /// How many tasks each wait lacked, over the last minutes.
     counts: VecDeque<(Time, BTreeMap<String, u32>)>,
 }
@@ -166,32 +165,21 @@ impl App {
                 .retain(|(then, _)| at - *then <= Self::TREND);
         }
         followed.view = view;
-        self.tick(self.clock);
         if self.held.is_none() {
             self.relist();
         }
     }
 
-    pub fn tick(&mut self, clock: Time) {
-        self.clock = clock;
-        for followed in self.followed.values_mut() {
-            let now = if self.options.mode == Mode::Live {
-                clock
-            } else {
-                followed.view.snapshot.taken_at
-            };
-            let events =
-                followed
-                    .tracker
-                    .update(&followed.view, now, self.options.view_options.thresholds);
-            let alarming = events.iter().any(|event| {
-                matches!(
-                    event.change,
-                    Change::WaitOpened { .. } | Change::Warning { .. } | Change::Stale { .. }
-                )
-            });
-            self.effects
-                .extend((alarming && self.options.bell).then_some(Effect::Bell));
+    pub fn forget(&mut self, slot: Slot) {
+        self.followed.remove(&slot);
+        if self.held.is_none() {
+            self.relist();
+        }
+    }
+
+    pub fn alarm(&mut self) {
+        if self.options.bell {
+            self.effects.push(Effect::Bell);
         }
     }
 

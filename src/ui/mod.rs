@@ -2,6 +2,7 @@
 
 mod app;
 mod draw;
+mod inbox;
 mod input;
 mod items;
 mod keys;
@@ -11,11 +12,15 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 
-use std::{sync::mpsc, time::Duration};
+use std::{
+    sync::{Arc, Mutex, PoisonError, mpsc},
+    time::Duration,
+};
 
 pub use app::{App, Mode, Options};
 use app::{Effect, Layer};
 pub use draw::draw;
+use inbox::Inbox;
 pub use keys::{Action, Keymap, Keys};
 #[cfg(any(test, feature = "bench"))]
 pub use look::Depth;
@@ -24,17 +29,21 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGTSTP};
 use terminal::Screen;
 
 use crate::{
-    engine::{self, Feed, Update},
+    engine::{self, Feed},
     model::Snapshot,
 };
 
+/// Keys typed at a frozen terminal wait here, and then in the terminal itself.
+const MESSAGES_QUEUED: usize = 256;
+
 enum Message {
-    Engine(Update),
+    /// The inbox has something new.
+    Engine,
     Terminal(crossterm::event::Event),
     Signal(Effect),
 }
 
-fn listen(sender: mpsc::Sender<Message>) -> std::io::Result<()> {
+fn listen(sender: mpsc::SyncSender<Message>) -> std::io::Result<()> {
     let (mut signals, to_loop) = (
         signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM, SIGTSTP])?,
         sender.clone(),
@@ -59,48 +68,82 @@ fn listen(sender: mpsc::Sender<Message>) -> std::io::Result<()> {
     Ok(())
 }
 
+fn take(inbox: &Mutex<Inbox>) -> Inbox {
+    std::mem::take(&mut inbox.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// Fails if a target was refused before anything could be shown.
+fn deliver(inbox: Inbox, app: &mut App) -> anyhow::Result<()> {
+    for (slot, view) in inbox.views {
+        match view {
+            Some(view) => app.receive(slot, view),
+            None => app.forget(slot),
+        }
+    }
+    if inbox.is_alarming {
+        app.alarm();
+    }
+    if let Some(notice) = inbox.notice {
+        app.message = Some(notice);
+    }
+
+    if let Some(error) = inbox.failure {
+        let is_starting = app
+            .followed
+            .values()
+            .all(|followed| followed.view.snapshot.loading);
+        if is_starting && app.held.is_none() {
+            return Err(error.into());
+        }
+        app.message = Some(error.to_string().replace('\n', " "));
+    }
+    Ok(())
+}
+
 /// `past` is the recorded moment to open on, if any.
 pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<()> {
-    let (sender, messages) = mpsc::channel();
-    let (mut app, to_loop) = (App::new(options), sender.clone());
+    let (sender, messages) = mpsc::sync_channel(MESSAGES_QUEUED);
+    let mut app = App::new(options);
+    let inbox = Arc::new(Mutex::new(Inbox::default()));
+    let (engines_inbox, waker) = (inbox.clone(), sender.clone());
+    let publish = move |update| {
+        engines_inbox
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .put(update);
+        // With a full queue the loop has enough to wake it.
+        let _ = waker.try_send(Message::Engine);
+    };
     let controls = engine::start(
         feed,
         app.options.view_options.clone(),
         app.controls(),
-        move |update| drop(to_loop.send(Message::Engine(update))),
+        publish,
     );
+
     // Until AWS has answered, the terminal stays as it is: for an error, or for a credential helper's prompt.
-    let mut first = None;
     if past.is_empty() {
-        match messages.recv()? {
-            Message::Engine(Update::Failed(error)) => return Err(error.into()),
-            message => first = Some(message),
-        }
+        messages.recv()?;
+        deliver(take(&inbox), &mut app)?;
     } else {
         app.show_past(past);
     }
     terminal::restore_on_panic();
     listen(sender)?;
     let mut screen = Screen::open()?;
+
+    let mut first = None;
     loop {
-        app.tick(engine::now());
+        app.clock = engine::now();
         for message in first.take().into_iter().chain(messages.try_iter()) {
             match message {
-                Message::Engine(Update::View(slot, view)) => app.receive(slot, view),
-                Message::Engine(Update::Failed(error))
-                    if app.held.is_none()
-                        && app.followed.values().all(|own| own.view.snapshot.loading) =>
-                {
-                    return Err(error.into());
-                }
-                Message::Engine(Update::Failed(error)) => {
-                    app.message = Some(error.to_string().replace('\n', " "))
-                }
-                Message::Engine(Update::Notice(notice)) => app.message = Some(notice),
+                Message::Engine => {}
                 Message::Terminal(event) => app.handle(&event),
                 Message::Signal(effect) => app.effects.push(effect),
             }
         }
+        deliver(take(&inbox), &mut app)?;
+
         for effect in std::mem::take(&mut app.effects) {
             match effect {
                 Effect::Copy(text) => screen.copy(&text)?,

@@ -8,7 +8,7 @@ use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, style::Color};
 use super::*;
 use crate::{
     demo::Drill,
-    engine::{View, ViewOptions},
+    engine::{Tracker, Update, View, ViewOptions},
     explain::tests::kit::*,
     history::{Retention, Writer},
     model::*,
@@ -218,14 +218,12 @@ fn two_clusters_of_one_name_never_mix() {
 #[test]
 fn old_data_is_marked_stale_and_a_failed_read_is_never_an_all_clear() {
     let mut app = console(Mode::Live, vec![full(1, 1, 1).observe()]);
-    app.effects.clear();
-    app.tick(NOW + minutes(3));
+    app.clock = NOW + minutes(3);
     assert!(
         app.shows("STALE  ml could not be read for 3m")
             && app.shows("group at maximum")
             && app.typed("w").shows("STALE for 3m")
     );
-    assert_eq!(app.effects, [Effect::Bell]);
     let mut denied = Snapshot {
         taken_at: NOW,
         ..Snapshot::default()
@@ -245,20 +243,24 @@ fn old_data_is_marked_stale_and_a_failed_read_is_never_an_all_clear() {
 
 #[test]
 fn the_wall_does_not_flicker_and_keeps_a_resolved_wait_for_ten_minutes() {
-    let mut app = console(Mode::Demo, vec![full(1, 1, 1).observe()]);
+    let (mut app, mut tracker) = (console(Mode::Demo, Vec::new()), Tracker::default());
     let mut shows_at = |world: crate::demo::World, second, words| {
-        app.show_live(
-            0,
+        let taken_at = NOW + Secs(second);
+        let mut view = View::new(
             Snapshot {
-                taken_at: NOW + Secs(second),
+                taken_at,
                 ..world.observe()
             },
+            &app.options.view_options,
         );
+        tracker.follow(&mut view, taken_at);
+        app.receive((0, 0), Arc::new(view));
         app.options.wall = true;
         app.shows(words)
     };
     assert!(
-        shows_at(refused(STOCK_OUT), 5, "group at maximum")
+        shows_at(full(1, 1, 1), 0, "group at maximum")
+            && shows_at(refused(STOCK_OUT), 5, "group at maximum")
             && shows_at(refused(STOCK_OUT), 25, "no EC2 capacity")
     );
     let resolved =
@@ -344,4 +346,18 @@ fn a_long_command_selected_from_the_borderless_view_is_the_command() {
         assert!(selected.lines().count() > 3);
         assert_eq!(shlex::split(selected), shlex::split(&command.text));
     }
+}
+
+#[test]
+fn the_bell_rings_for_an_event_even_if_its_view_is_never_drawn() {
+    let (mut app, mut inbox) = (console(Mode::Live, Vec::new()), Inbox::default());
+    let mut view = View::new(full(1, 1, 1).observe(), &ViewOptions::default());
+    let events = Tracker::default().follow(&mut view, NOW);
+    inbox.put(Update::View((0, 0), Arc::new(view), events));
+    inbox.put(Update::Gone((0, 0), Vec::new()));
+
+    deliver(inbox, &mut app).unwrap();
+    assert_eq!(app.effects, [Effect::Bell]);
+    assert!(app.shows("No cluster is being read") && !app.shows("● live"));
+    assert!(app.typed("w").shows("No cluster is being read"));
 }

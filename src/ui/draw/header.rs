@@ -128,6 +128,9 @@ pub fn banners(app: &App) -> Vec<(String, Ink)> {
             Ink::Command,
         ));
     }
+    if app.views.is_empty() {
+        banners.push(("No cluster is being read.".to_owned(), Ink::Warning));
+    }
     let stale: Vec<_> = app
         .views
         .iter()
@@ -231,6 +234,7 @@ pub fn feed(canvas: &Canvas) -> Line<'static> {
             format!("○ snapshot of {}", now.format("%b %-d")),
             Ink::Command,
         ),
+        (None, Mode::Live) if app.views.is_empty() => ("○ no cluster".to_owned(), Ink::Warning),
         (None, Mode::Live) if !loading.is_empty() => {
             let (read, all) = loading.iter().fold((0, 0), |(read, all), own| {
                 (

@@ -110,16 +110,8 @@ fn figures(canvas: &Canvas) -> Vec<Figure> {
 }
 
 /// A target's waits under the causes last announced, so that they do not flicker. Worst first.
-fn steady<'a>(canvas: &Canvas<'a>, view: &'a Arc<View>) -> Vec<&'a Wait> {
-    let followed = canvas
-        .app
-        .followed
-        .values()
-        .find(|own| Arc::ptr_eq(&own.view, view));
-    let mut waits: Vec<_> = followed
-        .into_iter()
-        .flat_map(|own| own.tracker.steady())
-        .collect();
+fn steady(view: &View) -> Vec<&Wait> {
+    let mut waits: Vec<_> = view.tracked.steady.iter().map(Arc::as_ref).collect();
     let new = view
         .report
         .waits
@@ -135,7 +127,7 @@ fn cluster_row(canvas: &Canvas, view: &Arc<View>) -> Cells {
         canvas.app,
         Signals::of(std::slice::from_ref(view), canvas.app.now()),
     );
-    let waits = steady(canvas, view).into_iter().take(6).flat_map(|wait| {
+    let waits = steady(view).into_iter().take(6).flat_map(|wait| {
         let (mark, ink) = outlook_mark(wait.outlook);
         [
             canvas.strong(
@@ -190,7 +182,14 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         .followed
         .values()
         .filter(|_| app.held.is_none())
-        .flat_map(|own| own.tracker.resolved.iter().map(move |done| (own, done)))
+        .flat_map(|followed| {
+            followed
+                .view
+                .tracked
+                .resolved
+                .iter()
+                .map(move |done| (followed, done))
+        })
         .take(4)
         .collect();
     let [title, notices, numerals, clusters, page, done, map] = Layout::vertical([
@@ -244,7 +243,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     let worst = app
         .views
         .iter()
-        .filter_map(|view| Some((view, *steady(canvas, view).first()?)))
+        .filter_map(|view| Some((view, *steady(view).first()?)))
         .min_by_key(|(_, wait)| wait.impact());
     let warning = app
         .views
@@ -287,7 +286,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
     canvas.brief(inner, words);
     let inner = canvas.panel(done, "Resolved", "kept for ten minutes");
     let line =
-        |(followed, (at, wait)): &(&crate::ui::app::Followed, &(crate::model::Time, Wait))| {
+        |(followed, (at, wait)): &(&crate::ui::app::Followed, &(crate::model::Time, Arc<Wait>))| {
             canvas.cell(
                 format!(
                     "✔ {} in {} waited {}, until {} ago",

@@ -1,0 +1,259 @@
+//! Follows the selected clusters in AWS, as they come and go.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+    rc::Rc,
+    sync::Arc,
+    time::Duration,
+};
+
+use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::{
+    Engine, Live, Reading, Selection, Slot, TargetError, Tracker, Update, View, episodes::Episodes,
+    now,
+};
+use crate::{
+    aws::{self, Api, Plan, Shared},
+    history::Recorder,
+    model::*,
+};
+
+const REOPEN_EVERY: Duration = Duration::from_secs(10);
+/// In intervals.
+const RELIST_EVERY: i64 = 3;
+/// The place of what stands in for a selection's clusters while they cannot be listed.
+const STAND_IN: usize = usize::MAX;
+/// The screen opens this late if nothing says sooner that the cluster exists. A typo gets a plain message.
+const FIRST_VIEW_BY: Secs = Secs(2);
+
+struct Following<'a, F> {
+    engine: &'a Engine<F>,
+    shared: Rc<Shared>,
+    interval: Secs,
+    recorder: Option<Recorder>,
+    is_one_selection: bool,
+    /// By target key. Two profiles may reach one cluster, which must not alert twice.
+    followers: RefCell<HashMap<String, Slot>>,
+}
+
+pub async fn run<F: Fn(Update)>(engine: &Engine<F>, feed: Live) {
+    let following = Following {
+        engine,
+        shared: Shared::new(feed.log),
+        interval: feed.interval,
+        recorder: feed.recorder,
+        is_one_selection: feed.selections.len() == 1,
+        followers: RefCell::default(),
+    };
+    let selections = feed.selections.iter().enumerate();
+    join_all(selections.map(|(index, selection)| following.selection(index, selection))).await;
+}
+
+/// However large the cluster, deriving views takes a small share of the thread.
+fn pause_after(view: &View, took: Duration) -> Duration {
+    const LONGEST: Duration = Duration::from_secs(4);
+    let (least, times_the_work) = if view.snapshot.loading {
+        (Duration::from_millis(60), 5)
+    } else {
+        (Duration::from_secs(1), 200)
+    };
+    (took * times_the_work).clamp(least, LONGEST)
+}
+
+impl<F: Fn(Update)> Following<'_, F> {
+    fn publish(&self, update: Update) {
+        (self.engine.publish)(update);
+    }
+
+    /// Shows clusters that cannot be reached as a gap, so that they do not pass for calm ones.
+    fn show_stand_in(&self, index: usize, tracker: &mut Option<Tracker>, snapshot: Snapshot) {
+        let tracker = tracker.get_or_insert_with(|| self.engine.tracker());
+        self.engine.show((index, STAND_IN), tracker, snapshot);
+    }
+
+    fn remove_stand_in(&self, index: usize, tracker: &mut Option<Tracker>) {
+        if let Some(tracker) = tracker.take() {
+            self.publish(Update::Gone((index, STAND_IN), tracker.close(now())));
+        }
+    }
+
+    async fn open(
+        &self,
+        index: usize,
+        selection: &Selection,
+    ) -> Result<(Api, Vec<ClusterName>), TargetError> {
+        let mut stand_in = None;
+        loop {
+            let error = match selection.open(&self.shared).await {
+                Ok(opened) => {
+                    self.remove_stand_in(index, &mut stand_in);
+                    return Ok(opened);
+                }
+                Err(error) => error,
+            };
+            let may_pass =
+                matches!(&error, TargetError::Unlisted(error) if error.fault != Fault::Denied);
+            if self.is_one_selection && !may_pass {
+                return Err(error);
+            }
+            self.show_stand_in(index, &mut stand_in, selection.unreachable(&error));
+            sleep(REOPEN_EVERY).await;
+        }
+    }
+
+    async fn selection(&self, index: usize, selection: &Selection) {
+        let (api, mut listed) = match self.open(index, selection).await {
+            Ok(opened) => opened,
+            Err(error) => return self.publish(Update::Failed(error)),
+        };
+
+        let mut followed = BTreeSet::new();
+        let mut next_place = 0;
+        let mut clusters = FuturesUnordered::new();
+        let mut stand_in = None;
+        let mut relisting = std::pin::pin!(self.relist(selection, &api));
+        let mut listed_at = now();
+        loop {
+            for name in listed.drain(..) {
+                if followed.insert(name.clone()) {
+                    clusters.push(self.cluster((index, next_place), selection, &api, name));
+                    next_place += 1;
+                }
+            }
+
+            tokio::select! {
+                Some(deleted) = clusters.next() => {
+                    if let Some(name) = deleted {
+                        followed.remove(&name);
+                    }
+                }
+                names = &mut relisting => {
+                    relisting.set(self.relist(selection, &api));
+                    match names {
+                        Ok(names) => {
+                            (listed, listed_at) = (names, now());
+                            self.remove_stand_in(index, &mut stand_in);
+                        }
+                        Err(error) if now() - listed_at > self.engine.view_options.thresholds.stale_after => {
+                            let snapshot = selection.unreachable(&TargetError::Unlisted(error));
+                            self.show_stand_in(index, &mut stand_in, snapshot);
+                        }
+                        Err(_) => {}
+                    }
+                }
+            }
+        }
+    }
+
+    /// Waits, and lists the region's clusters. It never ends for a selection that names its own.
+    async fn relist(
+        &self,
+        selection: &Selection,
+        api: &Api,
+    ) -> Result<Vec<ClusterName>, ReadError> {
+        if !selection.clusters.is_empty() {
+            std::future::pending::<()>().await;
+        }
+        sleep((self.interval * RELIST_EVERY).to_std()).await;
+        aws::cluster_names(api).await
+    }
+
+    fn is_followed_elsewhere(&self, slot: Slot, target: &Target) -> bool {
+        let mut followers = self.followers.borrow_mut();
+        !target.account.is_empty() && *followers.entry(target.key()).or_insert(slot) != slot
+    }
+
+    /// Returns the cluster's name if it ends because the cluster was deleted.
+    async fn cluster(
+        &self,
+        slot: Slot,
+        selection: &Selection,
+        api: &Api,
+        name: ClusterName,
+    ) -> Option<ClusterName> {
+        let mut controls = self.engine.controls.clone();
+        let mut asked = *controls.borrow_and_update();
+        let plan = Plan {
+            interval: Some(self.interval),
+            about: None,
+            interest: asked.interest,
+        };
+        let mut reading = Reading::new(api.clone(), name.clone(), plan);
+        let mut tracker = self.engine.tracker();
+        let mut episodes = Episodes::default();
+
+        let mut next_view = Instant::now();
+        let mut is_starting = true;
+        let mut has_news = false;
+        loop {
+            tokio::select! {
+                () = reading.advance() => has_news = true,
+                () = sleep_until(next_view), if has_news => {}
+                Ok(()) = controls.changed() => {
+                    let before = std::mem::replace(&mut asked, *controls.borrow_and_update());
+                    reading.set_interest(asked.interest);
+                    if asked.refreshes != before.refreshes {
+                        reading.refresh();
+                    }
+                    (next_view, has_news) = (Instant::now(), true);
+                }
+            }
+            if !has_news || Instant::now() < next_view {
+                continue;
+            }
+            has_news = false;
+
+            let (snapshot, began) = (reading.snapshot(), Instant::now());
+            let is_unconfirmed =
+                snapshot.clusters.status == Status::default() && snapshot.tasks.is_empty();
+            if is_unconfirmed && now() - snapshot.taken_at < FIRST_VIEW_BY {
+                continue;
+            }
+            if selection.has_lost(&snapshot) {
+                self.followers
+                    .borrow_mut()
+                    .retain(|_, follower| *follower != slot);
+                self.record(&snapshot, episodes.close(now()));
+                self.publish(Update::Gone(slot, tracker.close(now())));
+                return Some(name);
+            }
+            if self.is_followed_elsewhere(slot, &snapshot.target) {
+                self.publish(Update::Gone(slot, Vec::new()));
+                return None;
+            }
+            if is_starting && let Err(error) = selection.verify(&snapshot) {
+                self.publish(Update::Failed(error));
+                return None;
+            }
+
+            let remembered = self
+                .recorder
+                .as_ref()
+                .map(|recorder| recorder.remembered(&snapshot.target));
+            let mut view = self.engine.derive(snapshot, remembered.unwrap_or_default());
+            let events = tracker.follow(&mut view, now());
+            is_starting = view.snapshot.loading;
+            if !is_starting {
+                reading.set_needs(&view.report.needs);
+                self.record(&view.snapshot, episodes.update(&view, &events));
+            }
+            next_view = Instant::now() + pause_after(&view, began.elapsed());
+            self.publish(Update::View(slot, Arc::new(view), events));
+        }
+    }
+
+    fn record(&self, snapshot: &Snapshot, episodes: Vec<crate::history::Episode>) {
+        let Some(recorder) = &self.recorder else {
+            return;
+        };
+        if !snapshot.target.account.is_empty() {
+            recorder.record(snapshot, episodes);
+        }
+        if let Some(notice) = recorder.take_notice() {
+            self.publish(Update::Notice(notice));
+        }
+    }
+}

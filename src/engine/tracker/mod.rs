@@ -1,0 +1,100 @@
+//! Follows one target from view to view. It gives waits and incidents a lasting identity, and says
+//! what changed: once each, and without flapping.
+
+mod event;
+mod held;
+mod ids;
+mod incidents;
+mod sight;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod waits;
+mod warnings;
+
+use std::sync::Arc;
+
+pub use event::{Change, Event};
+pub use incidents::OpenIncident;
+
+use super::View;
+use crate::{
+    explain::{Thresholds, Wait},
+    model::*,
+};
+
+/// A number of tasks is much worse than another when it is this many times as large, and this many more.
+const WORSE_TIMES: u32 = 2;
+const WORSE_BY: u32 = 5;
+
+fn is_much_worse(lacking: u32, before: u32) -> bool {
+    lacking >= before.saturating_mul(WORSE_TIMES) && lacking >= before.saturating_add(WORSE_BY)
+}
+
+/// What a view gains from the views before it.
+#[derive(Debug, Default)]
+pub struct Tracked {
+    /// Each workload's worst wait, under the cause last told, so that it does not flicker.
+    pub steady: Vec<Arc<Wait>>,
+    /// Newest first, with when each ended.
+    pub resolved: Vec<(Time, Arc<Wait>)>,
+    pub incidents: Vec<OpenIncident>,
+}
+
+#[derive(Debug, Default)]
+pub struct Tracker {
+    thresholds: Thresholds,
+    target: Target,
+    ids: ids::Ids,
+    waits: waits::Waits,
+    incidents: incidents::Incidents,
+    warnings: warnings::Warnings,
+    sight: sight::Sight,
+}
+
+impl Tracker {
+    pub fn new(thresholds: Thresholds) -> Self {
+        Self {
+            thresholds,
+            ..Self::default()
+        }
+    }
+
+    /// Takes in the next view, and fills in its lasting ids and `tracked`. `now` goes on when reads
+    /// fail, which the snapshot's own time does not.
+    pub fn follow(&mut self, view: &mut View, now: Time) -> Vec<Event> {
+        self.target = view.snapshot.target.clone();
+        if view.snapshot.loading {
+            return Vec::new();
+        }
+        self.ids.carry_over(&mut view.report.waits);
+
+        let mut changes = Vec::new();
+        changes.extend(self.sight.follow(view, now, self.thresholds));
+        changes.extend(self.waits.follow(view, self.thresholds));
+        changes.extend(self.incidents.follow(view, self.thresholds));
+        changes.extend(self.warnings.follow(view, now, self.thresholds));
+
+        view.tracked = Tracked {
+            steady: self.waits.steady(),
+            resolved: self.waits.resolved(),
+            incidents: self.incidents.open(),
+        };
+        self.events(changes, now)
+    }
+
+    /// The target is no more, so whatever was opened is closed.
+    pub fn close(mut self, now: Time) -> Vec<Event> {
+        let mut changes = self.waits.close(now);
+        changes.extend(self.incidents.close(now));
+        changes.extend(self.sight.close());
+        self.events(changes, now)
+    }
+
+    fn events(&self, changes: Vec<Change>, at: Time) -> Vec<Event> {
+        changes
+            .into_iter()
+            .map(|change| Event::new(&self.target, at, change))
+            .collect()
+    }
+}

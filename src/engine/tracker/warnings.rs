@@ -1,0 +1,103 @@
+//! Tells each warning once at each of its thresholds, and again when what it reports recurs.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use super::{Change, View};
+use crate::{
+    explain::{Thresholds, Warning, WarningCode},
+    model::*,
+};
+
+/// A threshold's name, and the time left at which it is crossed.
+type Mark = (&'static str, Secs);
+
+const BLOCK_MARKS: [Mark; 4] = [
+    ("7d", Secs::days(7)),
+    ("72h", Secs::hours(72)),
+    ("24h", Secs::hours(24)),
+    ("2h", Secs::hours(2)),
+];
+const CHECKPOINT: &str = "checkpoint";
+const RECLAIM: &str = "reclaim";
+const NOW: &str = "now";
+const FORGOTTEN_AFTER: Secs = Secs::minutes(10);
+/// Jobs are often given up one after another, so the quiet between tellings doubles, up to this.
+const LONGEST_QUIET: Secs = Secs::minutes(15);
+
+#[derive(Debug, Default)]
+struct Told {
+    marks: usize,
+    happened_at: Option<Time>,
+    at: Time,
+    quiet: Secs,
+    seen_at: Time,
+}
+
+/// The deadline is part of the key, so a block that is extended warns afresh.
+#[derive(Debug, Default)]
+pub struct Warnings(BTreeMap<(WarningCode, String, Option<Time>), Told>);
+
+/// The widest first.
+fn marks_crossed(warning: &Warning, now: Time, margin: Secs) -> Vec<&'static str> {
+    let mut marks = BLOCK_MARKS.to_vec();
+    match warning.code {
+        WarningCode::BlockEnding => marks.extend([(CHECKPOINT, margin), (RECLAIM, Secs::ZERO)]),
+        WarningCode::BlockExtensionClosing => {}
+        WarningCode::SpotNotice | WarningCode::GaveUp | WarningCode::RolledBack => {
+            return vec![NOW];
+        }
+    }
+
+    let left = warning
+        .deadline
+        .map_or(Secs::ZERO, |deadline| deadline - now);
+    marks.sort_by_key(|(_, within)| Reverse(*within));
+    marks.retain(|(_, within)| left <= *within);
+    marks.into_iter().map(|(name, _)| name).collect()
+}
+
+fn change(threshold: &'static str, warning: &Warning) -> Change {
+    let mut warning = warning.clone();
+    // The clock crosses this one, even when the last view is from before.
+    if threshold == RECLAIM {
+        warning.summary = format!(
+            "AWS has started to terminate the hosts of block {}.",
+            warning.subject
+        );
+    }
+    Change::Warning { threshold, warning }
+}
+
+impl Warnings {
+    pub fn follow(&mut self, view: &View, now: Time, thresholds: Thresholds) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for warning in &view.report.warnings {
+            let key = (warning.code, warning.subject.clone(), warning.deadline);
+            let told = self.0.entry(key).or_default();
+            told.seen_at = now;
+
+            let crossed = marks_crossed(warning, now, thresholds.checkpoint_margin);
+            let has_recurred =
+                warning.happened_at > told.happened_at && now - told.at >= told.quiet;
+            let already_told = if has_recurred { 0 } else { told.marks };
+            let Some((tightest, skipped)) = crossed.get(already_told..).and_then(<[_]>::split_last)
+            else {
+                continue;
+            };
+
+            // Commands act on this one, so a late start does not skip it.
+            if skipped.contains(&CHECKPOINT) {
+                changes.push(change(CHECKPOINT, warning));
+            }
+            changes.push(change(tightest, warning));
+            told.marks = crossed.len();
+            told.happened_at = warning.happened_at;
+            told.at = now;
+            told.quiet = (told.quiet * 2).max(thresholds.settle).min(LONGEST_QUIET);
+        }
+
+        self.0
+            .retain(|_, told| now - told.seen_at < FORGOTTEN_AFTER);
+        changes
+    }
+}
