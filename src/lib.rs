@@ -11,6 +11,7 @@ mod aws;
 #[doc(hidden)]
 pub mod bench;
 mod check;
+mod children;
 mod cli;
 mod config;
 mod demo;

@@ -197,6 +197,9 @@ pub struct Watch {
     /// A shell command that gets each event as JSON on its standard input
     #[arg(long, value_name = "COMMAND")]
     pub on_alert: Option<String>,
+    /// Send one sample event and exit, with no call to AWS
+    #[arg(long)]
+    pub test_alert: bool,
 }
 
 fn positive_length(text: &str) -> Result<Secs, String> {

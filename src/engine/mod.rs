@@ -9,7 +9,7 @@ mod tests;
 mod tracker;
 mod view;
 
-use std::{fs::File, sync::Arc, time::Duration};
+use std::{fs::File, sync::Arc, thread::JoinHandle, time::Duration};
 
 pub use reading::Reading;
 pub use targets::{Selection, TargetError, block_on, read_once};
@@ -61,20 +61,43 @@ struct Engine<F> {
     publish: F,
 }
 
-/// Runs a feed on its own thread, until the sender that it returns is dropped.
+/// A feed that is running. Dropping it stops the feed, and waits for history to be written.
+pub struct Running {
+    controls: Option<watch::Sender<Controls>>,
+    thread: Option<JoinHandle<std::io::Result<()>>>,
+}
+
+impl Running {
+    pub fn ask(&self, asked: Controls) {
+        if let Some(controls) = &self.controls {
+            controls.send_if_modified(|before| std::mem::replace(before, asked) != asked);
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.controls = None;
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+/// Runs a feed on its own thread. `publish` must not block.
 pub fn start(
     feed: Feed,
     view_options: ViewOptions,
     controls: Controls,
     publish: impl Fn(Update) + Send + 'static,
-) -> watch::Sender<Controls> {
+) -> Running {
     let (sender, controls) = watch::channel(controls);
     let engine = Engine {
         controls,
         view_options,
         publish,
     };
-    std::thread::spawn(move || {
+    let thread = std::thread::spawn(move || {
         block_on(async {
             let mut closed = engine.controls.clone();
             tokio::select! {
@@ -83,7 +106,10 @@ pub fn start(
             }
         })
     });
-    sender
+    Running {
+        controls: Some(sender),
+        thread: Some(thread),
+    }
 }
 
 impl<F: Fn(Update)> Engine<F> {

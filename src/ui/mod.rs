@@ -114,7 +114,7 @@ pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<
         // With a full queue the loop has enough to wake it.
         let _ = waker.try_send(Message::Engine);
     };
-    let controls = engine::start(
+    let running = engine::start(
         feed,
         app.options.view_options.clone(),
         app.controls(),
@@ -152,7 +152,7 @@ pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<
                 Effect::Quit => return Ok(()),
             }
         }
-        controls.send_if_modified(|own| std::mem::replace(own, app.controls()) != *own);
+        running.ask(app.controls());
         screen.draw(app.layer != Some(Layer::Plain), |frame| {
             draw(frame, &mut app)
         })?;

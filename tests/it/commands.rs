@@ -1,7 +1,4 @@
-use std::{
-    io::{BufRead, BufReader, Read},
-    process::Stdio,
-};
+use std::io::Read;
 
 use serde_json::{Value, json};
 
@@ -230,42 +227,17 @@ fn a_snapshot_holds_no_secret_and_answers_with_no_aws() {
 }
 
 #[test]
-fn watch_prints_changes_runs_the_alert_and_records_the_incident() {
-    let endpoint = Endpoint::start(Account::new(0, 100));
-    endpoint.write(
-        ".config/ecswhy/config.toml",
-        "interval = 1\n[thresholds]\nsettle = 1",
-    );
-    let mut command = endpoint.command("watch -c ml --on-alert 'cat >> alerts; exit 3'");
-    let mut watch = command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let lines = BufReader::new(watch.stdout.take().unwrap()).lines();
-    let mut events = lines
-        .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap()["event"].clone())
-        .filter(|event| event != "warning");
-    assert_eq!(events.next().unwrap(), "wait-opened");
-    assert!(
-        BufReader::new(watch.stderr.take().unwrap())
-            .lines()
-            .next()
-            .unwrap()
-            .unwrap()
-            .contains("alert command failed")
-    );
+fn watch_prints_changes_and_records_the_incident() {
+    let endpoint = Endpoint::start(Account::new(0, 100)).brisk();
+    let mut watch = endpoint.watch("-c ml");
+    watch.next("wait-opened");
     assert!(eventually(|| endpoint
         .run("why --at now --json")
         .out
         .contains("quota-exceeded")));
+
     endpoint.state().account.waiting = 0;
-    assert_eq!(events.next().unwrap(), "wait-resolved");
-    assert!(eventually(|| std::fs::read_to_string(
-        endpoint.home.path().join("alerts")
-    )
-    .unwrap()
-    .contains("wait-resolved")));
+    watch.next("wait-resolved");
     let report = || endpoint.run("why --markdown --since '1h ago'").out;
     assert!(
         eventually(|| report().contains("its desired count fell from 3 to 1")),
@@ -273,7 +245,6 @@ fn watch_prints_changes_runs_the_alert_and_records_the_incident() {
         report()
     );
     assert!(report().contains("No recording from") && report().contains("(quota-exceeded)"));
-    watch.kill().and_then(|()| watch.wait()).unwrap();
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod alerts;
 mod commands;
 mod console;
 mod endpoint;
@@ -11,6 +12,7 @@ mod probe;
 mod pty;
 mod reads;
 mod stock;
+mod watching;
 
 use endpoint::{Account, Endpoint};
 use serde_json::Value;

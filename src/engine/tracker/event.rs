@@ -19,6 +19,9 @@ pub struct Event {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub profile: Option<Text>,
     pub summary: String,
+    /// A sample from `--test-alert`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub test: bool,
     #[serde(flatten)]
     pub change: Change,
 }
@@ -122,6 +125,7 @@ impl Event {
             place: target.into(),
             profile: target.profile.clone(),
             summary: summary(target, &change),
+            test: false,
             change,
         }
     }
@@ -145,6 +149,16 @@ impl Change {
             | Self::IncidentChanged { incident, .. }
             | Self::IncidentResolved { incident, .. } => Some(incident),
             _ => None,
+        }
+    }
+
+    /// The same for the changes of one target whose order matters.
+    pub fn topic(&self) -> &str {
+        match (self, self.incident(), self.wait()) {
+            (Self::Warning { warning, .. }, ..) => &warning.subject,
+            (_, Some(incident), _) => &incident.key,
+            (.., Some(wait)) => &wait.workload,
+            _ => "",
         }
     }
 
