@@ -1,6 +1,9 @@
 //! The flags. Help, completions and the man page all come from here.
 
-use std::path::PathBuf;
+use std::{
+    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
+    path::PathBuf,
+};
 
 use clap::{Args, Parser, Subcommand};
 
@@ -115,7 +118,7 @@ pub enum Command {
     Stock(Stock),
     /// With no screen: record history, print changes as JSON lines, and run an alert command
     #[command(
-        after_help = "Examples:\n  ecswhy watch --cluster ml\n  ecswhy watch --incidents --remind 30m --on-alert ./post-to-chat.sh"
+        after_help = "Examples:\n  ecswhy watch --cluster ml\n  ecswhy watch --incidents --remind 30m --on-alert ./post-to-chat.sh\n  ecswhy watch --metrics 9464"
     )]
     Watch(Watch),
     /// Save one moment to a file that is safe to attach to a ticket
@@ -200,6 +203,20 @@ pub struct Watch {
     /// Send one sample event and exit, with no call to AWS
     #[arg(long)]
     pub test_alert: bool,
+    /// Serve Prometheus metrics: a port on loopback, or HOST:PORT
+    #[arg(long, value_name = "ADDRESS", value_parser = listening_address)]
+    pub metrics: Option<SocketAddr>,
+}
+
+fn listening_address(text: &str) -> Result<SocketAddr, &'static str> {
+    if let Ok(port) = text.parse() {
+        return Ok((Ipv4Addr::LOCALHOST, port).into());
+    }
+    let found = text
+        .to_socket_addrs()
+        .ok()
+        .and_then(|mut found| found.next());
+    found.ok_or("write a port for loopback, such as 9464, or an address, such as 0.0.0.0:9464")
 }
 
 fn positive_length(text: &str) -> Result<Secs, String> {

@@ -14,7 +14,7 @@ use std::{fs::File, sync::Arc, thread::JoinHandle, time::Duration};
 pub use reading::Reading;
 pub use targets::{Selection, TargetError, block_on, read_once};
 use tokio::sync::watch;
-pub use tracker::{Change, Event, Tracker};
+pub use tracker::{Change, Event, Severity, Tracker};
 pub use view::{View, ViewOptions};
 
 pub use crate::aws::{Interest, now};

@@ -3,6 +3,7 @@
 pub mod answer;
 pub mod incident;
 pub mod json;
+pub mod metrics;
 mod page;
 pub mod planning;
 pub mod shell;

@@ -41,7 +41,7 @@ const LAYERS: &[(&str, &str, &[&[&str]])] = &[
     ),
     (
         "output",
-        "model check engine explain history plan stock",
+        "model check engine explain history plan stock survey",
         &[SDK, TERMINAL],
     ),
     (

@@ -8,6 +8,7 @@ mod console;
 mod endpoint;
 mod faults;
 mod layers;
+mod metrics;
 mod probe;
 mod pty;
 mod reads;

@@ -4,6 +4,7 @@ mod alert;
 mod delivery;
 mod outlet;
 mod sample;
+mod server;
 
 use std::time::Duration;
 
@@ -40,6 +41,7 @@ async fn watch(context: &Context<'_>, arguments: &Watch) -> Outcome {
     let mut interrupted = signal(SignalKind::interrupt())?;
     let mut view_options = context.view_options();
     view_options.thresholds.remind = arguments.remind;
+    view_options.survey = arguments.metrics.is_some();
 
     let mut lines = Outlet::start(print);
     let notices = Outlet::start(|notice| {
@@ -50,6 +52,12 @@ async fn watch(context: &Context<'_>, arguments: &Watch) -> Outcome {
         .on_alert
         .clone()
         .map(|command| delivery::Courier::start(command, notices.sender()));
+
+    let latest = server::Latest::default();
+    if let Some(address) = arguments.metrics {
+        let address = server::start(address, latest.clone()).await?;
+        notices.send(format!("metrics are at http://{address}/metrics"));
+    }
 
     let (sender, mut updates) = mpsc::unbounded_channel();
     let publish = move |update| drop(sender.send(update));
@@ -69,7 +77,14 @@ async fn watch(context: &Context<'_>, arguments: &Watch) -> Outcome {
             _ = interrupted.recv() => break Ok(Exit::Clear),
         };
         let events = match update {
-            Some(Update::View(_, _, events) | Update::Gone(_, events)) => events,
+            Some(Update::View(slot, view, events)) => {
+                latest.views().insert(slot, view);
+                events
+            }
+            Some(Update::Gone(slot, events)) => {
+                latest.views().remove(&slot);
+                events
+            }
             Some(Update::Notice(notice)) => {
                 notices.send(notice);
                 continue;

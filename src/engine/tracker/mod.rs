@@ -14,7 +14,7 @@ mod warnings;
 
 use std::sync::Arc;
 
-pub use event::{Change, Event};
+pub use event::{Change, Event, Severity};
 pub use incidents::OpenIncident;
 
 use super::View;

@@ -76,10 +76,12 @@ fn trouble(target: &Target, incident: &Incident) -> String {
     if let Some(worst) = incident.waits.first() {
         if let Some(service) = worst.workload.service() {
             let serving = if workloads == 1 { "it" } else { service };
-            text += &format!(
-                "; {serving} has {} of {} running",
-                worst.running, worst.desired
-            );
+            let (running, desired) = (worst.running, worst.desired);
+            text += &if running < desired {
+                format!("; {serving} has {running} of {desired} running")
+            } else {
+                format!("; {serving} still has {running} running")
+            };
         }
         text += &format!(". {}", worst.cause.summary);
         if let Some(step) = worst.next_steps.first() {
