@@ -7,7 +7,7 @@ use ratatui::{Terminal, backend::TestBackend};
 use crate::{
     demo::{Drill, World},
     engine::{View, ViewOptions},
-    history::{Database, Retention, Seek, Writer},
+    history::{Database, Retention, Scribe, Seek},
     model::*,
     ui::{self, App, Depth, Keymap, Look, Mode, Options},
 };
@@ -112,7 +112,7 @@ pub fn drawing(hosts: u32, key: char) -> anyhow::Result<impl FnMut() -> bool> {
 pub fn recording(path: &Path) -> anyhow::Result<(i64, impl Fn() -> usize + use<>)> {
     let (mut world, mut writer) = (
         fleet(500),
-        Writer::new(path.to_owned(), Retention::default()),
+        Scribe::new(path.to_owned(), Retention::default()),
     );
     for step in 1..=8640 {
         world.now = world.now + Secs(10);
@@ -203,7 +203,7 @@ pub fn soak(path: &Path, days: u32, each_day: impl Fn(u32)) -> anyhow::Result<()
     let (mut app, mut simulation, mut writer) = (
         console()?,
         Drill::Incident.start(START),
-        Writer::new(path.to_owned(), Retention::default()),
+        Scribe::new(path.to_owned(), Retention::default()),
     );
     for day in 1..=days {
         for _ in 0..2880 {

@@ -33,7 +33,7 @@ pub struct Cli {
     pub common: Common,
     #[command(flatten)]
     pub screen: Screen,
-    /// Open on recorded history: 14:05 (UTC), '2h ago' or RFC 3339
+    /// Open on recorded history: 14:05 (UTC), 'yesterday 03:00 Europe/Berlin', '2h ago' or RFC 3339
     #[arg(long, value_name = "TIME", conflicts_with = "from")]
     pub at: Option<String>,
     /// Read a snapshot file in place of AWS
@@ -178,7 +178,7 @@ pub struct Why {
     /// Read a snapshot file in place of AWS
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
-    /// Answer from recorded history: 14:05 (UTC), '2h ago' or RFC 3339
+    /// Answer from recorded history: 14:05 (UTC), 'yesterday 03:00 Europe/Berlin', '2h ago' or RFC 3339
     #[arg(long, value_name = "TIME", conflicts_with_all = ["from", "since"])]
     pub at: Option<String>,
     /// Report the recorded waits from this time on

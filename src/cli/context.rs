@@ -7,14 +7,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context as _, anyhow, bail, ensure};
+use anyhow::{Context as _, anyhow, bail};
 
-use super::{CannotTell, args::Common, when};
+use super::{args::Common, warn};
 use crate::{
     aws::{Access, Interest, Plan, Shared},
     config::{Config, suggestion},
     engine::{self, Feed, Selection, View, ViewOptions},
-    history::{Database, Recorder, Seek, snapshot_file},
+    history::{Database, Recorder},
     model::*,
 };
 
@@ -180,37 +180,6 @@ impl<'a> Context<'a> {
         }))
     }
 
-    fn selects(&self, target: &Target) -> bool {
-        self.selections.iter().any(|own| {
-            (own.clusters.is_empty() || own.clusters.contains(&target.cluster))
-                && own
-                    .access
-                    .region
-                    .as_ref()
-                    .is_none_or(|region| target.region == **region)
-                && own
-                    .accounts
-                    .iter()
-                    .all(|(name, account)| *name != target.cluster || *account == target.account)
-        })
-    }
-
-    pub fn load(&self, file: &Path) -> anyhow::Result<Vec<Snapshot>> {
-        let mut snapshots = snapshot_file::load(file)?;
-        let held: Vec<_> = snapshots
-            .iter()
-            .map(|own| format!("{} in {}", own.target.cluster, own.target.region))
-            .collect();
-        snapshots.retain(|own| self.selects(&own.target));
-        ensure!(
-            !snapshots.is_empty(),
-            "{} holds only {}",
-            file.display(),
-            held.join(", ")
-        );
-        Ok(snapshots)
-    }
-
     /// From a file if one is given, or else from AWS.
     pub fn read(
         &self,
@@ -257,74 +226,10 @@ impl<'a> Context<'a> {
                 },
             )
         };
-        snapshots.into_iter().map(view).collect()
-    }
-
-    /// History, and the recorded targets that were asked for.
-    pub fn recorded(&self) -> anyhow::Result<(Database, Vec<Target>)> {
-        let path = self
-            .history_path()
-            .context("history is turned off, by --no-history or in the config file")?;
-        let nothing = || {
-            CannotTell(
-                "History holds nothing for that cluster. It is recorded while the console or `ecswhy watch` runs."
-                    .to_owned(),
-            )
-        };
-        let unreadable = |error| {
-            CannotTell(format!(
-                "cannot read the history in {}: {error}",
-                path.display()
-            ))
-        };
-        let database = Database::read(&path)
-            .map_err(unreadable)?
-            .ok_or_else(nothing)?;
-        let targets: Vec<_> = database
-            .targets()
-            .map_err(unreadable)?
-            .into_iter()
-            .filter(|target| self.selects(target))
-            .collect();
-        if targets.is_empty() {
-            Err(nothing().into())
-        } else {
-            Ok((database, targets))
+        let views = snapshots.into_iter().map(view).collect();
+        if let Some(notice) = history.and_then(|history| history.notice()) {
+            warn(&notice);
         }
-    }
-
-    pub fn recall(&self, at: &str) -> anyhow::Result<Vec<Snapshot>> {
-        let (now, at) = (engine::now(), when::parse(at, engine::now())?);
-        let (database, targets) = self.recorded()?;
-        let seek = |seek| {
-            targets
-                .iter()
-                .filter_map(|target| database.seek(&target.key(), seek).transpose())
-                .collect::<Result<Vec<_>, _>>()
-        };
-        let (found, earlier): (Vec<_>, Vec<_>) = seek(Seek::AtOrBefore(at))?
-            .into_iter()
-            .partition(|own| at - own.taken_at <= crate::history::FRAME_LIFE);
-        if !found.is_empty() {
-            return Ok(found);
-        }
-        let nearest = [
-            earlier.iter().map(|own| own.taken_at).max(),
-            seek(Seek::AtOrAfter(at))?
-                .iter()
-                .map(|own| own.taken_at)
-                .min(),
-        ];
-        let nearest: Vec<_> = nearest
-            .into_iter()
-            .flatten()
-            .map(|time| time.to_string())
-            .collect();
-        let hint = if nearest.is_empty() {
-            String::new()
-        } else {
-            format!(" The nearest: {}.", nearest.join(" and "))
-        };
-        Err(CannotTell(format!("Nothing was recorded at {}.{hint}", at.clock(now))).into())
+        views
     }
 }

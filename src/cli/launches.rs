@@ -39,10 +39,17 @@ pub fn keep<R: Record>(context: &Context, target: &str, records: &[R]) {
 }
 
 pub fn kept<R: Record>(context: &Context, target: &str) -> Vec<R> {
-    context
-        .history()
-        .and_then(|history| history.all(target).ok())
-        .unwrap_or_default()
+    let Some(history) = context.history() else {
+        return Vec::new();
+    };
+    let records = history.all(target).unwrap_or_else(|error| {
+        warn(&format!("history is left out: {error}"));
+        Vec::new()
+    });
+    if let Some(notice) = history.notice() {
+        warn(&notice);
+    }
+    records
 }
 
 pub fn run(context: &Context, args: &Launches) -> Outcome {

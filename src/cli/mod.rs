@@ -6,8 +6,11 @@ mod console;
 mod context;
 mod headroom;
 mod launches;
+mod name;
+mod past;
 #[cfg(feature = "aws")]
 mod probe;
+mod report;
 mod setup;
 mod snapshot;
 mod stock;

@@ -9,73 +9,132 @@ use crate::{
     model::*,
 };
 
+/// Past this many changes of cause, only a cause that is new is noted.
+const MOST_CAUSES: usize = 200;
+const MOST_TASKS: usize = 500;
+
 #[derive(Default)]
 pub struct Episodes {
     /// Each with the snapshot in which it opened.
     open: BTreeMap<WorkloadId, (Episode, Snapshot)>,
 }
 
+fn note_cause(episode: &mut Episode, told: &Wait, now: Time) {
+    let code = told.cause.code.as_str();
+    let mut codes = episode.causes.iter().map(|(_, known, _)| known);
+    let is_news = if episode.causes.len() < MOST_CAUSES {
+        codes.next_back().is_none_or(|last| last != code)
+    } else {
+        codes.all(|known| known != code)
+    };
+    if is_news {
+        episode
+            .causes
+            .push((now, code.into(), told.cause.summary.as_str().into()));
+    }
+
+    for change in told.changed.iter().map(|text| Text::from(text.as_str())) {
+        if !episode.changed.contains(&change) {
+            episode.changed.push(change);
+        }
+    }
+    if told.phases.len() >= episode.phases.len() {
+        let spent = told.phases.iter().map(|phase| Spent {
+            phase: phase.name.into(),
+            took: phase.took_s,
+            done: phase.done,
+        });
+        episode.phases = spent.collect();
+    }
+}
+
+fn note_impact(episode: &mut Episode, view: &View) {
+    let (snapshot, workload) = (&view.snapshot, episode.workload.clone());
+    let mut lacking = 0u32;
+    for wait in view
+        .report
+        .waits
+        .iter()
+        .filter(|wait| wait.workload == workload)
+    {
+        lacking = lacking.saturating_add(wait.count);
+        episode.until = snapshot.taken_at;
+        if workload.service().is_some()
+            && episode
+                .fewest_serving
+                .is_none_or(|fewest| wait.running < fewest)
+        {
+            (episode.fewest_serving, episode.desired) = (Some(wait.running), Some(wait.desired));
+        }
+        for task in wait
+            .tasks
+            .iter()
+            .filter_map(|arn| snapshot.tasks.get(arn_tail(arn)))
+        {
+            episode.definitions.insert(task.definition.clone());
+            if episode.tasks.len() < MOST_TASKS {
+                episode.tasks.insert(task.id.clone());
+            }
+        }
+    }
+    episode.most_tasks = episode.most_tasks.max(lacking);
+
+    let service = workload
+        .service()
+        .and_then(|name| snapshot.services.get(name));
+    episode.definitions.extend(
+        service
+            .and_then(Service::primary)
+            .map(|deployment| deployment.definition.clone()),
+    );
+}
+
 impl Episodes {
     /// The episodes that are open, and those that have just ended.
     pub fn update(&mut self, view: &View, events: &[Event]) -> Vec<Episode> {
-        let (now, mut ended) = (view.snapshot.taken_at, Vec::new());
+        let mut episodes = Vec::new();
         for event in events {
-            if let Change::WaitResolved { wait, waited_s } = &event.change {
-                ended.extend(self.open.remove(&wait.workload).map(|(episode, before)| {
-                    let ending = Some(ending(&before, &view.snapshot, wait).into());
-                    Episode {
-                        until: episode.began + *waited_s,
-                        ending,
-                        ..episode
-                    }
-                }));
-            }
-        }
-        for wait in &view.tracked.steady {
-            let new = || {
-                (
-                    Episode {
-                        workload: wait.workload.clone(),
-                        began: wait.since,
-                        ..Episode::default()
-                    },
-                    view.snapshot.clone(),
-                )
-            };
-            let (episode, _) = self.open.entry(wait.workload.clone()).or_insert_with(new);
-            if episode
-                .causes
-                .last()
-                .is_none_or(|(_, code, _)| code != wait.cause.code.as_str())
+            if let Change::WaitResolved { wait, waited_s } = &event.change
+                && let Some((episode, before)) = self.open.remove(&wait.workload)
             {
-                episode.causes.push((
-                    now,
-                    wait.cause.code.as_str().into(),
-                    wait.cause.summary.as_str().into(),
-                ));
+                episodes.push(Episode {
+                    until: episode.until.max(episode.began + *waited_s),
+                    ending: Some(ending(&before, &view.snapshot, wait).into()),
+                    ..episode
+                });
             }
-            for change in wait.changed.iter().map(|text| Text::from(text.as_str())) {
-                if !episode.changed.contains(&change) {
-                    episode.changed.push(change);
-                }
-            }
-            if wait.phases.len() >= episode.phases.len() {
-                episode.phases = wait
-                    .phases
-                    .iter()
-                    .map(|own| Spent {
-                        phase: own.name.into(),
-                        took: own.took_s,
-                        done: own.done,
-                    })
-                    .collect();
-            }
-            (episode.until, episode.most_tasks) = (now, episode.most_tasks.max(wait.count));
         }
-        ended
-            .into_iter()
-            .chain(self.open.values().map(|(episode, _)| episode.clone()))
-            .collect()
+
+        let now = view.snapshot.taken_at;
+        for told in &view.tracked.steady {
+            let new = || Episode {
+                workload: told.workload.clone(),
+                began: told.since,
+                until: now,
+                seen_from: Some(now),
+                incident: told.incident.as_str().into(),
+                ..Episode::default()
+            };
+            let (episode, _) = self
+                .open
+                .entry(told.workload.clone())
+                .or_insert_with(|| (new(), view.snapshot.clone()));
+            // The rows of a failed read say nothing of the present.
+            if view.snapshot.tasks.status.error.is_none() || episode.causes.is_empty() {
+                note_cause(episode, told, now);
+                note_impact(episode, view);
+            }
+
+            let mut incidents = view.tracked.incidents.iter();
+            if !episode.needed_person
+                && let Some(incident) =
+                    incidents.find(|incident| incident.workloads.contains(&told.workload))
+            {
+                (episode.incident, episode.needed_person) = (incident.key.as_str().into(), true);
+            }
+            episodes.push(episode.clone());
+        }
+        episodes
     }
 
     pub fn close(self, now: Time) -> Vec<Episode> {
@@ -107,15 +166,16 @@ fn ending(before: &Snapshot, after: &Snapshot, wait: &Wait) -> String {
                 }));
                 let deployed = new
                     .primary()
-                    .filter(|own| old.primary().is_some_and(|was| was.id != own.id));
-                reasons.extend(deployed.map(|own| format!("{} was deployed", own.definition)));
+                    .filter(|primary| old.primary().is_some_and(|was| was.id != primary.id));
+                reasons
+                    .extend(deployed.map(|primary| format!("{} was deployed", primary.definition)));
             }
         }
     }
     let group = |snapshot: &Snapshot| {
         snapshot
             .group_of(snapshot.providers.get(wait.provider.as_ref()?)?)
-            .map(|own| (own.name.clone(), own.max))
+            .map(|group| (group.name.clone(), group.max))
     };
     if let Some(((name, old), (_, new))) = group(before)
         .zip(group(after))

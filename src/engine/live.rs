@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     aws::{self, Api, Plan, Shared},
-    history::Recorder,
+    history::{Episode, Recorder},
     model::*,
 };
 
@@ -245,14 +245,29 @@ impl<F: Fn(Update)> Following<'_, F> {
         }
     }
 
-    fn record(&self, snapshot: &Snapshot, episodes: Vec<crate::history::Episode>) {
-        let Some(recorder) = &self.recorder else {
+    fn record(&self, snapshot: &Snapshot, episodes: Vec<Episode>) {
+        let Some(recorder) = self
+            .recorder
+            .as_ref()
+            .filter(|_| !snapshot.target.account.is_empty())
+        else {
             return;
         };
-        if !snapshot.target.account.is_empty() {
+        if snapshot.shows_every_wait() {
             recorder.record(snapshot, episodes);
+        } else {
+            // Its own time stands still while reads fail, and history must hear when they did.
+            let taken_at = now();
+            recorder.record(
+                &Snapshot {
+                    taken_at,
+                    ..snapshot.clone()
+                },
+                episodes,
+            );
         }
-        if let Some(notice) = recorder.take_notice() {
+        for notice in recorder.take_notices() {
+            tracing::info!("{notice}");
             self.publish(Update::Notice(notice));
         }
     }

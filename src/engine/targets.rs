@@ -141,13 +141,7 @@ impl Selection {
             profile: self.access.named_profile().map(Text::from),
             ..Target::default()
         };
-        let mut snapshot = Snapshot {
-            target,
-            taken_at: aws::now(),
-            ..Snapshot::default()
-        };
-        snapshot.tasks.status.error = Some(error);
-        snapshot
+        Snapshot::unread(target, aws::now(), error)
     }
 }
 

@@ -1,18 +1,16 @@
-//! The history file. Several processes may share it.
+//! The history file. Several processes may share it, even from hosts that share a home folder.
 //!
 //! `frames` holds chains: a whole snapshot, then the deltas that one writer saw after it. `records` holds the rest.
 
 use std::{
+    cell::Cell,
     fs::OpenOptions,
-    io::{Read, Write},
-    os::unix::fs::OpenOptionsExt,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use flate2::{Compression, bufread::ZlibDecoder, write::ZlibEncoder};
-use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, params};
-use serde::{Serialize, de::DeserializeOwned};
+use rusqlite::{Connection, ErrorCode, OpenFlags, params};
 
 use super::{Episode, Record, Registration, Run};
 use crate::{
@@ -23,8 +21,9 @@ use crate::{
 const VERSION: i32 = 1;
 /// "ecsw".
 const APPLICATION_ID: i32 = 0x6563_7377;
-/// A frame stands for this long, if no other follows it.
-pub const FRAME_LIFE: Secs = Secs(90);
+/// How long a reader, and a writer, wait for another's lock.
+const READERS_PATIENCE: Duration = Duration::from_secs(2);
+const WRITERS_PATIENCE: Duration = Duration::from_secs(10);
 
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS frames (id INTEGER PRIMARY KEY AUTOINCREMENT, target TEXT NOT NULL, at INTEGER NOT NULL, chain INTEGER, data BLOB NOT NULL);
@@ -41,8 +40,8 @@ pub enum HistoryError {
     Newer(i32),
     #[error("it belongs to another program, and is left untouched")]
     Foreign,
-    #[error("a frame in it cannot be read: {0}")]
-    Frame(#[from] serde_json::Error),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
     #[error(transparent)]
     Sqlite(#[from] rusqlite::Error),
     #[error(transparent)]
@@ -55,46 +54,29 @@ impl HistoryError {
     }
 }
 
-type Outcome<T> = Result<T, HistoryError>;
+pub(super) type Outcome<T> = Result<T, HistoryError>;
 
+/// Tells a file from another that has taken its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Retention {
-    pub frames: Secs,
-    pub records: Secs,
-    pub max_bytes: i64,
-}
+pub struct FileId(u64, u64);
 
-impl Default for Retention {
-    fn default() -> Self {
-        Self {
-            frames: Secs::days(7),
-            records: Secs::days(180),
-            max_bytes: 500_000_000,
-        }
+impl FileId {
+    pub fn of(path: &Path) -> Option<Self> {
+        let found = path.metadata().ok()?;
+        Some(Self(found.dev(), found.ino()))
     }
 }
 
-/// Where to land when nothing was recorded at the very time asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Seek {
-    AtOrBefore(Time),
-    AtOrAfter(Time),
+pub struct Database {
+    pub(super) connection: Connection,
+    /// How many records and frames were met that could not be read.
+    pub(super) damaged: Cell<usize>,
 }
 
-pub struct Database(pub(super) Connection);
-
-fn pack(value: &impl Serialize) -> Outcome<Vec<u8>> {
-    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(&serde_json::to_vec(value)?)?;
-    Ok(encoder.finish()?)
-}
-
-fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Outcome<T> {
-    let mut json = String::with_capacity(bytes.len() * 12);
-    ZlibDecoder::new(bytes)
-        .take(1 << 30)
-        .read_to_string(&mut json)?;
-    Ok(serde_json::from_str(&json)?)
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }
 
 impl Database {
@@ -102,15 +84,25 @@ impl Database {
         Some(crate::files::data_dir()?.join("history.sqlite"))
     }
 
-    fn connect(path: &Path, flags: OpenFlags, patience: Duration) -> Outcome<(Self, i32)> {
-        let connection = Connection::open_with_flags(path, flags)?;
+    /// Even a reader opens it for writing, which undoing a crashed writer's work takes.
+    fn connect(path: &Path, patience: Duration) -> Outcome<(Self, i32)> {
+        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.busy_timeout(patience)?;
         let identity = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
         match connection.query_row(identity, [], |row| {
             Ok((row.get(0)?, row.get(1)?, row.get::<_, i32>(2)?))
         })? {
             (APPLICATION_ID, version, _) if version > VERSION => Err(HistoryError::Newer(version)),
-            (APPLICATION_ID, version, _) | (0, version, 0) => Ok((Self(connection), version)),
+            (APPLICATION_ID, version, _) | (0, version, 0) => {
+                let damaged = Cell::default();
+                Ok((
+                    Self {
+                        connection,
+                        damaged,
+                    },
+                    version,
+                ))
+            }
             _ => Err(HistoryError::Foreign),
         }
     }
@@ -120,11 +112,7 @@ impl Database {
         if !path.exists() {
             return Ok(None);
         }
-        let (database, version) = Self::connect(
-            path,
-            OpenFlags::SQLITE_OPEN_READ_ONLY,
-            Duration::from_millis(500),
-        )?;
+        let (database, version) = Self::connect(path, READERS_PATIENCE)?;
         Ok((version > 0).then_some(database))
     }
 
@@ -144,52 +132,67 @@ impl Database {
             }
             _ => {}
         }
-        let (database, version) = Self::connect(
-            path,
-            OpenFlags::SQLITE_OPEN_READ_WRITE,
-            Duration::from_secs(10),
-        )?;
+        let (database, version) = Self::connect(path, WRITERS_PATIENCE)?;
         if version == 0 {
             let identity = format!(
                 "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION};"
             );
-            database.0.execute_batch(&format!(
+            database.connection.execute_batch(&format!(
                 "PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE; {SCHEMA} {identity} COMMIT;"
             ))?;
         }
-        // Another process may hold the lock that a change of mode needs; the file is sound in either mode.
+        // A write-ahead log needs shared memory, which two hosts on NFS do not have. The change
+        // fails while another process has the file open in that mode, and is made by a later one.
         let _ = database
-            .0
-            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;");
+            .connection
+            .execute_batch("PRAGMA journal_mode = DELETE");
         Ok(database)
     }
 
-    /// Moves a corrupt file out of the way, and says where to.
-    pub fn set_aside(path: &Path, now: Time) -> std::io::Result<PathBuf> {
-        let with = |path: &Path, suffix: &str| PathBuf::from(format!("{}{suffix}", path.display()));
-        let names = (0..).map(|serial| {
-            with(
-                path,
-                &format!(".corrupt-{}-{serial}", now.format("%Y%m%dT%H%M%S")),
-            )
-        });
-        let aside = names
-            .take(1000)
+    /// Moves a corrupt file out of the way, and says where to. `None` if another process already has.
+    pub fn set_aside(path: &Path, corrupt: FileId, now: Time) -> std::io::Result<Option<PathBuf>> {
+        let mut options = OpenOptions::new();
+        let lock = options
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(with_suffix(path, ".lock"))?;
+        lock.lock()?;
+        if FileId::of(path) != Some(corrupt) {
+            return Ok(None);
+        }
+
+        let stamp = now.format("%Y%m%dT%H%M%S");
+        let aside = (0..1000)
+            .map(|serial| with_suffix(path, &format!(".corrupt-{stamp}-{serial}")))
             .find(|name| !name.exists())
             .ok_or(std::io::ErrorKind::AlreadyExists)?;
-        std::fs::rename(path, &aside)?;
-        for suffix in ["-wal", "-shm"]
-            .into_iter()
-            .filter(|suffix| with(path, suffix).exists())
-        {
-            std::fs::rename(with(path, suffix), with(&aside, suffix))?;
+        // The file itself goes last: from then on, the other names are a new file's.
+        for suffix in ["-journal", "-wal", "-shm", ""] {
+            if with_suffix(path, suffix).exists() {
+                std::fs::rename(with_suffix(path, suffix), with_suffix(&aside, suffix))?;
+            }
         }
-        Ok(aside)
+        Ok(Some(aside))
+    }
+
+    /// What to tell the user, if anything that was read had to be left out.
+    pub fn notice(&self) -> Option<String> {
+        let damaged = self.damaged.get();
+        (damaged > 0).then(|| {
+            format!(
+                "history has damaged records; {damaged} could not be read, and the rest is used"
+            )
+        })
+    }
+
+    pub(super) fn note_damage(&self) {
+        self.damaged.set(self.damaged.get() + 1);
     }
 
     pub fn atomically<T>(&self, work: impl FnOnce(&Self) -> Outcome<T>) -> Outcome<T> {
         let transaction = rusqlite::Transaction::new_unchecked(
-            &self.0,
+            &self.connection,
             rusqlite::TransactionBehavior::Immediate,
         )?;
         let output = work(self)?;
@@ -197,67 +200,10 @@ impl Database {
         Ok(output)
     }
 
-    /// Adds a delta to a chain if that chain is still there, or else starts a new one. Returns the chain.
-    pub fn add_frame(&self, snapshot: &Snapshot, after: Option<(i64, &Snapshot)>) -> Outcome<i64> {
-        let insert = "INSERT INTO frames (target, at, chain, data) VALUES (?, ?, ?, ?)";
-        let (target, at) = (snapshot.target.key(), snapshot.taken_at.0);
-        if let Some((chain, before)) = after
-            && self
-                .0
-                .prepare_cached("SELECT 1 FROM frames WHERE id = ?")?
-                .exists([chain])?
-        {
-            self.0.execute(
-                insert,
-                params![target, at, chain, pack(&snapshot.delta_since(before))?],
-            )?;
-            return Ok(chain);
-        }
-        self.0
-            .execute(insert, params![target, at, None::<i64>, pack(snapshot)?])?;
-        let chain = self.0.last_insert_rowid();
-        self.0
-            .execute("UPDATE frames SET chain = id WHERE id = ?", [chain])?;
-        Ok(chain)
-    }
-
-    pub fn seek(&self, target: &str, seek: Seek) -> Outcome<Option<Snapshot>> {
-        let (query, at) = match seek {
-            Seek::AtOrBefore(at) => (
-                "SELECT id, chain FROM frames WHERE target = ? AND at <= ? ORDER BY at DESC LIMIT 1",
-                at,
-            ),
-            Seek::AtOrAfter(at) => (
-                "SELECT id, chain FROM frames WHERE target = ? AND at >= ? ORDER BY at LIMIT 1",
-                at,
-            ),
-        };
-        let found = self
-            .0
-            .query_row(query, params![target, at.0], |row| {
-                Ok([row.get::<_, i64>(0)?, row.get(1)?])
-            })
-            .optional()?;
-        let Some(found) = found else { return Ok(None) };
-        let mut statement = self
-            .0
-            .prepare_cached("SELECT data FROM frames WHERE id <= ? AND chain = ? ORDER BY id")?;
-        let mut frames = statement.query_map(found, |row| row.get::<_, Vec<u8>>(0))?;
-        let Some(first) = frames.next() else {
-            return Ok(None);
-        };
-        let mut snapshot: Snapshot = unpack(&first?)?;
-        for frame in frames {
-            snapshot.apply(unpack(&frame?)?);
-        }
-        Ok(Some(snapshot))
-    }
-
     /// The targets that have been recorded.
     pub fn targets(&self) -> Outcome<Vec<Target>> {
-        let mut statement = self
-            .0
-            .prepare("SELECT DISTINCT target FROM records WHERE kind = 'span' ORDER BY target")?;
+        let mut statement = self.connection
+            .prepare("SELECT DISTINCT target FROM records WHERE kind IN ('span', 'sighting') ORDER BY target")?;
         let keys = statement
             .query_map([], |row| row.get::<_, String>(0))?
             .collect::<Result<Vec<_>, _>>()?;
@@ -275,7 +221,7 @@ impl Database {
 
     pub fn put<R: Record>(&self, target: &str, record: &R) -> Outcome<()> {
         let mut statement = self
-            .0
+            .connection
             .prepare_cached("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)")?;
         statement.execute(params![
             R::KIND,
@@ -287,19 +233,36 @@ impl Database {
         Ok(())
     }
 
-    /// The newest `limit` records, oldest first.
-    pub fn latest<R: Record>(&self, target: &str, limit: u32) -> Outcome<Vec<R>> {
-        let mut statement = self.0.prepare_cached(
-            "SELECT data FROM records WHERE kind = ? AND target = ? ORDER BY at DESC, id DESC LIMIT ?",
+    /// The newest `limit` records, oldest first; and the id and time of each that is damaged.
+    pub(super) fn sift<R: Record>(
+        &self,
+        target: &str,
+        limit: u32,
+    ) -> Outcome<(Vec<R>, Vec<(String, Time)>)> {
+        let mut statement = self.connection.prepare_cached(
+            "SELECT data, id, at FROM records WHERE kind = ? AND target = ? ORDER BY at DESC, id DESC LIMIT ?",
         )?;
-        let rows = statement.query_map(params![R::KIND, target, limit], |row| {
-            row.get::<_, String>(0)
-        })?;
-        let mut records = rows
-            .map(|json| Ok(serde_json::from_str(&json?)?))
-            .collect::<Outcome<Vec<R>>>()?;
+        let mut rows = statement.query(params![R::KIND, target, limit])?;
+        let (mut records, mut damaged) = (Vec::new(), Vec::new());
+        while let Some(row) = rows.next()? {
+            let json = row.get_ref(0)?.as_bytes().unwrap_or_default();
+            match serde_json::from_slice(json) {
+                Ok(record) => records.push(record),
+                Err(_) => {
+                    self.note_damage();
+                    damaged.push((
+                        row.get(1).unwrap_or_default(),
+                        Time(row.get(2).unwrap_or_default()),
+                    ));
+                }
+            }
+        }
         records.reverse();
-        Ok(records)
+        Ok((records, damaged))
+    }
+
+    fn latest<R: Record>(&self, target: &str, limit: u32) -> Outcome<Vec<R>> {
+        Ok(self.sift(target, limit)?.0)
     }
 
     pub fn all<R: Record>(&self, target: &str) -> Outcome<Vec<R>> {
@@ -345,27 +308,5 @@ impl Database {
                 80,
             ),
         })
-    }
-
-    pub fn bytes(&self) -> Outcome<i64> {
-        let size = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-        Ok(self.0.query_row(size, [], |row| row.get(0))?)
-    }
-
-    /// Drops whole chains, oldest first; and records only when no old chain is left to drop.
-    pub fn trim(&self, now: Time, retention: Retention) -> Outcome<()> {
-        let old_chains = "DELETE FROM frames WHERE chain IN (SELECT id FROM frames head WHERE id = chain AND at < ?1 AND (SELECT max(at) FROM frames WHERE chain = head.id) < ?1)";
-        self.0.execute(old_chains, [(now - retention.frames).0])?;
-        self.0.execute(
-            "DELETE FROM records WHERE at < ?",
-            [(now - retention.records).0],
-        )?;
-        let oldest_chain = "DELETE FROM frames WHERE chain = (SELECT min(chain) FROM frames) AND chain < (SELECT max(chain) FROM frames)";
-        let oldest_records = "DELETE FROM records WHERE (kind, target, id) IN (SELECT kind, target, id FROM records WHERE kind != 'span' ORDER BY at LIMIT 500)";
-        while self.bytes()? > retention.max_bytes
-            && (self.0.execute(oldest_chain, [])? > 0 || self.0.execute(oldest_records, [])? > 0)
-        {
-        }
-        Ok(())
     }
 }

@@ -1,16 +1,24 @@
 //! What outlives a run: snapshot files, and a SQLite file of changes, launches and waits.
 
+mod backlog;
 mod database;
+mod frames;
+mod recall;
 mod recorder;
 mod records;
 mod redact;
+mod retention;
 pub mod snapshot_file;
 #[cfg(test)]
 mod tests;
+mod writer;
 
-pub use database::{Database, FRAME_LIFE, HistoryError, Retention, Seek};
+pub use database::{Database, HistoryError};
+pub use frames::{FRAME_LIFE, Seek};
+pub use recall::{PastIncident, Period};
 pub use recorder::Recorder;
 #[cfg(any(test, feature = "bench"))]
-pub use recorder::Writer;
-pub use records::{Episode, Record, Registration, Run, Span, Spent};
+pub use recorder::Scribe;
+pub use records::{Episode, Record, Registration, Run, Sighting, Span, Spent};
 pub use redact::redact;
+pub use retention::Retention;

@@ -3,228 +3,146 @@
 use std::{
     collections::HashMap,
     path::PathBuf,
-    sync::{
-        Arc, Mutex, PoisonError,
-        mpsc::{SyncSender, sync_channel},
-    },
+    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
+    time::Duration,
 };
 
-use super::{
-    Database, Episode, HistoryError, Registration, Retention, Run, Span, database::FRAME_LIFE,
-};
+use super::{Episode, Retention, backlog::Backlog, writer::Writer};
 use crate::{explain::Remembered, model::*};
 
-const FRAME_EVERY: Secs = Secs(10);
-/// A seek replays at most this much.
-const CHAIN_LENGTH: Secs = Secs::minutes(30);
-
-struct Chain {
-    id: i64,
-    began: Time,
-    span: Span,
-    last: Snapshot,
-}
-
-pub struct Writer {
-    path: PathBuf,
-    retention: Retention,
-    database: Option<Database>,
-    chains: HashMap<String, Chain>,
-    /// What went wrong last, so that it is said once.
-    trouble: Option<String>,
-}
-
-impl Writer {
-    pub fn new(path: PathBuf, retention: Retention) -> Self {
-        Self {
-            path,
-            retention,
-            database: None,
-            chains: HashMap::new(),
-            trouble: None,
-        }
-    }
-
-    /// Returns a notice for the user if something new has gone wrong.
-    pub fn record(&mut self, snapshot: &Snapshot, episodes: &[Episode]) -> Option<String> {
-        let Err(error) = self.try_record(snapshot, episodes) else {
-            self.trouble = None;
-            return None;
-        };
-        self.database = None;
-        self.chains.clear();
-        let path = self.path.display();
-        let notice = match error
-            .is_corruption()
-            .then(|| Database::set_aside(&self.path, snapshot.taken_at))
-        {
-            Some(Ok(aside)) => format!(
-                "History was corrupt, and is kept as {}. A new one begins.",
-                aside.display()
-            ),
-            _ => format!("History is not being recorded in {path}: {error}."),
-        };
-        Some(notice.clone()).filter(|_| self.trouble.replace(notice.clone()) != Some(notice))
-    }
-
-    fn try_record(
-        &mut self,
-        snapshot: &Snapshot,
-        episodes: &[Episode],
-    ) -> Result<(), HistoryError> {
-        let (key, now) = (snapshot.target.key(), snapshot.taken_at);
-        let previous = self
-            .chains
-            .get(&key)
-            .filter(|chain| now >= chain.last.taken_at);
-        if previous.is_some_and(|chain| now - chain.last.taken_at < FRAME_EVERY)
-            && episodes.iter().all(|own| own.ending.is_none())
-        {
-            return Ok(());
-        }
-        let database = match &mut self.database {
-            Some(open) => open,
-            closed => closed.insert(Database::write(&self.path)?),
-        };
-        let continued = previous.filter(|chain| now - chain.began < CHAIN_LENGTH);
-        let unbroken = previous.filter(|chain| now - chain.span.until <= FRAME_LIFE);
-        let span = Span {
-            from: unbroken.map_or(now, |chain| chain.span.from),
-            until: now,
-        };
-        let id = database.atomically(|database| {
-            if continued.is_none() {
-                database.trim(now, self.retention)?;
-            }
-            store_records(database, &key, snapshot, previous.map(|chain| &chain.last))?;
-            episodes
-                .iter()
-                .try_for_each(|episode| database.put(&key, episode))?;
-            // While the tasks cannot be read, nothing is known of who waits.
-            if snapshot.is_whole(Kind::Tasks) && snapshot.is_whole(Kind::Services) {
-                database.put(&key, &span)?;
-            }
-            database.add_frame(snapshot, continued.map(|chain| (chain.id, &chain.last)))
-        })?;
-        let began = continued
-            .filter(|chain| chain.id == id)
-            .map_or(now, |chain| chain.began);
-        let span = if snapshot.is_whole(Kind::Tasks) && snapshot.is_whole(Kind::Services) {
-            span
-        } else {
-            Span::default()
-        };
-        self.chains.insert(
-            key,
-            Chain {
-                id,
-                began,
-                span,
-                last: snapshot.clone(),
-            },
-        );
-        Ok(())
-    }
-
-    #[cfg(test)]
-    pub fn database(&self) -> Option<&Database> {
-        self.database.as_ref()
-    }
-}
-
-fn store_records(
-    database: &Database,
-    key: &str,
-    snapshot: &Snapshot,
-    before: Option<&Snapshot>,
-) -> Result<(), HistoryError> {
-    for activity in snapshot
-        .activities
-        .values()
-        .filter(|own| before.and_then(|old| old.activities.get(&own.id)) != Some(own))
-    {
-        database.put(key, activity)?;
-    }
-    let is_new = |host: &&Host| {
-        before.is_none_or(|old| {
-            old.hosts.get(&host.id).is_none() || old.instance(&host.instance).is_none()
-        })
-    };
-    for registration in snapshot
-        .hosts
-        .values()
-        .filter(is_new)
-        .filter_map(|host| Registration::of(snapshot, host))
-    {
-        database.put(key, &registration)?;
-    }
-    let changed = snapshot.tasks.values().filter(|own| {
-        before
-            .and_then(|old| old.tasks.get(&own.id))
-            .is_none_or(|old| old.status != own.status)
-    });
-    changed
-        .filter_map(Run::of)
-        .try_for_each(|run| database.put(key, &run))
-}
+const RECALL_EVERY: Secs = Secs::minutes(10);
+/// So that many clusters share a transaction, and a failing disk is not hammered.
+const PAUSE: Duration = Duration::from_secs(1);
+/// At the end, for what is not yet written.
+const LAST_CHANCE: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-struct Learned {
-    remembered: HashMap<String, Remembered>,
-    notice: Option<String>,
+struct Desk {
+    backlog: Backlog,
+    remembered: HashMap<String, (Time, Remembered)>,
+    notices: Vec<String>,
+}
+
+/// The thread's half, which tests and benchmarks drive themselves.
+pub struct Scribe {
+    pub(super) writer: Writer,
+    desk: Arc<Mutex<Desk>>,
 }
 
 pub struct Recorder {
-    sender: SyncSender<(Snapshot, Vec<Episode>)>,
-    learned: Arc<Mutex<Learned>>,
+    desk: Arc<Mutex<Desk>>,
+    stop: mpsc::Sender<()>,
+    stopped: mpsc::Receiver<()>,
+}
+
+fn lock(desk: &Mutex<Desk>) -> MutexGuard<'_, Desk> {
+    desk.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Scribe {
+    pub fn new(path: PathBuf, retention: Retention) -> Self {
+        Self {
+            writer: Writer::new(path, retention),
+            desk: Arc::default(),
+        }
+    }
+
+    /// Writes one moment at once, with the local clock at `local_now`. Returns what the user would be told.
+    #[cfg(any(test, feature = "bench"))]
+    pub fn record_at(
+        &mut self,
+        snapshot: &Snapshot,
+        episodes: &[Episode],
+        local_now: Time,
+    ) -> Option<String> {
+        lock(&self.desk).backlog.add(snapshot, episodes.to_vec());
+        self.flush(local_now);
+        lock(&self.desk).notices.pop()
+    }
+
+    #[cfg(any(test, feature = "bench"))]
+    pub fn record(&mut self, snapshot: &Snapshot, episodes: &[Episode]) -> Option<String> {
+        self.record_at(snapshot, episodes, snapshot.taken_at)
+    }
+
+    fn flush(&mut self, local_now: Time) {
+        let batch = lock(&self.desk).backlog.take();
+        if batch.frames.is_empty() && batch.spans.is_empty() {
+            return;
+        }
+
+        if self.writer.write(&batch, local_now) {
+            for snapshot in &batch.frames {
+                self.recall(snapshot);
+            }
+        } else {
+            lock(&self.desk).backlog.put_back(batch);
+        }
+        lock(&self.desk).notices.append(&mut self.writer.notices);
+    }
+
+    fn recall(&self, snapshot: &Snapshot) {
+        let (key, now) = (snapshot.target.key(), snapshot.taken_at);
+        let is_fresh = |(at, _): &(Time, _)| now - *at <= RECALL_EVERY;
+        if lock(&self.desk).remembered.get(&key).is_some_and(is_fresh) {
+            return;
+        }
+        if let Some(Ok(remembered)) = self
+            .writer
+            .database
+            .as_ref()
+            .map(|database| database.remembered(&key))
+        {
+            lock(&self.desk).remembered.insert(key, (now, remembered));
+        }
+    }
 }
 
 impl Recorder {
     pub fn start(path: PathBuf, retention: Retention) -> Self {
-        let (sender, receiver) = sync_channel::<(Snapshot, Vec<Episode>)>(32);
-        let learned = Arc::new(Mutex::new(Learned::default()));
-        let shared = learned.clone();
+        let mut scribe = Scribe::new(path, retention);
+        let desk = scribe.desk.clone();
+        let (stop, stopping) = mpsc::channel();
+        let (tell_stopped, stopped) = mpsc::channel();
         std::thread::spawn(move || {
-            let (mut writer, mut recalled_at) = (Writer::new(path, retention), HashMap::new());
-            for (snapshot, episodes) in receiver {
-                let (notice, key) = (writer.record(&snapshot, &episodes), snapshot.target.key());
-                let due = recalled_at
-                    .get(&key)
-                    .is_none_or(|at| snapshot.taken_at - *at > Secs::minutes(10));
-                let remembered = writer
-                    .database
-                    .as_ref()
-                    .filter(|_| due)
-                    .and_then(|database| database.remembered(&key).ok());
-                let mut learned = shared.lock().unwrap_or_else(PoisonError::into_inner);
-                learned.notice = notice.or(learned.notice.take());
-                if let Some(remembered) = remembered {
-                    recalled_at.insert(key.clone(), snapshot.taken_at);
-                    learned.remembered.insert(key, remembered);
+            let local_now = || Time(jiff::Timestamp::now().as_second());
+            while stopping.recv_timeout(PAUSE) == Err(mpsc::RecvTimeoutError::Timeout) {
+                if lock(&scribe.desk).backlog.has_frames() {
+                    scribe.flush(local_now());
                 }
             }
+            scribe.flush(local_now());
+            tell_stopped.send(())
         });
-        Self { sender, learned }
+        Self {
+            desk,
+            stop,
+            stopped,
+        }
     }
 
-    /// Never waits: if the disk is that far behind, the moment is skipped.
+    /// Never waits for the disk.
     pub fn record(&self, snapshot: &Snapshot, episodes: Vec<Episode>) {
-        let _ = self.sender.try_send((snapshot.clone(), episodes));
-    }
-
-    fn learned(&self) -> std::sync::MutexGuard<'_, Learned> {
-        self.learned.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.desk).backlog.add(snapshot, episodes);
     }
 
     pub fn remembered(&self, target: &Target) -> Remembered {
-        self.learned()
-            .remembered
-            .get(&target.key())
-            .cloned()
+        let desk = lock(&self.desk);
+        let known = desk.remembered.get(&target.key());
+        known
+            .map(|(_, remembered)| remembered.clone())
             .unwrap_or_default()
     }
 
-    pub fn take_notice(&self) -> Option<String> {
-        self.learned().notice.take()
+    pub fn take_notices(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.desk).notices)
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        if self.stop.send(()).is_ok() {
+            let _ = self.stopped.recv_timeout(LAST_CHANCE);
+        }
     }
 }

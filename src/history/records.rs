@@ -1,5 +1,7 @@
 //! The small records that are kept for longer than the frames.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::model::*;
@@ -13,15 +15,15 @@ pub trait Record: Serialize + DeserializeOwned {
 }
 
 macro_rules! records {
-    ($($type:ty = $kind:literal, |$own:ident| $id:expr, $at:expr;)*) => {$(
+    ($($type:ty = $kind:literal, |$record:ident| $id:expr, $at:expr;)*) => {$(
         impl Record for $type {
             const KIND: &'static str = $kind;
             fn id(&self) -> String {
-                let $own = self;
+                let $record = self;
                 $id.to_string()
             }
             fn at(&self) -> Time {
-                let $own = self;
+                let $record = self;
                 $at
             }
         }
@@ -29,12 +31,13 @@ macro_rules! records {
 }
 
 records! {
-    Activity = "activity", |own| own.id, own.at;
-    Registration = "registration", |own| own.instance, own.registered_at;
-    Run = "run", |own| own.task, own.stopped_at.unwrap_or(own.created_at);
-    Episode = "episode", |own| format!("{}@{}", own.workload, own.began), own.until;
-    Span = "span", |own| own.from, own.until;
-    crate::plan::Trial = "trial", |own| own.id, own.recorded_at;
+    Activity = "activity", |record| record.id, record.at;
+    Registration = "registration", |record| record.instance, record.registered_at;
+    Run = "run", |record| record.task, record.stopped_at.unwrap_or(record.created_at);
+    Episode = "episode", |record| record.key(), record.until;
+    Sighting = "sighting", |record| record.profile.as_deref().unwrap_or_default(), record.at;
+    Span = "span", |record| record.from, record.until;
+    crate::plan::Trial = "trial", |record| record.id, record.recorded_at;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -114,6 +117,36 @@ pub struct Episode {
     pub phases: Vec<Spent>,
     pub changed: Vec<Text>,
     pub ending: Option<Text>,
+    /// When its recorder first saw it. A recorder that starts later keeps a part of its own.
+    pub seen_from: Option<Time>,
+    /// The key of the first incident that it was part of, or else of its first cause.
+    pub incident: Text,
+    pub needed_person: bool,
+    /// For a service: the fewest tasks that served, and how many it wanted then.
+    pub fewest_serving: Option<u32>,
+    pub desired: Option<u32>,
+    pub definitions: BTreeSet<DefinitionId>,
+    pub tasks: BTreeSet<TaskId>,
+}
+
+impl Episode {
+    fn key(&self) -> String {
+        let part = self.seen_from.map_or(String::new(), |at| format!(" {at}"));
+        format!("{}@{}{part}", self.workload, self.began)
+    }
+
+    /// When the episode with this id began, for one whose data cannot be read.
+    pub(super) fn began_by_id(id: &str) -> Option<Time> {
+        let stamp = id.rsplit('@').next()?.split(' ').next()?;
+        Some(Time(stamp.parse::<jiff::Timestamp>().ok()?.as_second()))
+    }
+}
+
+/// When a target was last read with a profile, or with none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sighting {
+    pub profile: Option<Text>,
+    pub at: Time,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -123,7 +156,7 @@ pub struct Spent {
     pub done: bool,
 }
 
-/// A stretch of unbroken recording.
+/// A stretch in which every wait would have been seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Span {
     pub from: Time,

@@ -35,6 +35,16 @@ impl Target {
         }
     }
 
+    pub fn cluster_arn(&self) -> String {
+        format!(
+            "arn:{}:ecs:{}:{}:cluster/{}",
+            self.partition(),
+            self.region,
+            self.account,
+            self.cluster
+        )
+    }
+
     pub fn task_arn(&self, task: &TaskId) -> String {
         format!(
             "arn:{}:ecs:{}:{}:task/{}/{task}",
@@ -69,6 +79,26 @@ impl Snapshot {
             | Hides::Causes
             | Hides::Detail => false,
         }
+    }
+
+    /// Whether tasks and services were read, and no read has failed that could hide a wait.
+    pub fn shows_every_wait(&self) -> bool {
+        let hides = |kind: &Kind| {
+            let error = self.source(*kind).status().error.as_ref();
+            error.is_some_and(|error| self.gap_hides_waits(*kind, error.fault))
+        };
+        self.is_whole(Kind::Tasks) && self.is_whole(Kind::Services) && !Kind::ALL.iter().any(hides)
+    }
+
+    /// Stands in for a cluster of which nothing is known, so that it shows as a gap.
+    pub fn unread(target: Target, at: Time, error: ReadError) -> Self {
+        let mut snapshot = Self {
+            target,
+            taken_at: at,
+            ..Self::default()
+        };
+        snapshot.tasks.status.error = Some(error);
+        snapshot
     }
 
     fn gap_hides_reclaim(&self, kind: Kind) -> bool {

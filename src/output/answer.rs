@@ -163,6 +163,8 @@ pub fn warning(warning: &Warning) -> Page {
 pub fn gap(gap: &Gap) -> String {
     let text = match gap.fault {
         Fault::Credentials => return gap.error.to_string(),
+        // A file lacks the cluster, and no call to AWS failed.
+        Fault::NotFound if !gap.call.contains(':') => gap.error.to_string(),
         Fault::Denied => format!("{} is denied: the role needs that IAM action.", gap.call),
         _ => format!("{} failed: {}", gap.call, gap.error),
     };

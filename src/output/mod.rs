@@ -1,10 +1,10 @@
 //! Shows a `View` as text, Markdown or JSON. It decides nothing.
 
 pub mod answer;
-pub mod incident;
 pub mod json;
 pub mod metrics;
 mod page;
+pub mod period;
 pub mod planning;
 pub mod shell;
 pub mod stock;

@@ -10,7 +10,7 @@ use crate::{
     demo::Drill,
     engine::{Tracker, Update, View, ViewOptions},
     explain::tests::kit::*,
-    history::{Retention, Writer},
+    history::{Retention, Scribe},
     model::*,
 };
 
@@ -272,7 +272,7 @@ fn the_wall_does_not_flicker_and_keeps_a_resolved_wait_for_ten_minutes() {
 fn time_travel_shows_the_past_unmistakably_and_one_key_comes_back() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("history.sqlite");
-    Writer::new(path.clone(), Retention::default()).record(
+    Scribe::new(path.clone(), Retention::default()).record(
         &Snapshot {
             taken_at: NOW - minutes(5),
             ..full(1, 1, 1).observe()

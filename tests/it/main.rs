@@ -7,6 +7,7 @@ mod commands;
 mod console;
 mod endpoint;
 mod faults;
+mod history;
 mod layers;
 mod metrics;
 mod probe;

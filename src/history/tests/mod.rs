@@ -1,3 +1,5 @@
+mod trouble;
+
 use std::{io::Write, path::Path};
 
 use proptest::prelude::*;
@@ -35,7 +37,7 @@ fn moments(count: usize) -> Vec<Snapshot> {
 }
 
 fn record(path: &Path, retention: Retention, moments: &[Snapshot]) -> Vec<String> {
-    let mut writer = Writer::new(path.to_owned(), retention);
+    let mut writer = Scribe::new(path.to_owned(), retention);
     moments
         .iter()
         .filter_map(|snapshot| writer.record(snapshot, &[]))
@@ -145,7 +147,7 @@ fn a_newer_or_foreign_file_is_left_untouched() {
         let (_folder, path) = scratch();
         Database::write(&path)
             .unwrap()
-            .0
+            .connection
             .execute_batch(change)
             .unwrap();
         let before = std::fs::read(&path).unwrap();
@@ -170,12 +172,14 @@ fn a_folder_that_cannot_be_written_is_reported_once() {
 #[test]
 fn a_full_disk_loses_nothing_that_was_written_and_recording_resumes() {
     let ((_folder, path), moments) = (scratch(), moments(60));
-    let mut writer = Writer::new(path.clone(), Retention::default());
+    let mut writer = Scribe::new(path.clone(), Retention::default());
     writer.record(&moments[0], &[]);
     writer
-        .database()
+        .writer
+        .database
+        .as_ref()
         .unwrap()
-        .0
+        .connection
         .execute_batch("PRAGMA max_page_count = 1")
         .unwrap();
     let notices: Vec<_> = moments[1..]
@@ -201,7 +205,7 @@ fn endless_writer() {
         return;
     };
     let (mut writer, mut simulation) = (
-        Writer::new(path.into(), Retention::default()),
+        Scribe::new(path.into(), Retention::default()),
         Drill::StockOut.start(NOW),
     );
     for _ in 0..100_000 {
@@ -241,7 +245,7 @@ fn a_kill_in_the_middle_of_a_write_loses_nothing() {
         assert_eq!(
             Database::write(&path)
                 .unwrap()
-                .0
+                .connection
                 .query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0))
                 .unwrap(),
             "ok"
