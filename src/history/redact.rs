@@ -1,6 +1,6 @@
-//! Replaces account ids and the names that people chose, the same way wherever they appear.
+//! Masks secrets, and replaces account ids and chosen names the same way wherever they appear.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeSet, HashMap};
 
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
@@ -68,51 +68,122 @@ const COMMON: &[&str] = &[
     "FARGATE_SPOT",
 ];
 
+const ACCOUNT_DIGITS: usize = 12;
+
 struct Redactor {
-    /// Longest first.
-    aliases: Vec<(String, String)>,
-    accounts: BTreeMap<String, String>,
-    account: Regex,
+    aliases: HashMap<String, String>,
+    /// Of the names that have an alias.
+    lengths: BTreeSet<usize>,
+    accounts: HashMap<String, String>,
+    /// Most texts are repeated, in each task or host.
+    done: HashMap<String, String>,
+    number: Regex,
     principal: Regex,
 }
 
 impl Redactor {
+    fn new(snapshots: &[Snapshot]) -> anyhow::Result<Self> {
+        let mut aliases = HashMap::new();
+        for (kind, name) in snapshots
+            .iter()
+            .flat_map(|snapshot| snapshot.chosen_names().0)
+        {
+            if !name.is_empty() && !COMMON.contains(&name.as_str()) && name.parse::<u32>().is_err()
+            {
+                let serial = aliases.len() + 1;
+                aliases
+                    .entry(name)
+                    .or_insert_with(|| format!("{kind}{serial}"));
+            }
+        }
+        Ok(Self {
+            lengths: aliases.keys().map(String::len).collect(),
+            aliases,
+            accounts: HashMap::new(),
+            done: HashMap::new(),
+            number: Regex::new(
+                r"(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-|%[0-9A-Fa-f]{2})?[0-9A-Za-z]+",
+            )?,
+            principal: Regex::new(r"(arn:aws[\w-]*:(?:iam|sts)::\d+:)\S+")?,
+        })
+    }
+
+    /// The length and the alias of the longest whole name that a text starts with.
+    fn name_at(&self, text: &str) -> Option<(usize, &str)> {
+        self.lengths.range(..=text.len()).rev().find_map(|length| {
+            let (name, after) = text.split_at_checked(*length)?;
+            if after.starts_with(char::is_alphanumeric) {
+                return None;
+            }
+            Some((*length, self.aliases.get(name)?.as_str()))
+        })
+    }
+
+    fn replace_names(&self, text: &str) -> String {
+        let mut replaced = String::new();
+        let mut rest = text;
+        let mut is_at_word = true;
+        while let Some(next) = rest.chars().next() {
+            if is_at_word && let Some((length, alias)) = self.name_at(rest) {
+                replaced += alias;
+                rest = &rest[length..];
+                is_at_word = false;
+            } else {
+                replaced.push(next);
+                rest = &rest[next.len_utf8()..];
+                is_at_word = !next.is_alphanumeric() && next != '.';
+            }
+        }
+        replaced
+    }
+
+    /// Twelve digits are an account's id, unless they end a UUID.
+    fn replace_accounts(&mut self, text: &str) -> String {
+        let alias = |found: &Captures| {
+            let word = &found[0];
+            let escape = if word.starts_with('%') {
+                word.get(..3)
+            } else {
+                None
+            };
+            let (escape, digits) = word.split_at(escape.map_or(0, str::len));
+            if digits.len() != ACCOUNT_DIGITS || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+                return word.to_owned();
+            }
+            let serial = self.accounts.len() + 1;
+            let alias = self
+                .accounts
+                .entry(digits.to_owned())
+                .or_insert_with(|| format!("{serial:012}"));
+            format!("{escape}{alias}")
+        };
+        self.number.replace_all(text, alias).into_owned()
+    }
+
     fn text(&mut self, text: &str) -> String {
-        if text.starts_with("ecs.") || text.starts_with("com.amazonaws.") {
+        let is_attribute = text.starts_with("ecs.") || text.starts_with("com.amazonaws.");
+        if is_attribute && !text.contains(' ') {
             return text.to_owned();
         }
-        let (mut out, mut rest, mut boundary) = (String::new(), text, true);
-        while let Some(next) = rest.chars().next() {
-            let whole = |(name, _): &&(String, String)| {
-                rest.strip_prefix(name.as_str())
-                    .is_some_and(|after| !after.starts_with(char::is_alphanumeric))
-            };
-            let (taken, put) = self
-                .aliases
-                .iter()
-                .filter(|_| boundary)
-                .find(whole)
-                .map_or((next.len_utf8(), None), |(name, alias)| {
-                    (name.len(), Some(alias))
-                });
-            out += put.map_or(&rest[..taken], |alias| alias);
-            (rest, boundary) = (
-                &rest[taken..],
-                put.is_none() && !next.is_alphanumeric() && next != '.',
-            );
+        if let Some(redacted) = self.done.get(text) {
+            return redacted.clone();
         }
-        let out = self.principal.replace_all(&out, "${1}principal");
-        let alias = |found: &Captures| {
-            let serial = self.accounts.len() + 1;
-            format!(
-                "{}{}",
-                &found[1],
-                self.accounts
-                    .entry(found[2].to_owned())
-                    .or_insert_with(|| format!("{serial:012}"))
-            )
+
+        // An id is one word, and there are too many to search each.
+        let is_prose = text.contains([' ', '=', '?', '@']);
+        let masked = if is_prose {
+            mask_secrets(text)
+        } else {
+            text.to_owned()
         };
-        self.account.replace_all(&out, alias).into_owned()
+        let named = self.replace_names(&masked);
+        let named = self
+            .principal
+            .replace_all(&named, "${1}principal")
+            .into_owned();
+        let redacted = self.replace_accounts(&named);
+        self.done.insert(text.to_owned(), redacted.clone());
+        redacted
     }
 
     fn walk(&mut self, value: &mut Value, keys_are_data: bool) {
@@ -133,32 +204,7 @@ impl Redactor {
 }
 
 pub fn redact(snapshots: &[Snapshot]) -> anyhow::Result<Vec<Snapshot>> {
-    let mut aliases = BTreeMap::new();
-    for (kind, name) in snapshots
-        .iter()
-        .flat_map(|snapshot| snapshot.chosen_names().0)
-        .filter(|(_, name)| {
-            !name.is_empty() && !COMMON.contains(&name.as_str()) && name.parse::<u32>().is_err()
-        })
-    {
-        let serial = aliases.len() + 1;
-        aliases
-            .entry(name)
-            .or_insert_with(|| format!("{kind}{serial}"));
-    }
-    let mut aliases: Vec<_> = aliases.into_iter().collect();
-    aliases.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
-    let (account, principal) = (
-        Regex::new(r"(^|[^\w-])(\d{12})\b")?,
-        Regex::new(r"(arn:aws[\w-]*:(?:iam|sts)::\d+:)\S+")?,
-    );
     let mut value = serde_json::to_value(snapshots)?;
-    Redactor {
-        aliases,
-        accounts: BTreeMap::new(),
-        account,
-        principal,
-    }
-    .walk(&mut value, false);
+    Redactor::new(snapshots)?.walk(&mut value, false);
     Ok(serde_json::from_value(value)?)
 }

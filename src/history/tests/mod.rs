@@ -283,14 +283,44 @@ fn a_snapshot_file_gives_the_same_answers_redacted_or_not() {
 }
 
 #[test]
+fn redaction_reaches_into_the_messages_of_aws() {
+    let message = "ecs.amazonaws.com could not get https://assets-210987654321-eu.s3.amazonaws.com/l?X-Amz-Signature=f00d \
+        for arn%3Aaws%3Aiam%3A%3A210987654321 with TOKEN=hunter2 (request 0a1b2c3d-0000-4000-8000-111122223333)";
+    let mut snapshot = moments(1).remove(0);
+    let error = ReadError {
+        call: "ecs:ListTasks".into(),
+        fault: Fault::Failed,
+        message: message.into(),
+    };
+    snapshot.tasks.status.error = Some(error);
+
+    let redacted = redact(&[snapshot]).unwrap().remove(0);
+    assert_eq!(
+        redacted.tasks.status.error.unwrap().message,
+        "ecs.amazonaws.com could not get https://assets-000000000002-eu.s3.amazonaws.com/l?*** \
+        for arn%3Aaws%3Aiam%3A%3A000000000002 with TOKEN=*** (request 0a1b2c3d-0000-4000-8000-111122223333)"
+    );
+}
+
+#[test]
 fn a_bad_snapshot_file_gets_a_clear_refusal() {
     let whole = snapshot_file::encode(&moments(1)).unwrap();
     let mut mebibyte = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     mebibyte.write_all(&vec![b' '; 1 << 20]).unwrap();
     let bomb = mebibyte.finish().unwrap().repeat(257);
     let newer = br#"{"format": "ecswhy-snapshot", "version": 2, "snapshots": 7}"#;
+    let holding = |entries: String| {
+        format!(r#"{{"format": "ecswhy-snapshot", "version": 1, "snapshots": [{entries}{{}}]}}"#)
+    };
+    let clusters = holding("{},".repeat(10_000));
+    let tasks = holding(format!(
+        r#"{{"tasks": {{"rows": {{{}"b": {{}}}}}}}},"#,
+        r#""a": { },"#.repeat(500_000)
+    ));
     for (bytes, words) in [
         (&whole[..whole.len() / 2], "cut short"),
+        (clusters.as_bytes(), "over 10000 clusters"),
+        (tasks.as_bytes(), "entries are empty"),
         (b"{}", "not an ecswhy snapshot"),
         (b"", "not an ecswhy"),
         (newer, "newer"),
