@@ -12,6 +12,8 @@ pub fn now() -> Time {
     Time(jiff::Timestamp::now().as_second())
 }
 
+pub fn allow_helpers_to_run() {}
+
 pub struct Shared;
 
 impl Shared {

@@ -8,7 +8,6 @@ pub struct Access {
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
-
 pub enum SetupError {
     #[cfg(not(feature = "aws"))]
     #[error(
@@ -31,14 +30,33 @@ pub enum SetupError {
     NeedsMfa(String),
     #[error("AWS credentials could not be loaded: {cause}. {remedy}")]
     Unusable { cause: String, remedy: String },
+    #[error(
+        "The CA bundle {path} cannot be used: {cause}. Point AWS_CA_BUNDLE, or the profile's ca_bundle, at a file of PEM certificates."
+    )]
+    BadBundle { path: String, cause: String },
+}
+
+/// An empty variable is an unset one.
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 impl Access {
-    /// The profile that the credentials come from, if a flag or the environment names it.
-    pub fn named_profile(&self) -> Option<String> {
-        let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    /// The profile whose settings apply, if a flag or the environment names it.
+    pub fn chosen_profile(&self) -> Option<String> {
         self.profile
             .clone()
-            .or_else(|| set("AWS_PROFILE").filter(|_| set("AWS_ACCESS_KEY_ID").is_none()))
+            .or_else(|| variable("AWS_PROFILE"))
+            .or_else(|| variable("AWS_DEFAULT_PROFILE"))
+    }
+
+    /// As in the AWS CLI, they beat a profile that the environment names, but not `--profile`.
+    pub fn uses_exported_keys(&self) -> bool {
+        self.profile.is_none() && variable("AWS_ACCESS_KEY_ID").is_some()
+    }
+
+    /// The profile that the credentials come from, if a flag or the environment names it.
+    pub fn named_profile(&self) -> Option<String> {
+        self.chosen_profile().filter(|_| !self.uses_exported_keys())
     }
 }

@@ -105,7 +105,7 @@ impl Api {
     }
 
     pub fn region(&self) -> Region {
-        self.connection.session.borrow().region.as_str().into()
+        self.connection.session.borrow().region.clone()
     }
 
     pub fn account(&self) -> Option<&AccountId> {

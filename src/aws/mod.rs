@@ -19,6 +19,8 @@ mod clock;
 #[cfg(feature = "aws")]
 mod convert;
 #[cfg(feature = "aws")]
+mod credentials;
+#[cfg(feature = "aws")]
 mod job;
 #[cfg(feature = "aws")]
 mod pace;
@@ -35,6 +37,8 @@ mod sources;
 #[cfg(feature = "aws")]
 mod store;
 #[cfg(feature = "aws")]
+mod trust;
+#[cfg(feature = "aws")]
 mod wants;
 
 #[cfg(feature = "aws")]
@@ -43,6 +47,7 @@ use session::Session;
 pub use {
     api::{Api, Shared},
     clock::now,
+    credentials::allow_helpers_to_run,
     read::{
         autoscaling::activity_pages, cluster::cluster_names, prices::price, tasks::fetch_definition,
     },

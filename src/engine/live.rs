@@ -9,11 +9,14 @@ use std::{
 };
 
 use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, sleep_until},
+};
 
 use super::{
-    Engine, Live, Reading, Selection, Slot, TargetError, Tracker, Update, View, episodes::Episodes,
-    now,
+    Controls, Engine, Live, Reading, Selection, Slot, TargetError, Tracker, Update, View,
+    episodes::Episodes, now,
 };
 use crate::{
     aws::{self, Api, Plan, Shared},
@@ -49,7 +52,19 @@ pub async fn run<F: Fn(Update)>(engine: &Engine<F>, feed: Live) {
         followers: RefCell::default(),
     };
     let selections = feed.selections.iter().enumerate();
-    join_all(selections.map(|(index, selection)| following.selection(index, selection))).await;
+    let all = join_all(selections.map(|(index, selection)| following.selection(index, selection)));
+    tokio::select! {
+        _ = all => {}
+        () = wake_helpers_at_each_refresh(engine.controls.clone()) => {}
+    }
+}
+
+async fn wake_helpers_at_each_refresh(mut controls: watch::Receiver<Controls>) {
+    let mut heard = controls.borrow().refreshes;
+    while let Ok(asked) = controls.wait_for(|asked| asked.refreshes != heard).await {
+        heard = asked.refreshes;
+        aws::allow_helpers_to_run();
+    }
 }
 
 /// However large the cluster, deriving views takes a small share of the thread.

@@ -12,6 +12,7 @@ mod message;
 mod mixed;
 mod names;
 mod need;
+mod partition;
 mod quantity;
 mod rollout;
 mod secrets;

@@ -27,18 +27,10 @@ impl Target {
         format!("{}/{}/{}", self.account, self.region, self.cluster)
     }
 
-    pub fn partition(&self) -> &'static str {
-        match &*self.region {
-            region if region.starts_with("cn-") => "aws-cn",
-            region if region.starts_with("us-gov-") => "aws-us-gov",
-            _ => "aws",
-        }
-    }
-
     pub fn cluster_arn(&self) -> String {
         format!(
             "arn:{}:ecs:{}:{}:cluster/{}",
-            self.partition(),
+            self.region.partition().name,
             self.region,
             self.account,
             self.cluster
@@ -48,7 +40,7 @@ impl Target {
     pub fn task_arn(&self, task: &TaskId) -> String {
         format!(
             "arn:{}:ecs:{}:{}:task/{}/{task}",
-            self.partition(),
+            self.region.partition().name,
             self.region,
             self.account,
             self.cluster

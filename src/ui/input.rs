@@ -201,7 +201,10 @@ impl App {
                     &format!("command {} of {}", next + 1, commands.len()),
                 );
             }
-            Action::Link => self.copy(self.item().map(pages::link), "a link to the AWS console"),
+            Action::Link => self.copy(
+                self.item().and_then(pages::link),
+                "a link to the AWS console",
+            ),
             Action::Stock => self.toggle(Layer::Stock),
             Action::Plain => self.toggle(Layer::Plain),
             Action::Help => self.toggle(Layer::Help),

@@ -70,15 +70,11 @@ pub fn titled(item: &Item, now: Time, zone: &TimeZone) -> Page {
     titled
 }
 
-pub fn link(item: &Item) -> String {
+pub fn link(item: &Item) -> Option<String> {
     let Target {
         region, cluster, ..
     } = &item.view.snapshot.target;
-    let domain = match item.view.snapshot.target.partition() {
-        "aws-cn" => "amazonaws.cn",
-        "aws-us-gov" => "amazonaws-us-gov.com",
-        _ => "aws.amazon.com",
-    };
+    let console = region.partition().console?;
     let encode = |text: &str| -> String {
         text.bytes()
             .map(|byte| {
@@ -110,7 +106,7 @@ pub fn link(item: &Item) -> String {
         }
         _ => in_ecs("services"),
     };
-    format!("https://console.{domain}/{path}")
+    Some(format!("https://{console}/{path}"))
 }
 
 fn task_table<'a>(page: &mut Page, snapshot: &Snapshot, tasks: impl Iterator<Item = &'a Task>) {

@@ -32,7 +32,7 @@ const LAYERS: &[(&str, &str, &[&[&str]])] = &[
     ("survey", "model fit explain history plan", PURE),
     ("stock", "model fit explain history plan", PURE),
     ("demo", "model fit", PURE),
-    ("aws", "model files", &[TERMINAL]),
+    ("aws", "model children files", &[TERMINAL]),
     ("history", "model explain files plan", &[SDK, TERMINAL]),
     (
         "engine",

@@ -5,6 +5,7 @@
 mod alerts;
 mod commands;
 mod console;
+mod credentials;
 mod endpoint;
 mod faults;
 mod history;

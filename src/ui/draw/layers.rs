@@ -76,7 +76,8 @@ pub fn details(canvas: &mut Canvas, area: Rect) {
 pub fn plain(canvas: &mut Canvas, area: Rect) {
     let app = canvas.app;
     let mut page = app.page_to_copy().unwrap_or_default();
-    page.gap().add_all(Role::Plain, app.item().map(pages::link));
+    page.gap()
+        .add_all(Role::Plain, app.item().and_then(pages::link));
     for row in std::mem::take(&mut page.0) {
         if row.role == Role::Undo {
             page.add(Role::Aside, "# To undo:");

@@ -6,8 +6,8 @@ mod wire;
 
 use std::{
     collections::HashMap,
-    io::{BufReader, Write},
-    net::{TcpListener, TcpStream},
+    io::{BufReader, Read, Write},
+    net::TcpListener,
     process::Command,
     sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
@@ -38,6 +38,8 @@ pub struct State {
     /// Requests signed with this key are refused as expired.
     pub expired_key: Option<&'static str>,
     pub calls: Vec<(Instant, String, Value)>,
+    /// The access key and the region of the latest signature.
+    pub signed_with: (String, String),
 }
 
 pub struct Endpoint {
@@ -48,19 +50,30 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn start(account: Account) -> Self {
+        Self::listen(account, None)
+    }
+
+    pub fn listen(account: Account, tls: Option<Arc<rustls::ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (url, state) = (
-            format!("http://{}", listener.local_addr().unwrap()),
-            Arc::new(Mutex::new(State {
-                account,
-                ..State::default()
-            })),
-        );
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}", listener.local_addr().unwrap());
+        let state = Arc::new(Mutex::new(State {
+            account,
+            ..State::default()
+        }));
+
         let shared = state.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let state = shared.clone();
-                std::thread::spawn(move || serve(stream, &state));
+                let (state, tls) = (shared.clone(), tls.clone());
+                let _ = stream.set_nodelay(true);
+                std::thread::spawn(move || match tls {
+                    Some(config) => {
+                        let connection = rustls::ServerConnection::new(config).unwrap();
+                        serve(rustls::StreamOwned::new(connection, stream), &state)
+                    }
+                    None => serve(stream, &state),
+                });
             }
         });
         Self {
@@ -114,15 +127,15 @@ impl Endpoint {
     }
 }
 
-fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
-    stream.set_nodelay(true).ok()?;
-    let mut reader = BufReader::new(stream.try_clone().ok()?);
+fn serve(stream: impl Read + Write, state: &Mutex<State>) -> Option<()> {
+    let mut reader = BufReader::new(stream);
     loop {
         let (request, began) = (Request::read(&mut reader)?, Instant::now());
         let mut state = state.lock().unwrap();
         state
             .calls
             .push((began, request.call.clone(), request.input.clone()));
+        state.signed_with = (request.key.clone(), request.region.clone());
         let expired = state
             .expired_key
             .filter(|key| request.key == *key)
@@ -168,6 +181,9 @@ fn serve(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
             "HTTP/1.1 {status} -\r\nDate: {date}\r\n{protocol}Content-Length: {}\r\n\r\n",
             body.len()
         );
-        stream.write_all(&[head.as_bytes(), &body].concat()).ok()?;
+        reader
+            .get_mut()
+            .write_all(&[head.as_bytes(), &body].concat())
+            .ok()?;
     }
 }
