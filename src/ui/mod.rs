@@ -25,7 +25,10 @@ pub use keys::{Action, Keymap, Keys};
 #[cfg(any(test, feature = "bench"))]
 pub use look::Depth;
 pub use look::Look;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGTSTP};
+use signal_hook::{
+    consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP},
+    iterator::Signals,
+};
 use terminal::Screen;
 
 use crate::{
@@ -44,20 +47,17 @@ enum Message {
 }
 
 fn listen(sender: mpsc::SyncSender<Message>) -> std::io::Result<()> {
-    let (mut signals, to_loop) = (
-        signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM, SIGTSTP])?,
-        sender.clone(),
-    );
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
+    let to_loop = sender.clone();
     std::thread::spawn(move || {
-        signals.forever().try_for_each(|signal| {
-            to_loop
-                .send(Message::Signal(if signal == SIGTSTP {
-                    Effect::Suspend
-                } else {
-                    Effect::Quit
-                }))
-                .ok()
-        })
+        for signal in signals.forever() {
+            if signal == SIGTSTP {
+                let _ = to_loop.try_send(Message::Signal(Effect::Suspend));
+                continue;
+            }
+            let _ = to_loop.try_send(Message::Signal(Effect::Quit));
+            terminal::exit_if_frozen();
+        }
     });
     std::thread::spawn(move || {
         while crossterm::event::read()

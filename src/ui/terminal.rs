@@ -1,13 +1,19 @@
 //! Takes the terminal over, and always gives it back.
 
-use std::io::{self, Stdout, Write, stdout};
+use std::{
+    io::{self, Stdout, Write, stdout},
+    time::Duration,
+};
 
 use crossterm::{
     clipboard::CopyToClipboard,
     cursor::Show,
     event::{DisableMouseCapture, EnableMouseCapture},
     execute,
-    terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
+    terminal::{
+        EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+        is_raw_mode_enabled,
+    },
 };
 use ratatui::{Frame, Terminal, backend::CrosstermBackend};
 
@@ -21,6 +27,21 @@ fn restore() {
     // The terminal may be gone, and then there is nothing to restore.
     let _ = execute!(stdout(), DisableMouseCapture, LeaveAlternateScreen, Show);
     let _ = disable_raw_mode();
+}
+
+/// Call it once the loop has been told to quit. A terminal that takes no output holds the loop in
+/// a write for ever, and then only its modes can be put back.
+pub fn exit_if_frozen() {
+    const FROZEN_AFTER: Duration = Duration::from_secs(1);
+
+    std::thread::sleep(FROZEN_AFTER);
+    if is_raw_mode_enabled().unwrap_or(true) {
+        // The terminal may be only slow. If it is frozen, this thread hangs too.
+        std::thread::spawn(restore);
+        std::thread::sleep(FROZEN_AFTER / 4);
+        let _ = disable_raw_mode();
+        signal_hook::low_level::exit(0);
+    }
 }
 
 /// A panic on any thread ends the program, with its message on a sound terminal.

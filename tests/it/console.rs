@@ -9,7 +9,7 @@ use crate::{
 #[test]
 fn the_terminal_is_given_back_however_the_console_ends() {
     let endpoint = Endpoint::small();
-    for end in ["q", "\x03", "TERM", "HUP"] {
+    for end in ["q", "\x03", "TERM", "HUP", "QUIT"] {
         let mut console = Console::open(&endpoint, "demo", &["AWS_ACCESS_KEY_ID", "AWS_REGION"]);
         assert!(!console.shows("Why is llm waiting?").is_restored());
         match end.len() {
@@ -22,6 +22,27 @@ fn the_terminal_is_given_back_however_the_console_ends() {
         );
     }
     assert_eq!(endpoint.calls(), [""; 0]);
+}
+
+#[test]
+fn a_frozen_terminal_still_obeys_sigterm() {
+    let endpoint = Endpoint::small();
+    let mut console = Console::open(&endpoint, "demo", &[]);
+    let _frozen = console.shows("Why is llm waiting?").freeze();
+
+    signal("TERM", console.child.process_id().unwrap());
+    assert!(eventually(|| console.child.try_wait().unwrap().is_some()));
+    assert!(console.has_cooked_lines());
+}
+
+#[test]
+fn a_file_that_outgrows_its_limit_does_not_end_the_console() {
+    let endpoint = Endpoint::small();
+    let mut console = Console::open(&endpoint, "demo", &[]);
+    console.shows("Why is llm waiting?");
+
+    signal("XFSZ", console.child.process_id().unwrap());
+    console.press("2").shows("HELD BY");
 }
 
 #[test]

@@ -7,6 +7,10 @@ use std::{
 };
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use rustix::{
+    fs::{Mode, OFlags},
+    termios::{Action, tcflow},
+};
 
 use crate::endpoint::Endpoint;
 
@@ -67,6 +71,32 @@ impl Console {
         }
     }
 
+    /// Takes no more output while the guard lives, as a dead SSH session does.
+    pub fn freeze(&self) -> impl Drop + use<> {
+        struct Frozen(std::fs::File);
+        impl Drop for Frozen {
+            fn drop(&mut self) {
+                let _ = tcflow(&self.0, Action::OOn);
+            }
+        }
+        let device = rustix::fs::open(
+            self.terminal.tty_name().unwrap(),
+            OFlags::RDWR | OFlags::NOCTTY,
+            Mode::empty(),
+        );
+        let device = std::fs::File::from(device.unwrap());
+        tcflow(&device, Action::OOff).unwrap();
+        Frozen(device)
+    }
+
+    pub fn has_cooked_lines(&self) -> bool {
+        format!(
+            "{:?}",
+            self.terminal.get_termios().map(|modes| modes.local_flags)
+        )
+        .contains("ICANON")
+    }
+
     pub fn text(&self) -> String {
         self.screen.lock().unwrap().screen().contents()
     }
@@ -88,17 +118,11 @@ impl Console {
     /// On the main screen, with the cursor showing, the mouse free and lines cooked.
     pub fn is_restored(&self) -> bool {
         let parser = self.screen.lock().unwrap();
-        let (screen, modes) = (
-            parser.screen(),
-            format!(
-                "{:?}",
-                self.terminal.get_termios().map(|own| own.local_flags)
-            ),
-        );
+        let screen = parser.screen();
         !screen.alternate_screen()
             && !screen.hide_cursor()
             && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
-            && modes.contains("ICANON")
+            && self.has_cooked_lines()
     }
 }
 
