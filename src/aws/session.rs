@@ -73,6 +73,8 @@ impl Access {
             // Retries are ours, so that each one passes the rate limiter.
             .retry_config(RetryConfig::disabled())
             .time_source(AwsClock)
+            // That clock is corrected already.
+            .disable_clock_skew_correction(true)
             .build();
         Ok(Session::new(&config, region, expires))
     }
