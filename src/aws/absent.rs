@@ -1,7 +1,7 @@
 //! A build without the SDK. Connecting fails with a plain message, so no `Api` or `Reader` can
 //! exist: the types have no values, and the rest is here only for their callers to compile.
 
-use std::{convert::Infallible, fs::File, rc::Rc};
+use std::{convert::Infallible, rc::Rc};
 
 use futures::{Stream, stream};
 
@@ -17,8 +17,16 @@ pub fn allow_helpers_to_run() {}
 pub struct Shared;
 
 impl Shared {
-    pub fn new(_log: Option<File>) -> Rc<Self> {
+    pub fn for_polling() -> Rc<Self> {
         Rc::new(Self)
+    }
+
+    pub fn for_one_answer() -> Rc<Self> {
+        Rc::new(Self)
+    }
+
+    pub fn calls_made(&self) -> u64 {
+        0
     }
 }
 

@@ -3,8 +3,6 @@
 use std::{
     cell::{Cell, OnceCell, RefCell},
     collections::HashSet,
-    fs::File,
-    io::Write,
     rc::Rc,
     time::Duration,
 };
@@ -16,14 +14,13 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     Access, Call, SetupError,
-    clock::now,
     pace::{Pace, Pacer},
+    patience::{Patience, SLOW},
+    refusal::classify,
     session::{Session, root_cause},
 };
 use crate::model::{AccountId, Fault, ReadError, Region};
 
-/// Two calls that hang, one after the other, still leave an answer within ten seconds.
-const CALL_TIMEOUT: Duration = Duration::from_millis(4500);
 const ATTEMPTS: u32 = 3;
 const REOPEN_EVERY: Duration = Duration::from_secs(5);
 
@@ -33,15 +30,24 @@ pub type Read<T> = Result<T, ReadError>;
 #[derive(Default)]
 pub struct Shared {
     pacer: Pacer,
-    log: Option<File>,
+    patience: Patience,
+    calls: Cell<u64>,
 }
 
 impl Shared {
-    pub fn new(log: Option<File>) -> Rc<Self> {
+    pub fn for_polling() -> Rc<Self> {
+        Rc::default()
+    }
+
+    pub fn for_one_answer() -> Rc<Self> {
         Rc::new(Self {
-            log,
+            patience: Patience::for_one_answer(),
             ..Self::default()
         })
+    }
+
+    pub fn calls_made(&self) -> u64 {
+        self.calls.get()
     }
 }
 
@@ -138,137 +144,126 @@ impl Api {
         connection.session.borrow().clone()
     }
 
+    /// Waits until the rate limiter lets a call go.
+    async fn take_turn(&self, call: Call) {
+        let pacer = &self.connection.shared.pacer;
+        let wait = pacer.book(&self.scope(), call.bucket(), self.pace, Instant::now());
+        if !wait.is_zero() {
+            sleep(wait).await;
+        }
+    }
+
+    /// Whose rate limits a call counts against.
+    fn scope(&self) -> String {
+        let owner = self.account().map_or_else(
+            || self.access().profile.clone().unwrap_or_default(),
+            ToString::to_string,
+        );
+        format!("{owner}/{}", self.region())
+    }
+
+    /// Sends a slow call a second time, since it is usually one connection or server that is slow.
+    async fn hedged<T, E, F>(&self, call: Call, send: impl Fn() -> F) -> Result<T, E>
+    where
+        F: Future<Output = Result<T, E>>,
+    {
+        let mut first = Box::pin(send());
+        if call.writes() || call.is_detail() {
+            return first.await;
+        }
+        if let Ok(outcome) = timeout(SLOW, &mut first).await {
+            return outcome;
+        }
+
+        let second = async {
+            self.take_turn(call).await;
+            Box::pin(send()).await
+        };
+        tokio::select! {
+            outcome = first => outcome,
+            Ok(reply) = second => Ok(reply),
+        }
+    }
+
+    /// On failure, the error and whether another try may succeed.
+    async fn attempt<T, E, F>(
+        &self,
+        call: Call,
+        send: impl Fn(&Session) -> F,
+    ) -> Result<T, (ReadError, bool)>
+    where
+        E: ProvideErrorMetadata + std::error::Error + 'static,
+        F: Future<Output = Result<T, SdkError<E, HttpResponse>>>,
+    {
+        self.take_turn(call).await;
+        let session = self.session().await;
+        let shared = &self.connection.shared;
+        shared.calls.set(shared.calls.get() + 1);
+
+        let started = Instant::now();
+        let limit = shared.patience.limit(call, started);
+        let outcome = match timeout(limit, self.hedged(call, || send(&session))).await {
+            Ok(Ok(reply)) => {
+                shared.patience.answered(call);
+                Ok(reply)
+            }
+            Ok(Err(error)) => {
+                let status = error.raw_response().map(|reply| reply.status().as_u16());
+                let message = error
+                    .message()
+                    .map_or_else(|| root_cause(&error), str::to_owned);
+                let (error, may_pass) =
+                    classify(self.access(), call, error.code(), message, status);
+                Err((error, may_pass && started.elapsed() < SLOW))
+            }
+            Err(_) => {
+                shared.patience.hung(started);
+                let message = format!("no reply in {:.0} s", limit.as_secs_f64());
+                Err((failure(call, Fault::TimedOut, message), false))
+            }
+        };
+
+        self.log(
+            call,
+            started,
+            outcome.as_ref().err().map(|(error, _)| error),
+        );
+        outcome
+    }
+
+    fn log(&self, call: Call, started: Instant, error: Option<&ReadError>) {
+        tracing::info!(
+            "{} {} {}ms {}",
+            self.region(),
+            call.action(),
+            started.elapsed().as_millis(),
+            error.map_or("ok", |error| &error.message)
+        );
+    }
+
     pub async fn call<T, E, F>(&self, call: Call, send: impl Fn(&Session) -> F) -> Read<T>
     where
         E: ProvideErrorMetadata + std::error::Error + 'static,
         F: Future<Output = Result<T, SdkError<E, HttpResponse>>>,
     {
         let pacer = &self.connection.shared.pacer;
-        let owner = self.account().map_or_else(
-            || self.access().profile.clone().unwrap_or_default(),
-            ToString::to_string,
-        );
-        let scope = format!("{owner}/{}", self.region());
-        let mut attempt = 1;
+        let mut attempts = 0;
         loop {
-            let wait = pacer.book(&scope, call.bucket(), self.pace, Instant::now());
-            if !wait.is_zero() {
-                sleep(wait).await;
-            }
-            let session = self.session().await;
-            let started = Instant::now();
-            let (error, transient) = match timeout(CALL_TIMEOUT, Box::pin(send(&session))).await {
-                Ok(Ok(reply)) => {
-                    self.log(call, started, "ok");
-                    return Ok(reply);
-                }
-                Ok(Err(error)) => {
-                    let status = error
-                        .raw_response()
-                        .map(|response| response.status().as_u16());
-                    self.classify(
-                        call,
-                        error.code(),
-                        error
-                            .message()
-                            .map_or_else(|| root_cause(&error), str::to_owned),
-                        status,
-                    )
-                }
-                Err(_) => (
-                    failure(
-                        call,
-                        Fault::TimedOut,
-                        format!("no reply in {CALL_TIMEOUT:?}"),
-                    ),
-                    false,
-                ),
+            let (error, may_pass) = match self.attempt(call, &send).await {
+                Ok(reply) => return Ok(reply),
+                Err(failed) => failed,
             };
-            self.log(call, started, &error.message);
             match error.fault {
-                Fault::Throttled => pacer.throttled(&scope, call.bucket(), Instant::now()),
+                Fault::Throttled => pacer.throttled(&self.scope(), call.bucket(), Instant::now()),
                 Fault::Credentials => self.connection.rejected.set(true),
                 _ => {}
             }
-            if !transient || attempt == ATTEMPTS || started.elapsed() > CALL_TIMEOUT / 3 {
+
+            attempts += 1;
+            if !may_pass || attempts == ATTEMPTS {
                 return Err(error);
             }
-            sleep(Duration::from_millis(fastrand::u64(50..100) << attempt)).await;
-            attempt += 1;
-        }
-    }
-
-    /// The error, and whether another try may succeed.
-    fn classify(
-        &self,
-        call: Call,
-        code: Option<&str>,
-        message: String,
-        status: Option<u16>,
-    ) -> (ReadError, bool) {
-        let named =
-            |names: &[&str]| code.is_some_and(|code| names.iter().any(|name| code.contains(name)));
-        let unsigned = ["Signature expired", "Signature not yet current"]
-            .iter()
-            .any(|phrase| message.contains(phrase));
-        let rejected = [
-            "ExpiredToken",
-            "RequestExpired",
-            "InvalidClientTokenId",
-            "UnrecognizedClient",
-            "AuthFailure",
-            "Signature",
-        ];
-        let (fault, transient) = match status {
-            // The reply has just corrected our clock.
-            _ if unsigned => (Fault::Failed, true),
-            _ if named(&rejected) => (Fault::Credentials, code == Some("RequestExpired")),
-            _ if named(&["AccessDenied", "Unauthorized"]) => (Fault::Denied, false),
-            _ if named(&["Throttl", "RequestLimitExceeded", "TooManyRequests"]) => {
-                (Fault::Throttled, true)
-            }
-            _ if named(&["NotFound", "NoSuchResource"]) => (Fault::NotFound, false),
-            _ if named(&["InsufficientInstanceCapacity"]) => (Fault::Failed, false),
-            Some(400..500) => (Fault::Failed, false),
-            _ => (Fault::Failed, true),
-        };
-        let text = match (fault, code) {
-            // Some of these errors quote the signed request, session token included.
-            (Fault::Credentials, _) => {
-                format!(
-                    "AWS credentials have expired or were rejected ({}). {}",
-                    code.unwrap_or_default(),
-                    self.access().renewal_advice()
-                )
-            }
-            (_, Some(code)) => {
-                format!(
-                    "{code}: {}",
-                    message
-                        .split(" Encoded authorization")
-                        .next()
-                        .unwrap_or_default()
-                )
-            }
-            (_, None) => status.map_or_else(
-                || message.clone(),
-                |status| format!("HTTP {status}: {message}"),
-            ),
-        };
-        (failure(call, fault, text), transient)
-    }
-
-    fn log(&self, call: Call, started: Instant, outcome: &str) {
-        if let Some(mut file) = self.connection.shared.log.as_ref() {
-            let line = format!(
-                "{} {} {} {}ms {outcome}\n",
-                now(),
-                self.region(),
-                call.action(),
-                started.elapsed().as_millis()
-            );
-            // A full disk must not cost an answer.
-            let _ = file.write_all(line.as_bytes());
+            sleep(Duration::from_millis(fastrand::u64(50..100) << attempts)).await;
         }
     }
 

@@ -4,7 +4,6 @@
 pub const PROBE_TAG: (&str, &str) = ("created-by", "ecswhy-probe");
 
 /// AWS's token bucket for a call, per account and region.
-
 #[derive(Clone, Copy, Debug)]
 pub struct Bucket {
     pub name: &'static str,
@@ -14,7 +13,7 @@ pub struct Bucket {
 
 macro_rules! calls {
     ($($service:literal: $($name:ident)*;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumIter)]
         pub enum Call { $($($name,)*)* }
 
         impl Call {
@@ -48,6 +47,20 @@ impl Call {
         matches!(
             self,
             Self::CreateCapacityReservation | Self::CancelCapacityReservation
+        )
+    }
+
+    /// No cause and no exit status rests on these.
+    pub fn is_detail(self) -> bool {
+        matches!(
+            self,
+            Self::GetMetricData
+                | Self::ListMetrics
+                | Self::GetProducts
+                | Self::DescribeSpotPriceHistory
+                | Self::GetSpotPlacementScores
+                | Self::DescribeCapacityBlockOfferings
+                | Self::DescribeCapacityBlockExtensionOfferings
         )
     }
 

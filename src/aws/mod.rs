@@ -25,11 +25,15 @@ mod job;
 #[cfg(feature = "aws")]
 mod pace;
 #[cfg(feature = "aws")]
+mod patience;
+#[cfg(feature = "aws")]
 pub mod probe;
 #[cfg(feature = "aws")]
 mod read;
 #[cfg(feature = "aws")]
 mod reader;
+#[cfg(feature = "aws")]
+mod refusal;
 #[cfg(feature = "aws")]
 mod session;
 #[cfg(feature = "aws")]

@@ -9,7 +9,7 @@ use crate::{
     aws::{self, Api, Interest},
     check::{self, Severity},
     config::suggestion,
-    engine::{self, TargetError, View, ViewOptions},
+    engine::{TargetError, View, ViewOptions},
     explain::{self, ClusterIndex, Remembered},
     files,
     model::*,
@@ -94,8 +94,8 @@ fn definition(context: &Context, name: &str, online: bool) -> anyhow::Result<Def
         .map(|own| own.access.clone())
         .unwrap_or_default();
     access.region = name.split(':').nth(3).map(str::to_owned).or(access.region);
-    engine::block_on(async {
-        let api = Api::connect(access, context.shared()?)
+    context.ask_aws(async |shared| {
+        let api = Api::connect(access, shared.clone())
             .await
             .map_err(TargetError::Setup)?;
         aws::fetch_definition(&api, name).await.map_err(|error| {

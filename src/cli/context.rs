@@ -2,14 +2,13 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{File, OpenOptions},
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
-use anyhow::{Context as _, anyhow, bail};
+use anyhow::{anyhow, bail};
 
-use super::{args::Common, warn};
+use super::{args::Common, log, progress, warn};
 use crate::{
     aws::{Access, Interest, Plan, Shared},
     config::{Config, suggestion},
@@ -25,7 +24,7 @@ pub struct Context<'a> {
 }
 
 fn selections(common: &Common, config: &Config) -> anyhow::Result<Vec<Selection>> {
-    let own = Access {
+    let of_flags = Access {
         profile: common.profile.clone(),
         region: common.region.clone(),
     };
@@ -43,13 +42,13 @@ fn selections(common: &Common, config: &Config) -> anyhow::Result<Vec<Selection>
             .get(name)
             .ok_or_else(|| anyhow!("the config file has no target `{name}`{}", hint()))?;
         let access = Access {
-            profile: target.profile.clone().or(own.profile.clone()),
-            region: target.region.clone().or(own.region.clone()),
+            profile: target.profile.clone().or(of_flags.profile.clone()),
+            region: target.region.clone().or(of_flags.region.clone()),
         };
         wanted.push((access, &target.clusters));
     }
     if wanted.is_empty() || !common.cluster.is_empty() {
-        wanted.push((own, &common.cluster));
+        wanted.push((of_flags, &common.cluster));
     }
     let mut by_access: BTreeMap<Access, (bool, Selection)> = BTreeMap::new();
     for (access, clusters) in wanted {
@@ -99,14 +98,14 @@ fn selections(common: &Common, config: &Config) -> anyhow::Result<Vec<Selection>
     }
     Ok(by_access
         .into_values()
-        .map(|(every, own)| {
+        .map(|(every, selection)| {
             if every {
                 Selection {
                     clusters: Vec::new(),
-                    ..own
+                    ..selection
                 }
             } else {
-                own
+                selection
             }
         })
         .collect())
@@ -142,20 +141,20 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn log(&self) -> anyhow::Result<Option<File>> {
-        let open = |path: &PathBuf| {
-            OpenOptions::new()
-                .append(true)
-                .create(true)
-                .mode(0o600)
-                .open(path)
-                .with_context(|| format!("cannot write the log to {}", path.display()))
-        };
-        self.common.log_file.as_ref().map(open).transpose()
+    pub fn start_log(&self) -> anyhow::Result<()> {
+        self.common.log_file.as_deref().map_or(Ok(()), log::start)
     }
 
-    pub fn shared(&self) -> anyhow::Result<std::rc::Rc<Shared>> {
-        Ok(Shared::new(self.log()?))
+    /// Runs the reads of a one-shot command, and shows progress if they are slow.
+    pub fn ask_aws<T>(&self, reads: impl AsyncFnOnce(&Rc<Shared>) -> T) -> anyhow::Result<T> {
+        self.start_log()?;
+        let shared = Shared::for_one_answer();
+        Ok(engine::block_on(async {
+            tokio::select! {
+                answer = reads(&shared) => answer,
+                never = progress::show(&shared) => never,
+            }
+        })?)
     }
 
     pub fn history_path(&self) -> Option<PathBuf> {
@@ -169,13 +168,13 @@ impl<'a> Context<'a> {
     }
 
     pub fn live_feed(&self) -> anyhow::Result<Feed> {
+        self.start_log()?;
         let recorder = self
             .history_path()
             .map(|path| Recorder::start(path, self.config.retention()));
         Ok(Feed::Live(engine::Live {
             selections: self.selections.clone(),
             interval: self.config.interval(),
-            log: self.log()?,
             recorder,
         }))
     }
@@ -190,19 +189,12 @@ impl<'a> Context<'a> {
         if let Some(file) = from {
             return self.load(file);
         }
-        let (plan, shared) = (
-            Plan {
-                interval: None,
-                about: about.map(str::to_owned),
-                interest,
-            },
-            self.shared()?,
-        );
-        Ok(engine::block_on(engine::read_once(
-            &self.selections,
-            &plan,
-            &shared,
-        ))??)
+        let plan = Plan {
+            interval: None,
+            about: about.map(str::to_owned),
+            interest,
+        };
+        Ok(self.ask_aws(async |shared| engine::read_once(&self.selections, &plan, shared).await)??)
     }
 
     /// `remember` lets history's usual times in, which a file's answer must not depend on.

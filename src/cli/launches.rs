@@ -1,6 +1,9 @@
 //! `ecswhy launches`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    rc::Rc,
+};
 
 use anyhow::bail;
 use futures::{TryStreamExt, future::join_all};
@@ -11,8 +14,7 @@ use super::{
     print, print_json, print_page, warn,
 };
 use crate::{
-    aws::{self, Interest, Plan},
-    engine,
+    aws::{self, Interest, Plan, Shared},
     explain::{gaps, words::count},
     files,
     history::{Database, Record, Registration},
@@ -92,7 +94,8 @@ pub fn run(context: &Context, args: &Launches) -> Outcome {
         || common.region.is_some()
         || common.profile.is_some()
     {
-        engine::block_on(from_aws(context, &mut trials, &mut unread))??;
+        context
+            .ask_aws(async |shared| from_aws(context, shared, &mut trials, &mut unread).await)??;
     }
     let mut launches = plan::launches(&trials, args.within);
     launches
@@ -113,19 +116,17 @@ pub fn run(context: &Context, args: &Launches) -> Outcome {
 
 async fn from_aws(
     context: &Context<'_>,
+    shared: &Rc<Shared>,
     trials: &mut Vec<Trial>,
     unread: &mut Vec<String>,
 ) -> anyhow::Result<()> {
-    let (shared, plan) = (
-        context.shared()?,
-        Plan {
-            interval: None,
-            about: None,
-            interest: Interest::default(),
-        },
-    );
+    let plan = Plan {
+        interval: None,
+        about: None,
+        interest: Interest::default(),
+    };
     for selection in &context.selections {
-        let (api, clusters) = selection.open(&shared).await?;
+        let (api, clusters) = selection.open(shared).await?;
         for snapshot in selection.read(&api, clusters, &plan).await? {
             let needed = [Kind::Cluster, Kind::Providers, Kind::Groups].map(Kind::call);
             unread.extend(

@@ -6,10 +6,12 @@ mod console;
 mod context;
 mod headroom;
 mod launches;
+mod log;
 mod name;
 mod past;
 #[cfg(feature = "aws")]
 mod probe;
+mod progress;
 mod report;
 mod setup;
 mod snapshot;

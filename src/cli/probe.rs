@@ -11,7 +11,7 @@ use super::{
     print, warn,
 };
 use crate::{
-    aws::{self, Api, probe},
+    aws::{self, Api, Shared, probe},
     engine::{self, TargetError},
     explain::{Code, Command, words::count},
     model::*,
@@ -22,8 +22,9 @@ pub fn run(context: &Context, args: &Probe) -> Outcome {
     let [selection] = &context.selections[..] else {
         bail!("probe works in one account and region at a time")
     };
+    context.start_log()?;
     engine::block_on(async {
-        let api = Api::connect(selection.access.clone(), context.shared()?)
+        let api = Api::connect(selection.access.clone(), Shared::for_one_answer())
             .await
             .map_err(TargetError::Setup)?;
         let mut zones: Vec<_> = args.zone.iter().map(String::as_str).collect();

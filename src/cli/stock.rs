@@ -1,6 +1,8 @@
 //! `ecswhy stock`.
 
 use anyhow::bail;
+use std::rc::Rc;
+
 use futures::future::join_all;
 
 use super::{
@@ -10,9 +12,9 @@ use super::{
     print_json, print_page,
 };
 use crate::{
-    aws::{Access, Api, Interest},
+    aws::{Access, Api, Interest, Shared},
     config::suggestion,
-    engine::{self, Reading, TargetError},
+    engine::{Reading, TargetError},
     explain::{Gap, gaps},
     model::*,
     output::{self, Page, Role, answer},
@@ -34,18 +36,20 @@ fn read_regions(
     regions.sort();
     regions.dedup();
 
-    let shared = context.shared()?;
-    let read = async |region: &String| {
+    let read = async |region: &String, shared: Rc<Shared>| {
         let access = Access {
             profile: home.target.profile.as_ref().map(Text::to_string),
             region: Some(region.clone()),
         };
-        let api = Api::connect(access, shared.clone())
+        let api = Api::connect(access, shared)
             .await
             .map_err(TargetError::Setup)?;
         anyhow::Ok(Reading::of_region(api, needs.clone()).finish().await)
     };
-    engine::block_on(join_all(regions.into_iter().map(read)))?
+    context
+        .ask_aws(async |shared| {
+            join_all(regions.iter().map(|region| read(region, shared.clone()))).await
+        })?
         .into_iter()
         .collect()
 }

@@ -45,7 +45,7 @@ struct Following<'a, F> {
 pub async fn run<F: Fn(Update)>(engine: &Engine<F>, feed: Live) {
     let following = Following {
         engine,
-        shared: Shared::new(feed.log),
+        shared: Shared::for_polling(),
         interval: feed.interval,
         recorder: feed.recorder,
         is_one_selection: feed.selections.len() == 1,

@@ -9,7 +9,7 @@ mod tests;
 mod tracker;
 mod view;
 
-use std::{fs::File, sync::Arc, thread::JoinHandle, time::Duration};
+use std::{sync::Arc, thread::JoinHandle, time::Duration};
 
 pub use reading::Reading;
 pub use targets::{Selection, TargetError, block_on, read_once};
@@ -23,7 +23,6 @@ use crate::{demo::Drill, explain::Remembered, history::Recorder, model::*};
 pub struct Live {
     pub selections: Vec<Selection>,
     pub interval: Secs,
-    pub log: Option<File>,
     pub recorder: Option<Recorder>,
 }
 
