@@ -1,4 +1,5 @@
-//! The real binary against the tests' endpoint, at 80 ms a call: `cargo bench --bench live`. Linux only.
+//! The real binary against the tests' endpoint, at 80 ms a call: `cargo bench --bench live [PART…]`.
+//! Linux only.
 
 #![allow(dead_code, unused_imports, clippy::unwrap_used, clippy::panic)]
 
@@ -7,7 +8,12 @@ mod endpoint;
 #[path = "../tests/it/pty.rs"]
 mod pty;
 
-use std::time::{Duration, Instant};
+use std::{
+    fmt::Display,
+    io::{BufRead, BufReader},
+    process::Stdio,
+    time::{Duration, Instant},
+};
 
 use endpoint::{Account, Endpoint, Fault};
 use pty::Console;
@@ -26,15 +32,14 @@ fn timed<T>(work: impl FnOnce() -> T) -> f64 {
     began.elapsed().as_secs_f64()
 }
 
-fn cpu_seconds(console: &Console) -> f64 {
-    let stat = std::fs::read_to_string(format!(
-        "/proc/{}/stat",
-        console.child.process_id().unwrap()
-    ))
-    .unwrap();
-    stat.split(' ')
-        .skip(13)
-        .take(2)
+/// Where a pair of user and system times starts in a process's `stat`.
+const ITSELF: usize = 13;
+const WAITED_FOR_CHILDREN: usize = 15;
+
+fn cpu_seconds(process: impl Display, field: usize) -> f64 {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let ticks = stat.split(' ').skip(field).take(2);
+    ticks
         .map(|ticks| ticks.parse::<f64>().unwrap())
         .sum::<f64>()
         / 100.0
@@ -49,9 +54,10 @@ fn console(hosts: usize) {
         "{hosts} hosts: first cause on screen after {:.2} s",
         began.elapsed().as_secs_f64()
     );
+    let process = console.child.process_id().unwrap();
     console.shows("● live");
     std::thread::sleep(Duration::from_secs(10));
-    let (cpu, from) = (cpu_seconds(&console), Instant::now());
+    let (cpu, from) = (cpu_seconds(process, ITSELF), Instant::now());
     std::thread::sleep(STEADY);
     let rate = |names: &[&str]| {
         let in_bucket = |(at, call, _): &&(Instant, String, _)| {
@@ -69,7 +75,7 @@ fn console(hosts: usize) {
     println!(
         "{hosts} hosts: {:.1} GetMetricData calls a minute; {:.1}% of a core",
         rate(&["GetMetricData"]) * 60.0,
-        (cpu_seconds(&console) - cpu) * 100.0 / STEADY.as_secs_f64()
+        (cpu_seconds(process, ITSELF) - cpu) * 100.0 / STEADY.as_secs_f64()
     );
     let notice = |jobs: usize| {
         std::thread::sleep(Duration::from_millis(jobs as u64 * 700 % 3000));
@@ -83,21 +89,115 @@ fn console(hosts: usize) {
     );
 }
 
-fn main() {
-    for call in ["*", "ecs:DescribeTasks", "ec2:DescribeInstanceTypes"] {
-        let endpoint = endpoint(500);
-        endpoint
-            .state()
-            .faults
-            .insert(call.to_owned(), Fault::Delay(Duration::from_secs(3600)));
-        println!(
-            "why, while {call} hangs: {:.1} s",
-            timed(|| endpoint.command("why -c ml").output())
-        );
+fn consoles() {
+    for hosts in [10, 500, 5000] {
+        console(hosts);
     }
-    std::thread::scope(|scope| {
-        [10, 500, 5000]
-            .map(|hosts| scope.spawn(move || console(hosts)))
-            .map(drop)
-    });
+}
+
+fn hangs() {
+    for call in ["*", "ecs:DescribeTasks", "ec2:DescribeInstanceTypes"] {
+        for command in ["why -c ml", "why llm -c ml"] {
+            let endpoint = endpoint(500);
+            let hang = Fault::Delay(Duration::from_secs(3600));
+            endpoint.state().faults.insert(call.to_owned(), hang);
+            let seconds = timed(|| endpoint.command(command).output());
+            println!("{command}, while {call} hangs: {seconds:.1} s");
+        }
+    }
+}
+
+/// A new wait in one of 60 quiet clusters, with and without a change in its counts.
+fn crowd() {
+    const ROUNDS: usize = 8;
+    for counts_waiting in [true, false] {
+        let endpoint = endpoint(10);
+        let mut state = endpoint.state();
+        state.account.others = (1..60).map(|at| (format!("other-{at}"), 0)).collect();
+        (state.account.waiting, state.account.counts_waiting) = (0, counts_waiting);
+        drop(state);
+        let mut watch = endpoint
+            .command("watch")
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut events = BufReader::new(watch.stdout.take().unwrap())
+            .lines()
+            .map_while(Result::ok);
+        std::thread::sleep(STEADY);
+
+        let mut slowest = 0.0_f64;
+        for round in 1..=ROUNDS {
+            std::thread::sleep(Duration::from_millis(round as u64 * 1700 % 5000));
+            let name = format!("other-{}", round * 7);
+            endpoint.state().account.others.insert(name.clone(), 1);
+            let is_news = |event: &String| event.contains("wait-opened") && event.contains(&name);
+            slowest = slowest.max(timed(|| events.find(is_news)));
+            endpoint.state().account.others.insert(name, 0);
+        }
+        let counts = if counts_waiting {
+            "change"
+        } else {
+            "stand still"
+        };
+        println!(
+            "60 clusters, counts {counts}: a new wait is told within {slowest:.1} s (worst of {ROUNDS})"
+        );
+        watch.kill().and_then(|()| watch.wait()).unwrap();
+    }
+}
+
+fn cpu_of_children() -> f64 {
+    cpu_seconds("self", WAITED_FOR_CHILDREN)
+}
+
+fn cost() {
+    for command in ["check -c ml", "snapshot -c ml --redact -o moment.gz"] {
+        for hosts in [500, 5000] {
+            let (endpoint, before) = (endpoint(hosts), cpu_of_children());
+            let seconds = timed(|| endpoint.command(command).output());
+            let cpu = cpu_of_children() - before;
+            println!("{command}, {hosts} hosts: {cpu:.2} s of CPU in {seconds:.1} s");
+        }
+    }
+}
+
+/// The console, with history, on a cluster that replaces 40 tasks, 4 revisions and a host every second.
+fn soak() {
+    const MINUTES: usize = 24;
+    let endpoint = endpoint(20);
+    std::fs::write(endpoint.home.path().join("brisk.toml"), "interval = 1").unwrap();
+    let console = Console::open(&endpoint, "-c ml --config brisk.toml", &[]);
+    let process = console.child.process_id().unwrap();
+
+    for second in 1..=MINUTES * 60 {
+        std::thread::sleep(Duration::from_secs(1));
+        let mut state = endpoint.state();
+        state.account.generation = second;
+        state.calls.clear();
+        if second % 180 == 0 {
+            let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+            let resident = status.lines().find(|line| line.starts_with("VmRSS"));
+            println!("soak, minute {}: {}", second / 60, resident.unwrap());
+        }
+    }
+}
+
+fn main() {
+    let parts: [(&str, fn()); 5] = [
+        ("hangs", hangs),
+        ("console", consoles),
+        ("crowd", crowd),
+        ("cost", cost),
+        ("soak", soak),
+    ];
+    let named: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    for (name, part) in parts {
+        if named.is_empty() || named.iter().any(|word| word == name) {
+            part();
+        }
+    }
 }

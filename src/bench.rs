@@ -6,7 +6,7 @@ use ratatui::{Terminal, backend::TestBackend};
 
 use crate::{
     demo::{Drill, World},
-    engine::{View, ViewOptions},
+    engine::{Tracker, View, ViewOptions},
     history::{Database, Retention, Scribe, Seek},
     model::*,
     ui::{self, App, Depth, Keymap, Look, Mode, Options},
@@ -194,7 +194,7 @@ pub fn recording(path: &Path) -> anyhow::Result<(i64, impl Fn() -> usize + use<>
             .seek(&key, Seek::AtOrBefore(START + Secs::days(1)))
             .ok()
             .flatten()
-            .map_or(0, |own| own.tasks.len())
+            .map_or(0, |moment| moment.tasks.len())
     }))
 }
 
@@ -205,17 +205,14 @@ pub fn soak(path: &Path, days: u32, each_day: impl Fn(u32)) -> anyhow::Result<()
         Drill::Incident.start(START),
         Scribe::new(path.to_owned(), Retention::default()),
     );
+    let mut tracker = Tracker::new(Default::default());
     for day in 1..=days {
         for _ in 0..2880 {
             simulation.advance(Secs(30));
-            writer.record(&simulation.world.observe(), &[]);
-            app.receive(
-                (0, 0),
-                Arc::new(View::new(
-                    simulation.world.observe(),
-                    &app.options.view_options,
-                )),
-            );
+            let mut view = View::new(simulation.world.observe(), &app.options.view_options);
+            tracker.follow(&mut view, simulation.world.now);
+            writer.record(&view.snapshot, &[]);
+            app.receive((0, 0), Arc::new(view));
         }
         each_day(day);
     }

@@ -1,11 +1,11 @@
 //! A build without the SDK. Connecting fails with a plain message, so no `Api` or `Reader` can
 //! exist: the types have no values, and the rest is here only for their callers to compile.
 
-use std::{convert::Infallible, rc::Rc};
+use std::{collections::BTreeMap, convert::Infallible, rc::Rc};
 
 use futures::{Stream, stream};
 
-use super::{Access, Interest, Plan, SetupError};
+use super::{Access, Counts, Interest, Plan, SetupError};
 use crate::model::*;
 
 pub fn now() -> Time {
@@ -56,6 +56,10 @@ impl Reader {
 
     pub fn set_interest(&mut self, _: Interest) {}
 
+    pub fn set_crowd(&mut self, _: usize) {}
+
+    pub fn recount(&mut self, _: Counts) {}
+
     pub fn refresh(&mut self) {}
 
     pub async fn advance(&mut self) {}
@@ -70,6 +74,10 @@ impl Reader {
 }
 
 pub async fn cluster_names(api: &Api) -> Result<Vec<ClusterName>, ReadError> {
+    match api.0 {}
+}
+
+pub async fn census(api: &Api, _: &[ClusterName]) -> BTreeMap<ClusterName, Counts> {
     match api.0 {}
 }
 

@@ -16,6 +16,8 @@ pub enum Part {
     /// Rows that are read more often than the rest, or in place of it.
     Focus,
     Stopped,
+    /// Running tasks, of which only the health can still change.
+    Settled,
     /// The hosts that the instances among the job's keys have become.
     OfInstances,
     /// Those of one group, service, host, definition or block, which is the job's only key.
@@ -28,4 +30,14 @@ pub struct Want {
     /// In order.
     pub keys: Vec<Text>,
     pub every: Secs,
+    pub priority: Priority,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    Usual,
+    /// One of the few reads that go ahead of a large cluster's first lists.
+    Ahead,
+    /// Catches what a more frequent job misses, so its age is not the age of the source.
+    Backstop,
 }

@@ -10,7 +10,7 @@ mod plan;
 
 pub use access::{Access, SetupError};
 pub use call::{Call, PROBE_TAG};
-pub use plan::{Interest, Plan};
+pub use plan::{CLUSTERS_READ_IN_FULL, Counts, Interest, Plan};
 
 #[cfg(feature = "aws")]
 mod api;
@@ -29,6 +29,8 @@ mod patience;
 #[cfg(feature = "aws")]
 pub mod probe;
 #[cfg(feature = "aws")]
+mod progress;
+#[cfg(feature = "aws")]
 mod read;
 #[cfg(feature = "aws")]
 mod reader;
@@ -38,6 +40,8 @@ mod refusal;
 mod session;
 #[cfg(feature = "aws")]
 mod sources;
+#[cfg(feature = "aws")]
+mod status;
 #[cfg(feature = "aws")]
 mod store;
 #[cfg(feature = "aws")]
@@ -53,7 +57,8 @@ pub use {
     clock::now,
     credentials::allow_helpers_to_run,
     read::{
-        autoscaling::activity_pages, cluster::cluster_names, prices::price, tasks::fetch_definition,
+        autoscaling::activity_pages, census::census, cluster::cluster_names, prices::price,
+        tasks::fetch_definition,
     },
     reader::Reader,
 };

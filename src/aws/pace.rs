@@ -8,6 +8,8 @@ use super::call::Bucket;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pace {
+    /// Does not queue behind a long first read, which then makes up for it.
+    Ahead,
     /// Someone is waiting for a first answer: most of the burst, then half of the refill.
     Prompt,
     /// Polling: under a quarter of the refill.
@@ -46,6 +48,7 @@ impl Allowance {
 struct Limiter {
     every_call: Allowance,
     polling: Allowance,
+    ahead: Allowance,
     slowdown: f64,
     throttled_at: Option<Instant>,
 }
@@ -71,6 +74,7 @@ impl Pacer {
             .or_insert_with(|| Limiter {
                 every_call: Allowance::new(bucket, 0.8, 0.5, now),
                 polling: Allowance::new(bucket, 0.1, 0.23, now),
+                ahead: Allowance::new(bucket, 0.15, 0.2, now),
                 slowdown: 1.0,
                 throttled_at: None,
             }))
@@ -86,10 +90,10 @@ impl Pacer {
                 (limiter.slowdown, limiter.throttled_at) = (1.0, None);
             }
             let wait = limiter.every_call.take(now, limiter.slowdown);
-            if pace == Pace::Steady {
-                wait.max(limiter.polling.take(now, limiter.slowdown))
-            } else {
-                wait
+            match pace {
+                Pace::Ahead => limiter.ahead.take(now, limiter.slowdown),
+                Pace::Prompt => wait,
+                Pace::Steady => wait.max(limiter.polling.take(now, limiter.slowdown)),
             }
         })
     }
@@ -105,6 +109,7 @@ impl Pacer {
                     ((limiter.slowdown * 2.0).min(8.0), Some(now));
             }
             limiter.every_call.tokens = limiter.every_call.tokens.min(0.0);
+            limiter.ahead.tokens = limiter.ahead.tokens.min(0.0);
         });
     }
 }
@@ -132,6 +137,17 @@ mod tests {
             Pace::Prompt,
             Instant::now()
         )));
+    }
+
+    #[test]
+    fn a_few_calls_pass_a_long_queue_within_the_burst_of_aws() {
+        let (pacer, now) = (Pacer::default(), Instant::now());
+        let at_once = |pace| {
+            let waits =
+                (0..200).map(|_| pacer.book("account", Call::ListTasks.bucket(), pace, now));
+            waits.filter(Duration::is_zero).count()
+        };
+        assert_eq!((at_once(Pace::Prompt), at_once(Pace::Ahead)), (80, 15));
     }
 
     #[test]

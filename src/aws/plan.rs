@@ -2,6 +2,9 @@
 
 use crate::model::Secs;
 
+/// Up to this many clusters of one account and region can all be read at each interval.
+pub const CLUSTERS_READ_IN_FULL: usize = 6;
+
 /// Costly reads that no rule needs, made only while someone is looking.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Interest {
@@ -15,11 +18,19 @@ pub struct Interest {
 }
 
 #[derive(Clone, Debug)]
-
 pub struct Plan {
     /// `None` reads everything once.
     pub interval: Option<Secs>,
     /// The name that the question is about.
     pub about: Option<String>,
     pub interest: Interest,
+}
+
+/// What ECS says that a cluster holds. Only changes in it are of use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Counts {
+    pub running: i32,
+    pub pending: i32,
+    pub services: i32,
+    pub hosts: i32,
 }

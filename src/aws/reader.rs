@@ -1,77 +1,30 @@
 //! Runs the reads that one target's snapshot calls for, each at its own pace, so that none holds up another.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet},
     rc::Rc,
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use futures::{StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 
 use super::{
-    Api, Interest, Plan,
+    Api, Counts, Interest, Plan,
     api::Read,
     job::{Job, Part, Want},
     now,
-    pace::Pace,
-    sources::{Cost, declaration},
+    progress::{Progress, is_dear},
+    sources::declaration,
+    status,
     store::Store,
-    wants::{Scope, scope, wants},
+    wants::{Crowd, Scope, scope, wants},
 };
 use crate::model::*;
 
-#[derive(Default)]
-struct Progress {
-    running: bool,
-    /// By the wall clock, which goes on while a laptop sleeps.
-    began: Option<SystemTime>,
-    jitter: f64,
-    asked: HashSet<Text>,
-    succeeded_at: Option<Time>,
-    error: Option<ReadError>,
-    /// Someone has asked for a refresh.
-    hurried: bool,
-}
-
-impl Progress {
-    fn has_read(&self, want: &Want) -> bool {
-        self.succeeded_at.is_some()
-            && !self.running
-            && self.error.is_none()
-            && want.keys.iter().all(|key| self.asked.contains(key))
-    }
-
-    /// How long until all of the job's keys are to be read again.
-    fn due_in(&self, want: &Want, polling: bool) -> Duration {
-        let Some(began) = self.began else {
-            return Duration::ZERO;
-        };
-        let dear = is_dear(&want.job);
-        let every = match self.error.as_ref().map(|error| error.fault) {
-            _ if !polling => return Duration::MAX,
-            Some(Fault::Denied | Fault::NotFound) => want.every.min(RETRY_DENIED),
-            Some(_) => want.every.min(if dear { RETRY_DENIED } else { RETRY }),
-            None => want.every,
-        };
-        if self.hurried && !dear && (every <= Secs::minutes(5) || self.error.is_some()) {
-            return Duration::ZERO;
-        }
-        began.elapsed().map_or(Duration::ZERO, |elapsed| {
-            every
-                .to_std()
-                .mul_f64(1.0 + self.jitter)
-                .saturating_sub(elapsed)
-        })
-    }
-}
-
-fn is_dear(job: &Job) -> bool {
-    declaration(job.kind).cost == Cost::Dear
-}
-
 const GATHER: Duration = Duration::from_millis(500);
-const RETRY: Secs = Secs(10);
-const RETRY_DENIED: Secs = Secs(60);
+/// Planning looks at every row. With a pause that grows with the rows, a first read of any size is
+/// planned about as many times.
+const GATHER_FOR_EACH_ROW: Duration = Duration::from_micros(100);
 
 pub struct Reader {
     api: Api,
@@ -80,6 +33,8 @@ pub struct Reader {
     jobs: BTreeMap<Job, Progress>,
     running: FuturesUnordered<LocalBoxFuture<'static, (Job, Read<()>)>>,
     needs: Needs,
+    crowd: Crowd,
+    counts: Option<Counts>,
     /// How long until the next read is due. `None` when the reads must be planned again.
     next_due: Option<Duration>,
 }
@@ -106,6 +61,8 @@ impl Reader {
             jobs: BTreeMap::new(),
             running: FuturesUnordered::new(),
             needs: Needs::new(),
+            crowd: Crowd::ALONE,
+            counts: None,
             next_due: None,
         }
     }
@@ -124,6 +81,43 @@ impl Reader {
             self.needs.clone_from(needs);
             self.next_due = None;
         }
+    }
+
+    /// How many clusters this one takes turns with.
+    pub fn set_crowd(&mut self, clusters: usize) {
+        let crowd = Crowd::of(clusters);
+        if crowd == self.crowd {
+            return;
+        }
+        if std::mem::replace(&mut self.crowd, crowd) == Crowd::ALONE {
+            for (job, progress) in &mut self.jobs {
+                if matches!(job.kind, Kind::Tasks | Kind::Services | Kind::Hosts) {
+                    progress.stagger();
+                }
+            }
+        }
+        self.next_due = None;
+    }
+
+    /// Hurries the lists whose counts have changed, if they are waiting their turn in a crowd.
+    pub fn recount(&mut self, counts: Counts) {
+        self.store.amend(|snapshot| snapshot.taken_at = now());
+        let Some(before) = self.counts.replace(counts) else {
+            return;
+        };
+        if before == counts || self.crowd == Crowd::ALONE {
+            return;
+        }
+
+        for (job, progress) in &mut self.jobs {
+            progress.hurried |= match (job.kind, &job.part) {
+                (Kind::Tasks, Part::Whole) | (Kind::Services, Part::Focus) => true,
+                (Kind::Services, _) => before.services != counts.services,
+                (Kind::Hosts, _) => before.hosts != counts.hosts,
+                _ => false,
+            };
+        }
+        self.next_due = None;
     }
 
     pub fn refresh(&mut self) {
@@ -160,46 +154,58 @@ impl Reader {
 
     async fn gather_replies(&mut self, next_due: Duration, is_loading: bool) {
         let store = self.store.clone();
+        let mut leads_on = false;
         tokio::select! {
-            Some((job, outcome)) = self.running.next() => self.settle(&job, outcome),
+            Some((job, outcome)) = self.running.next() => leads_on = self.settle(&job, outcome),
             () = store.edited.notified() => {}
             () = tokio::time::sleep(next_due.min(Duration::from_secs(5))) => {}
         }
-        // Planning looks at every row, so a large or settled snapshot gathers changes before it is planned again.
+
+        let rows = store.get().tasks.len() + store.get().hosts.len();
         let pause = if is_loading {
-            Duration::from_micros(store.get().tasks.len() as u64 * 2)
+            GATHER_FOR_EACH_ROW.saturating_mul(rows.try_into().unwrap_or(u32::MAX))
         } else {
             GATHER
         };
         let mut gathered = std::pin::pin!(tokio::time::sleep(pause));
-        loop {
+        while !(is_loading && (leads_on || self.running.is_empty())) {
             tokio::select! {
                 biased;
-                Some((job, outcome)) = self.running.next() => self.settle(&job, outcome),
+                Some((job, outcome)) = self.running.next() => leads_on = self.settle(&job, outcome),
                 () = &mut gathered => return,
             }
         }
     }
 
-    fn settle(&mut self, job: &Job, outcome: Read<()>) {
+    /// Says whether other reads are likely to be waiting for this one.
+    fn settle(&mut self, job: &Job, outcome: Read<()>) -> bool {
         let Some(progress) = self.jobs.get_mut(job) else {
-            return;
+            return false;
         };
-        progress.running = false;
-        progress.error = outcome.err();
+        let is_first_answer = progress.succeeded_at.is_none() && progress.error.is_none();
+        progress.finish(outcome);
         if progress.error.is_none() {
-            progress.succeeded_at = Some(now());
             self.store.amend(|snapshot| snapshot.taken_at = now());
+        }
+        progress.is_ahead || (is_first_answer && !matches!(job.part, Part::Of(_)))
+    }
+
+    fn wanted(&self) -> Vec<Want> {
+        loop {
+            let wanted = wants(&self.store.get(), &self.plan, &self.needs, self.crowd);
+            let mut has_changed = false;
+            self.store
+                .amend(|snapshot| has_changed = status::update(snapshot, &wanted, &self.jobs));
+            // A source that has just become whole may call for more.
+            if !has_changed {
+                return wanted;
+            }
         }
     }
 
     /// Starts what is due, and says how long it is until the next is.
     fn plan_reads(&mut self) -> Duration {
-        let mut wanted = wants(&self.store.get(), &self.plan, &self.needs);
-        // A source that has just become whole may call for more.
-        while self.update_statuses(&wanted) {
-            wanted = wants(&self.store.get(), &self.plan, &self.needs);
-        }
+        let wanted = self.wanted();
         let idle = wanted
             .iter()
             .map(|want| self.start_if_due(want))
@@ -225,99 +231,25 @@ impl Reader {
     }
 
     fn start_if_due(&mut self, want: &Want) -> Duration {
-        let progress = self.jobs.entry(want.job.clone()).or_default();
-        if progress.running {
-            return Duration::MAX;
-        }
-        // The row of a key that is no longer wanted is pruned, so it must be read again if it returns.
-        if !is_dear(&want.job) {
-            progress
-                .asked
-                .retain(|key| want.keys.binary_search(key).is_ok());
-        }
-        let due_in = progress.due_in(want, self.plan.interval.is_some());
-        let first = progress.began.is_none();
-        let keys = if due_in.is_zero() {
-            (progress.began, progress.jitter, progress.hurried) =
-                (Some(SystemTime::now()), fastrand::f64() * 0.15, false);
-            progress.asked.clear();
-            want.keys.clone()
-        } else {
-            let new: Vec<_> = want
-                .keys
-                .iter()
-                .filter(|key| !progress.asked.contains(*key))
-                .cloned()
-                .collect();
-            if new.is_empty() || progress.error.is_some() {
-                return due_in;
-            }
-            new
+        let progress = self
+            .jobs
+            .entry(want.job.clone())
+            .or_insert_with(|| Progress::new(&want.job));
+        let run = match progress.start(want, self.plan.interval.is_some()) {
+            Ok(run) => run,
+            Err(due_in) => return due_in,
         };
-        progress.running = true;
-        progress.asked.extend(keys.iter().cloned());
-        // Only what nobody has seen yet is worth more than the polling share.
-        let unseen = first || !due_in.is_zero();
-        let urgent = unseen && (self.store.get().loading || (first && !self.plan.interest.checks));
-        let api = self
-            .api
-            .at(if urgent { Pace::Prompt } else { Pace::Steady });
-        let (job, store) = (want.job.clone(), self.store.clone());
+
+        let pace = run.pace(
+            want.priority,
+            self.store.get().loading,
+            self.plan.interest.checks,
+        );
+        let (api, job, store) = (self.api.at(pace), want.job.clone(), self.store.clone());
         self.running.push(Box::pin(async move {
-            let outcome = (declaration(job.kind).read)(&api, &store, &job.part, &keys).await;
+            let outcome = (declaration(job.kind).read)(&api, &store, &job.part, &run.keys).await;
             (job, outcome)
         }));
         Duration::MAX
-    }
-
-    /// Derives each source's status from its jobs, and says whether one has become complete or been answered.
-    fn update_statuses(&self, wanted: &[Want]) -> bool {
-        let mut changed = false;
-        let narrow = self.store.get().scope.is_some();
-        self.store.amend(|snapshot| {
-            for kind in Kind::ALL {
-                let jobs = || wanted.iter().filter(|want| want.job.kind == *kind);
-                let progress = || jobs().map(|want| self.jobs.get(&want.job));
-                // A focused read adds nothing to completeness, unless it is all that the question needs.
-                let deciding = || jobs().filter(|want| narrow || want.job.part != Part::Focus);
-                let before = snapshot.source(*kind).status().clone();
-                let follows = declaration(*kind)
-                    .follows
-                    .or((narrow && *kind == Kind::Hosts).then_some(Kind::Groups));
-                let ready = follows.is_none_or(|follows| {
-                    snapshot.source(follows).status().complete
-                        || (follows == Kind::Cluster && deciding().next().is_some())
-                });
-                let read = |want: &Want| {
-                    self.jobs
-                        .get(&want.job)
-                        .is_some_and(|progress| progress.has_read(want))
-                };
-                // With nothing to read, a source is complete only if another one says so.
-                let complete = ready
-                    && deciding().all(read)
-                    && (follows.is_some() || deciding().next().is_some());
-                let status = Status {
-                    read_at: progress()
-                        .filter_map(|progress| progress?.succeeded_at)
-                        .min()
-                        .or(before.read_at),
-                    complete: complete
-                        || (before.complete && !snapshot.loading)
-                        || (before.complete && follows.is_none()),
-                    error: progress().find_map(|progress| progress?.error.clone()),
-                };
-                let answered = |status: &Status| {
-                    (
-                        status.complete,
-                        status.read_at.is_some(),
-                        status.error.is_some(),
-                    )
-                };
-                changed |= answered(&status) > answered(&before);
-                *snapshot.source_mut(*kind).status_mut() = status;
-            }
-        });
-        changed
     }
 }

@@ -127,7 +127,7 @@ declarations! { |api, store, part, keys|
         prune by_its_read, follows None, Ordinary;
     Services: plan wants::services, read cluster::services(api, store, part, keys),
         prune by_its_read, follows None, Ordinary;
-    Tasks: plan wants::tasks, read tasks::all(api, store, *part == Part::Stopped),
+    Tasks: plan wants::tasks, read tasks::all(api, store, part),
         prune by_its_read, follows None, Ordinary;
     Listings: plan wants::listings, read tasks::listings(api, store, keys),
         prune as_wanted!(listings, Listings), follows None, Ordinary;

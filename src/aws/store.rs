@@ -1,6 +1,6 @@
 //! The snapshot that one target's reads fill in as they arrive.
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::Notify;
@@ -12,13 +12,15 @@ use crate::model::{Snapshot, Text};
 pub struct Store {
     snapshot: RefCell<Snapshot>,
     pub edited: Notify,
+    /// How many settled tasks have been described again, so that each has its turn.
+    pub rechecked: Cell<usize>,
 }
 
 impl Store {
     pub fn new(snapshot: Snapshot) -> Self {
         Self {
             snapshot: RefCell::new(snapshot),
-            edited: Notify::new(),
+            ..Self::default()
         }
     }
 

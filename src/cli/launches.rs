@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     aws::{self, Interest, Plan, Shared},
+    engine,
     explain::{gaps, words::count},
     files,
     history::{Database, Record, Registration},

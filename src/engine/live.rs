@@ -2,7 +2,7 @@
 
 use std::{
     cell::RefCell,
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     rc::Rc,
     sync::Arc,
     time::Duration,
@@ -19,7 +19,7 @@ use super::{
     episodes::Episodes, now,
 };
 use crate::{
-    aws::{self, Api, Plan, Shared},
+    aws::{self, Api, Counts, Plan, Shared},
     history::{Episode, Recorder},
     model::*,
 };
@@ -31,6 +31,13 @@ const RELIST_EVERY: i64 = 3;
 const STAND_IN: usize = usize::MAX;
 /// The screen opens this late if nothing says sooner that the cluster exists. A typo gets a plain message.
 const FIRST_VIEW_BY: Secs = Secs(2);
+
+/// The clusters of one selection, which share its rate limits.
+#[derive(Default)]
+struct Census {
+    clusters: usize,
+    counts: BTreeMap<ClusterName, Counts>,
+}
 
 struct Following<'a, F> {
     engine: &'a Engine<F>,
@@ -131,18 +138,31 @@ impl<F: Fn(Update)> Following<'_, F> {
         let mut stand_in = None;
         let mut relisting = std::pin::pin!(self.relist(selection, &api));
         let mut listed_at = now();
+        let census = watch::Sender::new(Census::default());
+        let mut counting = std::pin::pin!(self.count(&api, listed.clone()));
         loop {
             for name in listed.drain(..) {
                 if followed.insert(name.clone()) {
-                    clusters.push(self.cluster((index, next_place), selection, &api, name));
+                    let slot = (index, next_place);
+                    clusters.push(self.cluster(slot, selection, &api, name, census.subscribe()));
                     next_place += 1;
                 }
             }
+            census.send_if_modified(|census| {
+                census.clusters = followed.len();
+                false
+            });
 
             tokio::select! {
                 Some(deleted) = clusters.next() => {
                     if let Some(name) = deleted {
                         followed.remove(&name);
+                    }
+                }
+                counts = &mut counting => {
+                    counting.set(self.count(&api, followed.iter().cloned().collect()));
+                    if !counts.is_empty() {
+                        census.send_modify(|census| census.counts = counts);
                     }
                 }
                 names = &mut relisting => {
@@ -161,6 +181,15 @@ impl<F: Fn(Update)> Following<'_, F> {
                 }
             }
         }
+    }
+
+    /// Waits, and counts what the clusters hold, if they are too many to read at each interval.
+    async fn count(&self, api: &Api, clusters: Vec<ClusterName>) -> BTreeMap<ClusterName, Counts> {
+        sleep(self.interval.to_std()).await;
+        if clusters.len() <= aws::CLUSTERS_READ_IN_FULL {
+            return BTreeMap::new();
+        }
+        aws::census(api, &clusters).await
     }
 
     /// Waits, and lists the region's clusters. It never ends for a selection that names its own.
@@ -188,6 +217,7 @@ impl<F: Fn(Update)> Following<'_, F> {
         selection: &Selection,
         api: &Api,
         name: ClusterName,
+        mut census: watch::Receiver<Census>,
     ) -> Option<ClusterName> {
         let mut controls = self.engine.controls.clone();
         let mut asked = *controls.borrow_and_update();
@@ -207,6 +237,12 @@ impl<F: Fn(Update)> Following<'_, F> {
             tokio::select! {
                 () = reading.advance() => has_news = true,
                 () = sleep_until(next_view), if has_news => {}
+                Ok(()) = census.changed() => {
+                    if let Some(counts) = census.borrow().counts.get(&name) {
+                        reading.recount(*counts);
+                        has_news = true;
+                    }
+                }
                 Ok(()) = controls.changed() => {
                     let before = std::mem::replace(&mut asked, *controls.borrow_and_update());
                     reading.set_interest(asked.interest);
@@ -253,6 +289,12 @@ impl<F: Fn(Update)> Following<'_, F> {
             is_starting = view.snapshot.loading;
             if !is_starting {
                 reading.set_needs(&view.report.needs);
+                let is_quiet = view.report.waits.is_empty();
+                reading.set_crowd(if is_quiet {
+                    census.borrow().clusters
+                } else {
+                    1
+                });
                 self.record(&view.snapshot, episodes.update(&view, &events));
             }
             next_view = Instant::now() + pause_after(&view, began.elapsed());

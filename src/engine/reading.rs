@@ -1,7 +1,7 @@
 //! Joins a reader to the diagnosis: what has been read says what else is needed.
 
 use crate::{
-    aws::{Api, Interest, Plan, Reader},
+    aws::{Api, Counts, Interest, Plan, Reader},
     explain,
     model::*,
     stock,
@@ -55,6 +55,14 @@ impl Reading {
     pub fn set_interest(&mut self, interest: Interest) {
         self.plan.interest = interest;
         self.reader.set_interest(interest);
+    }
+
+    pub fn set_crowd(&mut self, clusters: usize) {
+        self.reader.set_crowd(clusters);
+    }
+
+    pub fn recount(&mut self, counts: Counts) {
+        self.reader.recount(counts);
     }
 
     pub fn refresh(&mut self) {

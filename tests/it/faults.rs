@@ -85,7 +85,7 @@ fn a_failed_call_is_a_named_gap_and_never_an_all_clear_a_wrong_cause_or_a_panic(
             .filter_map(|(command, call, fault)| trial(command, &call, fault));
         outcomes.for_each(|outcome| wrong.lock().unwrap().push(outcome));
     };
-    std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(work))));
+    std::thread::scope(|scope| (0..16).for_each(|_| drop(scope.spawn(work))));
     assert_eq!(wrong.into_inner().unwrap(), [""; 0]);
 }
 

@@ -11,6 +11,7 @@ mod faults;
 mod history;
 mod layers;
 mod metrics;
+mod noticing;
 mod probe;
 mod pty;
 mod reads;

@@ -1,11 +1,14 @@
 //! Clusters, capacity providers and services.
 
-use std::{cell::RefCell, collections::HashSet};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashSet,
+};
 
 use aws_sdk_ecs::types::ClusterField;
 use futures::{TryStreamExt, stream};
 
-use super::vanished;
+use super::{found_some, vanished};
 use crate::{
     aws::{
         Api, Call,
@@ -99,7 +102,7 @@ pub async fn providers(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
             found
                 .iter()
                 .map(convert::provider)
-                .for_each(|own| snapshot.providers.insert(own.name.clone(), own))
+                .for_each(|provider| snapshot.providers.insert(provider.name.clone(), provider))
         });
         Ok(())
     };
@@ -116,7 +119,8 @@ pub async fn providers(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
     }
 }
 
-async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> Read<()> {
+/// Returns how many were found.
+async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> Read<usize> {
     let (call, cluster) = (Call::DescribeServices, store.cluster());
     let reply = api
         .call(call, |aws| {
@@ -147,17 +151,18 @@ async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> Read
             }
         }
     });
-    Ok(())
+    Ok(services.len())
 }
 
 pub async fn services(api: &Api, store: &Store, part: &Part, names: &[Text]) -> Read<()> {
     if *part == Part::Focus {
         return in_batches(names, 10, async |names| {
-            describe_services(api, store, names).await
+            describe_services(api, store, names).await.map(drop)
         })
         .await;
     }
     let (cluster, listed) = (store.cluster(), RefCell::new(HashSet::new()));
+    let found = Cell::new(0);
     let send = |aws: &crate::aws::Session, token| {
         aws.ecs
             .list_services()
@@ -180,8 +185,14 @@ pub async fn services(api: &Api, store: &Store, part: &Part, names: &[Text]) -> 
         )
     })
     .try_flatten()
-    .try_for_each_concurrent(AT_ONCE * 2, |batch| describe_services(api, store, batch))
+    .try_for_each_concurrent(AT_ONCE * 2, async |batch| {
+        let count = describe_services(api, store, batch).await?;
+        found.set(found.get() + count);
+        Ok(())
+    })
     .await?;
+    found_some(Call::DescribeServices, listed.borrow().len(), found.get())?;
+
     store.edit(|snapshot| {
         snapshot
             .services

@@ -1,11 +1,14 @@
 //! Container instances.
 
-use std::{cell::RefCell, collections::HashSet};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashSet,
+};
 
 use aws_sdk_ecs::types::{ContainerInstance, ContainerInstanceField};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 
-use super::{cluster::cluster_names, vanished};
+use super::{cluster::cluster_names, found_some, vanished};
 use crate::{
     aws::{
         Api, Call, Session,
@@ -69,7 +72,8 @@ async fn fetch(
     Ok((required(call, reply.container_instances)?, gone))
 }
 
-async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
+/// Returns how many were found.
+async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<usize> {
     let (found, gone) = fetch(api, &store.cluster(), ids).await?;
     store.edit(|snapshot| {
         gone.iter().for_each(|id| snapshot.hosts.remove(id));
@@ -84,12 +88,17 @@ async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
             }
         }
     });
-    Ok(())
+    Ok(found.len())
 }
 
 pub async fn hosts(api: &Api, store: &Store, part: &Part, keys: &[Text]) -> Read<()> {
     match part {
-        Part::Focus => in_batches(keys, 100, async |ids| describe(api, store, ids).await).await,
+        Part::Focus => {
+            in_batches(keys, 100, async |ids| {
+                describe(api, store, ids).await.map(drop)
+            })
+            .await
+        }
         Part::OfInstances => of_instances(api, store, keys).await,
         _ => all(api, store).await,
     }
@@ -97,14 +106,25 @@ pub async fn hosts(api: &Api, store: &Store, part: &Part, keys: &[Text]) -> Read
 
 async fn all(api: &Api, store: &Store) -> Read<()> {
     let (cluster, listed) = (store.cluster(), RefCell::new(HashSet::new()));
+    let found = Cell::new(0);
     list(api, &cluster, None)
         .inspect_ok(|arns| {
             listed
                 .borrow_mut()
                 .extend(arns.iter().map(|arn| HostId::from(arn_tail(arn))))
         })
-        .try_for_each_concurrent(AT_ONCE, |arns| describe(api, store, arns))
+        .try_for_each_concurrent(AT_ONCE, async |arns| {
+            let count = describe(api, store, arns).await?;
+            found.set(found.get() + count);
+            Ok(())
+        })
         .await?;
+    found_some(
+        Call::DescribeContainerInstances,
+        listed.borrow().len(),
+        found.get(),
+    )?;
+
     store.edit(|snapshot| snapshot.hosts.retain(|id, _| listed.borrow().contains(id)));
     Ok(())
 }
@@ -113,7 +133,7 @@ async fn of_instances(api: &Api, store: &Store, instances: &[Text]) -> Read<()> 
     let cluster = store.cluster();
     in_batches(instances, IDS_PER_FILTER, async |ids| {
         list(api, &cluster, Some(&ids))
-            .try_for_each(|arns| describe(api, store, arns))
+            .try_for_each(async |arns| describe(api, store, arns).await.map(drop))
             .await
     })
     .await
@@ -121,7 +141,7 @@ async fn of_instances(api: &Api, store: &Store, instances: &[Text]) -> Read<()> 
 
 /// Looks for the instances in the region's other clusters.
 pub async fn strays(api: &Api, store: &Store, instances: &[Text]) -> Read<()> {
-    let own = store.cluster();
+    let home = store.cluster();
     let search = async |cluster: ClusterName| {
         in_batches(instances, IDS_PER_FILTER, async |ids| {
             let (found, _) = fetch(
@@ -133,7 +153,7 @@ pub async fn strays(api: &Api, store: &Store, instances: &[Text]) -> Read<()> {
             let joined = found
                 .iter()
                 .filter_map(|host| host.ec2_instance_id())
-                .filter(|id| ids.iter().any(|own| own == id));
+                .filter(|id| ids.iter().any(|asked| asked == id));
             store.edit(|snapshot| {
                 joined.for_each(|id| snapshot.strays.insert(id.into(), cluster.clone()))
             });
@@ -144,7 +164,7 @@ pub async fn strays(api: &Api, store: &Store, instances: &[Text]) -> Read<()> {
     let others = cluster_names(api)
         .await?
         .into_iter()
-        .filter(|name| **name != own);
+        .filter(|name| **name != home);
     stream::iter(others)
         .map(search)
         .buffer_unordered(AT_ONCE)

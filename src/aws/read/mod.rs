@@ -1,6 +1,7 @@
 //! The reads, a file for each service. Each puts what it learns into the store as it goes.
 
 pub mod autoscaling;
+pub mod census;
 pub mod cloudwatch;
 pub mod cluster;
 pub mod ec2;
@@ -20,7 +21,10 @@ use crate::model::{Fault, arn_tail};
 
 /// The ids of the things that vanished between a list and its describe. Any other failure spoils the read.
 fn vanished(call: Call, failures: &[Failure]) -> Read<Vec<&str>> {
-    match failures.iter().find(|own| own.reason() != Some("MISSING")) {
+    match failures
+        .iter()
+        .find(|item| item.reason() != Some("MISSING"))
+    {
         Some(other) => Err(failure(
             call,
             Fault::Failed,
@@ -36,4 +40,13 @@ fn vanished(call: Call, failures: &[Failure]) -> Read<Vec<&str>> {
             .map(arn_tail)
             .collect()),
     }
+}
+
+/// A few things may vanish between a list and its describe. If all do, the describe is at fault.
+fn found_some(call: Call, listed: usize, found: usize) -> Read<()> {
+    if listed == 0 || found > 0 {
+        return Ok(());
+    }
+    let message = format!("found none of the {listed} that had just been listed");
+    Err(failure(call, Fault::Failed, message))
 }

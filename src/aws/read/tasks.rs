@@ -1,21 +1,27 @@
-//! Tasks and their definitions. A task that has settled is never described again: when it changes, it leaves its list.
+//! Tasks and their definitions. A task that has settled is described again only for its health: any
+//! other change takes it off its list.
 
 use std::{cell::RefCell, collections::HashSet};
 
 use aws_sdk_ecs::types::DesiredStatus;
 use futures::TryStreamExt;
 
-use super::vanished;
+use super::{found_some, vanished};
 use crate::{
     aws::{
         Api, Call, Session,
         api::{Read, required},
         convert::task as convert,
+        job::Part,
         now,
         store::{AT_ONCE, Store, in_batches},
     },
     model::*,
 };
+
+/// Beyond this many, only the tasks that have passed a health check are described again.
+const RECHECK_ALL_UP_TO: usize = 400;
+const RECHECKED_AT_A_TIME: usize = 3000;
 
 #[derive(Clone, Copy)]
 enum Among<'a> {
@@ -75,7 +81,7 @@ fn is_settled(snapshot: &Snapshot, task: &Task, stopped: bool) -> bool {
         snapshot
             .definitions
             .get(&task.definition)
-            .is_none_or(|own| own.health_check().is_some())
+            .is_none_or(|definition| definition.health_check().is_some())
     };
     match stopped {
         true => task.status == TaskStatus::Stopped,
@@ -113,6 +119,10 @@ async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Rea
         listed
             .borrow_mut()
             .extend(arns.iter().map(|arn| TaskId::from(arn_tail(arn))));
+        // Only a service in trouble is listed by itself, and its tasks' health may be the trouble.
+        if matches!(among, Among::Service(_)) && !stopped {
+            return arns;
+        }
         let snapshot = store.get();
         let settled = |arn: &String| {
             snapshot
@@ -145,6 +155,12 @@ async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Rea
         store.edit(|snapshot| snapshot.tasks.retain(|_, task| !expired(task)));
         return Ok(());
     }
+    if !matches!(among, Among::Host(_)) {
+        let is_known = |id: &&TaskId| store.get().tasks.get(*id).is_some();
+        let found = listed.iter().filter(is_known).count();
+        found_some(Call::DescribeTasks, listed.len(), found)?;
+    }
+
     let left: Vec<_> = store
         .get()
         .tasks
@@ -155,8 +171,29 @@ async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Rea
     in_batches(&left, 100, async |ids| describe(api, store, ids).await).await
 }
 
-pub async fn all(api: &Api, store: &Store, stopped: bool) -> Read<()> {
-    tasks(api, store, Among::All, stopped).await
+async fn recheck_health(api: &Api, store: &Store) -> Read<()> {
+    let mut ids = Vec::new();
+    let snapshot = store.get().clone();
+    for task in snapshot.tasks.values() {
+        let may_turn = task.health == Health::Healthy || snapshot.tasks.len() <= RECHECK_ALL_UP_TO;
+        if may_turn && task.is_running() && task.workload.service().is_some() {
+            ids.push(Text::from(&*task.id));
+        }
+    }
+    drop(snapshot);
+
+    let turn = store.rechecked.get().checked_rem(ids.len());
+    ids.rotate_left(turn.unwrap_or_default());
+    ids.truncate(RECHECKED_AT_A_TIME);
+    store.rechecked.set(store.rechecked.get() + ids.len());
+    in_batches(&ids, 100, async |ids| describe(api, store, ids).await).await
+}
+
+pub async fn all(api: &Api, store: &Store, part: &Part) -> Read<()> {
+    match part {
+        Part::Settled => recheck_health(api, store).await,
+        _ => tasks(api, store, Among::All, *part == Part::Stopped).await,
+    }
 }
 
 /// Every task of each service, given as its workload, or of each host.

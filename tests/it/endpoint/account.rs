@@ -1,5 +1,7 @@
 //! One cluster, `ml`. Its service `llm` waits on a vCPU quota, beside any number of healthy hosts.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::{
@@ -8,6 +10,9 @@ use super::{
 };
 
 const ARN: &str = "arn:aws:ecs:us-east-1:123456789012";
+
+/// Serial numbers rise by this much with each generation.
+const GENERATION: usize = 1_000_000;
 
 #[derive(Default)]
 pub struct Account {
@@ -25,6 +30,18 @@ pub struct Account {
     pub is_held: bool,
     /// EC2 refuses `llm` for want of stock, and not for its quota.
     pub stock_out: Option<Selection>,
+    /// Other clusters like `ml`, in which only this many standalone tasks wait.
+    pub others: BTreeMap<String, usize>,
+    /// A cluster is listed that has just been deleted.
+    pub lists_deleted: bool,
+    /// Whether a cluster's count of pending tasks takes in those that have no host.
+    pub counts_waiting: bool,
+    /// Of the running task of `llm`.
+    pub health: Option<&'static str>,
+    /// The field of a describe call that finds nothing, such as `tasks`.
+    pub finds_no: Option<&'static str>,
+    /// Each one replaces the tasks of the first ten hosts, their revisions, a host and an activity.
+    pub generation: usize,
 }
 
 impl Account {
@@ -56,19 +73,26 @@ impl Account {
     }
 
     /// Anything named `gone` vanishes between its list and its describe.
-    fn describe(request: &Request, key: &str, one: impl Fn(&str) -> Value) -> Value {
+    fn describe(&self, request: &Request, key: &str, one: impl Fn(&str) -> Value) -> Value {
         let (gone, found): (Vec<_>, Vec<_>) = request
             .list(key)
             .into_iter()
             .map(|arn| arn.rsplit('/').next().unwrap())
-            .partition(|id| id.contains("gone"));
+            .partition(|id| id.contains("gone") || self.finds_no == Some(key));
         json!({key: found.into_iter().map(one).collect::<Vec<_>>(), "failures": gone.iter().map(|id| json!({"arn": id, "reason": "MISSING"})).collect::<Vec<_>>()})
     }
 
     /// A task's id is its workload, its host or `none`, and a serial number.
     fn task_ids(&self) -> Vec<String> {
-        let healthy =
-            (0..self.hosts * 4).map(|at| format!("app{}_{}_{at}", at / 40 * 4 + at % 4, at / 4));
+        let healthy = (0..self.hosts * 4).map(|at| {
+            let serial = at
+                + if at < 40 {
+                    self.generation * GENERATION
+                } else {
+                    0
+                };
+            format!("app{}_{}_{serial}", at / 40 * 4 + at % 4, at / 4)
+        });
         let waiting = (0..self.waiting)
             .map(|at| format!("llm_none_{at}"))
             .chain((0..self.jobs).map(|at| format!("job_none_{at}")));
@@ -84,9 +108,11 @@ impl Account {
         let [name, host, serial] = id.split('_').collect::<Vec<_>>()[..] else {
             panic!("{id}")
         };
+        let serial: usize = serial.parse().unwrap();
+        let revision = 1 + serial / GENERATION;
         let mut task = json!({
             "taskArn": format!("{ARN}:task/ml/{id}"), "group": format!("{}:{name}", if name == "job" { "family" } else { "service" }), "startedBy": "ecs-svc/1",
-            "taskDefinitionArn": format!("{ARN}:task-definition/{name}:1"), "capacityProviderName": if name.starts_with("app") { "web" } else { "gpu" },
+            "taskDefinitionArn": format!("{ARN}:task-definition/{name}:{revision}"), "capacityProviderName": if name.starts_with("app") { "web" } else { "gpu" },
             "lastStatus": "PROVISIONING", "desiredStatus": "RUNNING", "launchType": "A_FUTURE_TYPE", "createdAt": self.now() - 540,
             "overrides": {"containerOverrides": [{"name": name, "environment": [{"name": "TOKEN", "value": "hunter2"}]}]},
         });
@@ -98,7 +124,17 @@ impl Account {
                 json!([{"gpuIds": if name == "llm" { vec!["GPU-1"] } else { vec![] }}]),
             );
         }
-        if name == "llm" && host == "none" && serial.parse::<usize>().unwrap() >= self.waiting {
+        if name == "llm" && host != "none" {
+            task["healthStatus"] = self.health.into();
+        }
+        let is_replaced = name.starts_with("app")
+            && serial % GENERATION < 40
+            && serial / GENERATION < self.generation;
+        if is_replaced {
+            (task["stopCode"], task["stoppedAt"]) =
+                ("ServiceSchedulerInitiated".into(), self.now().into());
+        }
+        if is_replaced || (name == "llm" && host == "none" && serial >= self.waiting) {
             (task["lastStatus"], task["desiredStatus"]) = ("STOPPED".into(), "STOPPED".into());
         }
         task
@@ -131,6 +167,30 @@ impl Account {
         }], "events": [{"createdAt": 1_700_000_000, "message": "\u{1b}[2J\u{202e}has reached a steady state."}]})
     }
 
+    fn passing_host(&self) -> Option<String> {
+        (self.generation > 0).then(|| format!("passing{}", self.generation))
+    }
+
+    fn clusters(&self, request: &Request) -> Value {
+        let (mut found, mut failures) = (Vec::new(), Vec::new());
+        for name in request.list("clusters") {
+            let Some(waiting) = self
+                .others
+                .get(name)
+                .copied()
+                .or((name == "ml").then_some(self.waiting + self.jobs))
+            else {
+                failures.push(json!({"reason": "MISSING"}));
+                continue;
+            };
+            found.push(json!({
+                "clusterArn": format!("{ARN}:cluster/{name}"), "clusterName": name, "capacityProviders": ["gpu", "web", "FARGATE"],
+                "runningTasksCount": self.hosts * 4, "pendingTasksCount": if self.counts_waiting { waiting } else { 0 },
+            }));
+        }
+        json!({"clusters": found, "failures": failures})
+    }
+
     fn host(&self, id: &str) -> Value {
         let resources = |gpus: Value| json!([{"name": "CPU", "type": "INTEGER", "integerValue": 4096}, {"name": "MEMORY", "type": "INTEGER", "integerValue": 15731}, {"name": "GPU", "type": "STRINGSET", "stringSetValue": gpus}]);
         json!({
@@ -147,6 +207,7 @@ impl Account {
             (0..self.hosts)
                 .map(|at| at.to_string())
                 .chain(["gone", "stray"].map(String::from))
+                .chain(self.passing_host())
                 .collect()
         };
         let members: Vec<_> = ids.iter().map(|id| json!({"InstanceId": format!("i-{id}"), "InstanceType": "g5.xlarge", "LifecycleState": "InService", "HealthStatus": "Healthy"})).collect();
@@ -172,21 +233,32 @@ impl Account {
         json!({"instancesSet": [{"instanceId": id, "instanceType": "g5.xlarge", "imageId": "ami-1", "launchTime": self.ago(10_000), "instanceLifecycle": market, "capacityReservationId": reservation}]})
     }
 
-    pub fn answer(&mut self, request: &Request) -> Result<Value, &'static str> {
+    pub fn answer(&self, request: &Request) -> Result<Value, &'static str> {
+        match request.input["cluster"].as_str() {
+            None | Some("ml") => self.answer_for_one_cluster(request),
+            Some(name) => {
+                let other = Self {
+                    waiting: 0,
+                    jobs: *self.others.get(name).ok_or("ClusterNotFoundException")?,
+                    ..Self::new(self.hosts, self.page_size)
+                };
+                other.answer_for_one_cluster(request)
+            }
+        }
+    }
+
+    fn answer_for_one_cluster(&self, request: &Request) -> Result<Value, &'static str> {
         if let Some(reply) = market::answer(self, request) {
             return Ok(reply);
         }
         let text = |name: &str| request.input[name].as_str().unwrap_or_default();
         Ok(match request.call.split_once(':').unwrap().1 {
-            "ListClusters" => json!({"clusterArns": [format!("{ARN}:cluster/ml")]}),
-            "DescribeClusters" if request.list("clusters") != ["ml"] => {
-                json!({"clusters": [], "failures": [{"reason": "MISSING"}]})
+            "ListClusters" => {
+                let names = self.others.keys().map(String::as_str).chain(["ml"]).chain(self.lists_deleted.then_some("deleted"));
+                json!({"clusterArns": names.map(|name| format!("{ARN}:cluster/{name}")).collect::<Vec<_>>()})
             }
-            "DescribeClusters" => {
-                json!({"clusters": [{"clusterArn": format!("{ARN}:cluster/ml"), "capacityProviders": ["gpu", "web", "FARGATE"], "runningTasksCount": self.hosts * 4}]})
-            }
-            _ if !["", "ml"].contains(&text("cluster")) => return Err("ClusterNotFoundException"),
-            "DescribeCapacityProviders" => Self::describe(
+            "DescribeClusters" => self.clusters(request),
+            "DescribeCapacityProviders" => self.describe(
                 request,
                 "capacityProviders",
                 |name| json!({"name": name, "autoScalingGroupProvider": {"autoScalingGroupArn": format!("arn:autoScalingGroupName/{name}-asg"), "managedScaling": {"status": "ENABLED"}}}),
@@ -199,7 +271,7 @@ impl Account {
                     .chain(["gone", "llm"].map(String::from))
                     .collect(),
             ),
-            "DescribeServices" => Self::describe(request, "services", |name| self.service(name)),
+            "DescribeServices" => self.describe(request, "services", |name| self.service(name)),
             "DescribeServiceDeployments" => json!({"serviceDeployments": [{
                 "serviceArn": format!("{ARN}:service/ml/llm"), "serviceDeploymentArn": request.list("serviceDeploymentArns")[0],
                 "status": "IN_PROGRESS", "lifecycleStage": "POST_SCALE_UP", "updatedAt": self.now() - 600,
@@ -213,7 +285,7 @@ impl Account {
                 let wanted = |id: &String| {
                     id.split('_')
                         .zip([service, host])
-                        .all(|(own, wanted)| wanted.is_empty() || own == wanted)
+                        .all(|(part, wanted)| wanted.is_empty() || part == wanted)
                         && text("desiredStatus") == "RUNNING"
                 };
                 self.page(
@@ -222,12 +294,13 @@ impl Account {
                     self.task_ids().into_iter().filter(wanted).collect(),
                 )
             }
-            "DescribeTasks" => Self::describe(request, "tasks", |id| self.task(id)),
+            "DescribeTasks" => self.describe(request, "tasks", |id| self.task(id)),
             "ListContainerInstances" => {
                 let ids = ["gpu", "gone"]
                     .map(String::from)
                     .into_iter()
-                    .chain((0..self.hosts).map(|at| at.to_string()));
+                    .chain((0..self.hosts).map(|at| at.to_string()))
+                    .chain(self.passing_host());
                 self.page(
                     request,
                     "containerInstanceArns",
@@ -238,7 +311,7 @@ impl Account {
                 )
             }
             "DescribeContainerInstances" => {
-                Self::describe(request, "containerInstances", |id| self.host(id))
+                self.describe(request, "containerInstances", |id| self.host(id))
             }
             "DescribeTaskDefinition" => {
                 json!({"taskDefinition": {"taskDefinitionArn": text("taskDefinition"), "memory": "4096", "containerDefinitions": [{
@@ -253,7 +326,7 @@ impl Account {
             }
             "DescribeScalingActivities" if text("AutoScalingGroupName") == "gpu-asg" => {
                 json!({"Activities": [{
-                    "ActivityId": format!("a{:?}", request.token()), "AutoScalingGroupName": "gpu-asg", "StartTime": self.ago(200), "StatusCode": "Failed", "Description": "Launching a new EC2 instance.",
+                    "ActivityId": format!("a{:?}{}", request.token(), self.generation), "AutoScalingGroupName": "gpu-asg", "StartTime": self.ago(200), "StatusCode": "Failed", "Description": "Launching a new EC2 instance.",
                     "StatusMessage": "VcpuLimitExceeded - You have requested more vCPU capacity than your current vCPU limit of 4 allows.",
                 }]})
             }

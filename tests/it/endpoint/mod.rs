@@ -22,6 +22,8 @@ use wire::Request;
 pub enum Fault {
     Refuse(u16, &'static str),
     Delay(Duration),
+    /// The next request hangs, and those after it are answered.
+    HangOnce,
     Drop,
     Malformed,
     /// The first page is good, and promises another that fails.
@@ -40,6 +42,8 @@ pub struct State {
     pub calls: Vec<(Instant, String, Value)>,
     /// The access key and the region of the latest signature.
     pub signed_with: (String, String),
+    /// The time of the latest signature, in seconds.
+    pub signed_at: i64,
 }
 
 pub struct Endpoint {
@@ -105,14 +109,14 @@ impl Endpoint {
             ("TERM", "xterm-256color"),
             ("PATH", "/usr/bin:/bin"),
         ];
-        let own = [
+        let particular = [
             ("AWS_ENDPOINT_URL", self.url.clone()),
             ("HOME", self.home.path().display().to_string()),
         ];
         fixed
             .map(|(name, value)| (name, value.to_owned()))
             .into_iter()
-            .chain(own)
+            .chain(particular)
             .collect()
     }
 
@@ -136,6 +140,7 @@ fn serve(stream: impl Read + Write, state: &Mutex<State>) -> Option<()> {
             .calls
             .push((began, request.call.clone(), request.input.clone()));
         state.signed_with = (request.key.clone(), request.region.clone());
+        state.signed_at = request.signed_at;
         let expired = state
             .expired_key
             .filter(|key| request.key == *key)
@@ -145,6 +150,11 @@ fn serve(stream: impl Read + Write, state: &Mutex<State>) -> Option<()> {
             .get(&request.call)
             .or(state.faults.get("*"))
             .copied());
+        if fault == Some(Fault::HangOnce) {
+            state.faults.remove(&request.call);
+            drop(state);
+            return Request::read(&mut reader).map(drop);
+        }
         let (mut latency, now) = (state.latency, state.account.now());
         let (status, body) = match fault {
             Some(Fault::Refuse(status, code)) => (status, request.refusal(code)),

@@ -8,6 +8,7 @@ pub struct Request {
     pub call: String,
     pub key: String,
     pub region: String,
+    pub signed_at: i64,
     /// A query protocol's parameters stay flat: `Filter.1.Value.1`.
     pub input: Value,
 }
@@ -49,7 +50,13 @@ impl Request {
                 (form["Action"].as_str()?.to_owned(), form)
             }
         };
+        let signed_at =
+            jiff::civil::DateTime::strptime("%Y%m%dT%H%M%SZ", headers.get("x-amz-date")?).ok()?;
         Some(Self {
+            signed_at: jiff::tz::Offset::UTC
+                .to_timestamp(signed_at)
+                .ok()?
+                .as_second(),
             call: format!("{}:{name}", scope[3].replace("monitoring", "cloudwatch")),
             key: scope[0].to_owned(),
             region: scope[2].to_owned(),

@@ -1,0 +1,168 @@
+//! What to read of Auto Scaling and EC2.
+
+use std::collections::BTreeSet;
+
+use super::*;
+
+pub fn groups(planner: &mut Planner) {
+    let names = planner
+        .snapshot
+        .providers
+        .values()
+        .filter_map(|provider| provider.group.as_deref());
+    let thousands_of_hosts = planner.snapshot.hosts.len() as i64 / 1000;
+    let every = planner.often * (1 + thousands_of_hosts);
+    planner.want_keys(Part::Whole, names, planner.crowd.sweep(every));
+}
+
+pub fn policies(planner: &mut Planner) {
+    for (group, provider, is_busy) in planner.pools() {
+        if provider.scaling.is_some() {
+            planner.want_one(
+                &group.name,
+                if is_busy { planner.often * 4 } else { RARELY },
+            );
+        }
+    }
+}
+
+pub fn schedules(planner: &mut Planner) {
+    if planner.plan.interest.checks {
+        for (group, ..) in planner.pools() {
+            planner.want_one(&group.name, RARELY);
+        }
+    }
+}
+
+pub fn activities(planner: &mut Planner) {
+    for (group, _, is_busy) in planner.pools() {
+        planner.want_one(&group.name, if is_busy { planner.often } else { MINUTE });
+    }
+}
+
+pub fn templates(planner: &mut Planner) {
+    for (group, _, is_busy) in planner.pools() {
+        planner.want_one(
+            &group.name,
+            if is_busy { planner.often * 4 } else { RARELY },
+        );
+    }
+}
+
+pub fn instances(planner: &mut Planner) {
+    let is_of_ec2 = |id: &&str| id.starts_with("i-");
+    let hosts = planner.snapshot.hosts.values();
+    let every = planner
+        .members()
+        .map(|member| &member.instance)
+        .chain(hosts.map(|host| &host.instance));
+    planner.want_keys(Part::Whole, every.map(text).filter(is_of_ec2), RARELY);
+
+    if planner.plan.interval.is_some() {
+        let deaf = planner
+            .snapshot
+            .hosts
+            .values()
+            .filter(|host| !host.takes_tasks())
+            .map(|host| text(&host.instance));
+        let may_have_gone = planner.unregistered().into_iter().chain(deaf);
+        planner.want_keys(
+            Part::Focus,
+            may_have_gone.filter(is_of_ec2),
+            planner.often * 2,
+        );
+    }
+}
+
+pub fn types(planner: &mut Planner) {
+    planner.want_keys(
+        Part::Whole,
+        planner
+            .types_in_use()
+            .chain(needed!(planner, Type).map(text)),
+        ONCE,
+    );
+}
+
+pub fn offerings(planner: &mut Planner) {
+    let checks = planner.plan.interest.checks;
+    let for_checks = planner.launch_types().filter(|_| checks);
+    planner.want_keys(
+        Part::Whole,
+        for_checks.chain(needed!(planner, Offerings).map(text)),
+        ONCE,
+    );
+}
+
+pub fn images(planner: &mut Planner) {
+    let interest = planner.plan.interest;
+    let mut ids: BTreeSet<_> = needed!(planner, Image).collect();
+    if interest.checks || interest.utilisation {
+        ids.extend(planner.snapshot.images_in_use());
+    }
+    planner.want_keys(Part::Whole, ids.into_iter().map(text), ONCE);
+}
+
+pub fn subnets(planner: &mut Planner) {
+    let snapshot = planner.snapshot;
+    let mut ids: Vec<_> = needed!(planner, Subnet).collect();
+    if planner.plan.interest.checks {
+        let deployments = snapshot
+            .services
+            .values()
+            .flat_map(Service::wanted)
+            .map(|(deployment, _)| deployment);
+        let on_hosts =
+            deployments.filter(|deployment| deployment.launch_type != Some(LaunchType::Fargate));
+        ids.extend(on_hosts.flat_map(|deployment| &deployment.subnets));
+        ids.extend(snapshot.groups.values().flat_map(|group| &group.subnets));
+    }
+    planner.want_keys(Part::Whole, ids.into_iter().map(text), RARELY);
+    for vpc in needed!(planner, SubnetsOf) {
+        planner.want_one(vpc, RARELY);
+    }
+}
+
+pub fn reservations(planner: &mut Planner) {
+    let interest = planner.plan.interest;
+    if interest.blocks || interest.stock || !planner.snapshot.reservations_used().is_empty() {
+        planner.want(Part::Whole, MINUTE);
+    }
+}
+
+pub fn ultraservers(planner: &mut Planner) {
+    if planner.live_blocks().next().is_some() {
+        planner.want(Part::Whole, RARELY);
+    }
+}
+
+pub fn extensions(planner: &mut Planner) {
+    if !planner.plan.interest.blocks {
+        return;
+    }
+    let used = planner.snapshot.reservations_used();
+    let may_be_extended = Secs::hours(1)..Secs::days(57);
+    for block in planner
+        .live_blocks()
+        .filter(|block| used.contains(&block.id))
+    {
+        if block
+            .ends_at
+            .is_some_and(|end| may_be_extended.contains(&(end - planner.snapshot.taken_at)))
+        {
+            planner.want_one(&block.id, RARELY * 2);
+        }
+    }
+}
+
+pub fn spot_notices(planner: &mut Planner) {
+    if planner
+        .snapshot
+        .instances
+        .values()
+        .flatten()
+        .any(|instance| instance.market == Market::Spot)
+    {
+        planner.want(Part::Whole, planner.crowd.sweep(planner.often * 2));
+    }
+}
