@@ -85,7 +85,7 @@ fn wall_clock(text: &str, now: DateTime) -> Option<DateTime> {
     let day = match day.to_lowercase().as_str() {
         "today" => now.date(),
         "yesterday" => yesterday,
-        _ => day.parse().ok()?,
+        _ => civil::Date::strptime("%Y-%m-%d", day).ok()?,
     };
     Some(day.to_datetime(time_of_day(time.trim())?))
 }

@@ -209,12 +209,16 @@ fn a_bundle_is_trusted_from_the_environment_or_the_profile() {
     assert_eq!(made.status, 0, "{}", made.errors);
 
     let bundle = folder.path().join("bundle.pem");
-    let tls = rustls::ServerConfig::builder()
-        .with_no_client_auth()
-        .with_single_cert(
-            vec![CertificateDer::from_pem_file(&bundle).unwrap()],
-            PrivateKeyDer::from_pem_file(folder.path().join("key.pem")).unwrap(),
-        );
+    let tls = rustls::ServerConfig::builder_with_provider(Arc::new(
+        rustls::crypto::aws_lc_rs::default_provider(),
+    ))
+    .with_safe_default_protocol_versions()
+    .unwrap()
+    .with_no_client_auth()
+    .with_single_cert(
+        vec![CertificateDer::from_pem_file(&bundle).unwrap()],
+        PrivateKeyDer::from_pem_file(folder.path().join("key.pem")).unwrap(),
+    );
     let endpoint = Endpoint::listen(Account::new(0, 100), Some(Arc::new(tls.unwrap())));
 
     assert_eq!(endpoint.run("why -c ml").status, 3);
