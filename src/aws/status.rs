@@ -39,6 +39,11 @@ fn status_of(
         error = error.or_else(|| progress.error.clone());
     }
 
+    // A read that takes the place of a failed one leaves its error standing until it has an answer.
+    if has_deciding_job && read_at.is_none() {
+        error = error.or_else(|| before.error.clone());
+    }
+
     let follows = declaration(kind)
         .follows
         .or((is_narrow && kind == Kind::Hosts).then_some(Kind::Groups));

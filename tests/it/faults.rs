@@ -108,3 +108,10 @@ fn a_quiet_cluster_that_cannot_be_read_is_not_an_all_clear() {
         );
     }
 }
+
+#[test]
+fn a_question_about_one_service_ends_when_nothing_can_be_read() {
+    for fault in [FAULTS[0], FAULTS[1]] {
+        assert_eq!(with(&[("*", fault)]).run("why llm -c ml").status, 3);
+    }
+}
