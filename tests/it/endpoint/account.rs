@@ -34,6 +34,7 @@ pub struct Account {
     pub others: BTreeMap<String, usize>,
     /// A cluster is listed that has just been deleted.
     pub lists_deleted: bool,
+    pub lists_no_vanished_task: bool,
     /// Whether a cluster's count of pending tasks takes in those that have no host.
     pub counts_waiting: bool,
     /// Of the running task of `llm`.
@@ -96,9 +97,9 @@ impl Account {
         let waiting = (0..self.waiting)
             .map(|at| format!("llm_none_{at}"))
             .chain((0..self.jobs).map(|at| format!("job_none_{at}")));
-        ["llm_gpu_0", "llm_gone_0"]
-            .map(String::from)
+        ["llm_gpu_0".to_owned()]
             .into_iter()
+            .chain((!self.lists_no_vanished_task).then(|| "llm_gone_0".to_owned()))
             .chain(healthy)
             .chain(waiting)
             .collect()
@@ -239,6 +240,7 @@ impl Account {
             Some(name) => {
                 let other = Self {
                     waiting: 0,
+                    lists_no_vanished_task: true,
                     jobs: *self.others.get(name).ok_or("ClusterNotFoundException")?,
                     ..Self::new(self.hosts, self.page_size)
                 };
