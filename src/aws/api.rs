@@ -106,6 +106,14 @@ impl Api {
         }
     }
 
+    /// For a call that follows up what a poll has just found.
+    pub fn following_up(&self) -> Self {
+        match self.pace {
+            Pace::Steady => self.at(Pace::Next),
+            pace => self.at(pace),
+        }
+    }
+
     pub fn access(&self) -> &Access {
         &self.connection.access
     }

@@ -12,6 +12,8 @@ pub enum Pace {
     Ahead,
     /// Someone is waiting for a first answer: most of the burst, then half of the refill.
     Prompt,
+    /// Polling that has found news. It goes to the head of the queue, and the calls after it wait longer.
+    Next,
     /// Polling: under a quarter of the refill.
     Steady,
 }
@@ -59,6 +61,8 @@ pub struct Pacer(RefCell<HashMap<(String, &'static str), Limiter>>);
 
 impl Pacer {
     const RECOVERY: Duration = Duration::from_secs(30);
+    /// So that news without end cannot take more than the polling share.
+    const LONGEST_QUEUE_PASSED: Duration = Duration::from_secs(10);
 
     fn with<T>(
         &self,
@@ -93,7 +97,11 @@ impl Pacer {
             match pace {
                 Pace::Ahead => limiter.ahead.take(now, limiter.slowdown),
                 Pace::Prompt => wait,
-                Pace::Steady => wait.max(limiter.polling.take(now, limiter.slowdown)),
+                Pace::Next | Pace::Steady => {
+                    let queue = limiter.polling.take(now, limiter.slowdown);
+                    let goes_first = pace == Pace::Next && queue < Self::LONGEST_QUEUE_PASSED;
+                    if goes_first { wait } else { wait.max(queue) }
+                }
             }
         })
     }
@@ -132,6 +140,7 @@ mod tests {
     #[test]
     fn polling_takes_under_a_quarter_of_the_refill_and_a_first_read_half() {
         assert!((450..=500).contains(&calls_made(&Pacer::default(), Pace::Steady, Instant::now())));
+        assert!((450..=520).contains(&calls_made(&Pacer::default(), Pace::Next, Instant::now())));
         assert!((1070..=1080).contains(&calls_made(
             &Pacer::default(),
             Pace::Prompt,

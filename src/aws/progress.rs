@@ -41,6 +41,7 @@ pub struct Run {
     pub is_first: bool,
     /// It reads rows that nobody has seen yet.
     pub is_news: bool,
+    pub is_hurried: bool,
 }
 
 impl Run {
@@ -50,6 +51,7 @@ impl Run {
             Priority::Ahead if self.is_news => Pace::Ahead,
             _ if self.is_news && is_loading => Pace::Prompt,
             Priority::Usual if self.is_first && !is_checking => Pace::Prompt,
+            Priority::Usual if self.is_hurried => Pace::Next,
             _ => Pace::Steady,
         }
     }
@@ -119,7 +121,7 @@ impl Progress {
         }
 
         let due_in = self.due_in(want, polling);
-        let is_first = self.began.is_none();
+        let (is_first, is_hurried) = (self.began.is_none(), self.hurried);
         if due_in.is_zero() {
             self.began = Some(SystemTime::now());
             self.jitter = fastrand::f64() * MOST_JITTER;
@@ -138,6 +140,7 @@ impl Progress {
         Ok(Run {
             keys,
             is_first,
+            is_hurried,
             is_news: is_first || !due_in.is_zero(),
         })
     }

@@ -90,13 +90,17 @@ impl Reader {
             return;
         }
         if std::mem::replace(&mut self.crowd, crowd) == Crowd::ALONE {
-            for (job, progress) in &mut self.jobs {
-                if matches!(job.kind, Kind::Tasks | Kind::Services | Kind::Hosts) {
-                    progress.stagger();
-                }
-            }
+            self.stagger();
         }
         self.next_due = None;
+    }
+
+    fn stagger(&mut self) {
+        for (job, progress) in &mut self.jobs {
+            if matches!(job.kind, Kind::Tasks | Kind::Services | Kind::Hosts) {
+                progress.stagger();
+            }
+        }
     }
 
     /// Hurries the lists whose counts have changed, if they are waiting their turn in a crowd.
@@ -137,6 +141,9 @@ impl Reader {
 
     pub fn finish_loading(&mut self) {
         self.store.amend(|snapshot| snapshot.loading = false);
+        if self.crowd != Crowd::ALONE {
+            self.stagger();
+        }
     }
 
     /// Works until the snapshot may have changed. It can be cancelled at any point.

@@ -227,6 +227,7 @@ impl<F: Fn(Update)> Following<'_, F> {
             interest: asked.interest,
         };
         let mut reading = Reading::new(api.clone(), name.clone(), plan);
+        reading.set_crowd(census.borrow().clusters);
         let mut tracker = self.engine.tracker();
         let mut episodes = Episodes::default();
 

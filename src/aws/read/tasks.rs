@@ -135,8 +135,9 @@ async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Rea
     let pages = api.pages(Call::ListTasks, send, |page| {
         (page.task_arns, page.next_token)
     });
+    let follow_up = api.following_up();
     pages
-        .try_for_each_concurrent(AT_ONCE, |arns| describe(api, store, unsettled(arns)))
+        .try_for_each_concurrent(AT_ONCE, |arns| describe(&follow_up, store, unsettled(arns)))
         .await?;
 
     let listed = listed.into_inner();

@@ -29,4 +29,9 @@ impl Crowd {
     pub fn seldom(self, usual: Secs) -> Secs {
         usual.max(Secs(self.0 * SECONDS_FOR_THE_REST_OF_EACH).min(LONGEST))
     }
+
+    /// For a read of what ECS itself would act on, and so show in another.
+    pub fn rarely(self, usual: Secs) -> Secs {
+        usual.max(self.seldom(Secs::ZERO) * 2)
+    }
 }

@@ -19,8 +19,8 @@ pub fn services(planner: &mut Planner) {
         return planner.want_keys(Part::Focus, name_asked_about(planner.plan), ONCE);
     }
 
-    if planner.crowd == Crowd::ALONE {
-        planner.want(Part::Whole, planner.often);
+    if planner.crowd == Crowd::ALONE || planner.snapshot.loading {
+        planner.want(Part::Whole, planner.sweep());
     } else {
         let known = planner.snapshot.services.values();
         let names = known.map(|service| text(&service.name));
@@ -45,12 +45,12 @@ pub fn tasks(planner: &mut Planner) {
     if crowd == Crowd::ALONE {
         planner.want(Part::Stopped, every);
     } else {
-        planner.want_backstop(Part::Stopped, crowd.seldom(every));
+        planner.want_backstop(Part::Stopped, crowd.rarely(every));
     }
 
     if planner.plan.interval.is_some() && !snapshot.loading {
         let every = (planner.often * 8).min(RECHECK_HEALTH).max(planner.often);
-        planner.want_backstop(Part::Settled, crowd.seldom(every));
+        planner.want_backstop(Part::Settled, crowd.rarely(every));
     }
 }
 
