@@ -135,7 +135,12 @@ impl Account {
             (task["stopCode"], task["stoppedAt"]) =
                 ("ServiceSchedulerInitiated".into(), self.now().into());
         }
-        if is_replaced || (name == "llm" && host == "none" && serial >= self.waiting) {
+        let still_waiting = if name == "job" {
+            self.jobs
+        } else {
+            self.waiting
+        };
+        if is_replaced || (host == "none" && serial >= still_waiting) {
             (task["lastStatus"], task["desiredStatus"]) = ("STOPPED".into(), "STOPPED".into());
         }
         task
