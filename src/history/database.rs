@@ -32,6 +32,9 @@ const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS records (kind TEXT NOT NULL, target TEXT NOT NULL, id TEXT NOT NULL, at INTEGER NOT NULL, data TEXT NOT NULL, PRIMARY KEY (kind, target, id)) WITHOUT ROWID;
 ";
 
+/// The id and time of each record that cannot be read.
+type Damaged = Vec<(String, Time)>;
+
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
     #[error(
@@ -233,12 +236,8 @@ impl Database {
         Ok(())
     }
 
-    /// The newest `limit` records, oldest first; and the id and time of each that is damaged.
-    pub(super) fn sift<R: Record>(
-        &self,
-        target: &str,
-        limit: u32,
-    ) -> Outcome<(Vec<R>, Vec<(String, Time)>)> {
+    /// The newest `limit` records, oldest first; and those that are damaged.
+    pub(super) fn sift<R: Record>(&self, target: &str, limit: u32) -> Outcome<(Vec<R>, Damaged)> {
         let mut statement = self.connection.prepare_cached(
             "SELECT data, id, at FROM records WHERE kind = ? AND target = ? ORDER BY at DESC, id DESC LIMIT ?",
         )?;
