@@ -116,11 +116,13 @@ impl TryFrom<String> for CheckCode {
 }
 
 impl Config {
+    pub fn default_path() -> Option<std::path::PathBuf> {
+        Some(files::config_dir()?.join("config.toml"))
+    }
+
     /// A file that was named must exist; the usual one need not.
     pub fn load(named: Option<&Path>) -> anyhow::Result<Self> {
-        let usual = files::config_dir()
-            .map(|folder| folder.join("config.toml"))
-            .filter(|path| path.exists());
+        let usual = Self::default_path().filter(|path| path.exists());
         let Some(path) = named.or(usual.as_deref()) else {
             return Ok(Self::default());
         };

@@ -50,6 +50,12 @@ impl Access {
             .or_else(|| variable("AWS_DEFAULT_PROFILE"))
     }
 
+    /// Which of a flag and two variables gave a setting, if any did.
+    pub fn origin_of(&self, has_flag: bool, variables: [&'static str; 2]) -> Option<&'static str> {
+        let of_flag = has_flag.then_some("the command line or the target");
+        of_flag.or(variables.into_iter().find(|name| variable(name).is_some()))
+    }
+
     /// As in the AWS CLI, they beat a profile that the environment names, but not `--profile`.
     pub fn uses_exported_keys(&self) -> bool {
         self.profile.is_none() && variable("AWS_ACCESS_KEY_ID").is_some()

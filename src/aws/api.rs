@@ -122,6 +122,10 @@ impl Api {
         self.connection.session.borrow().region.clone()
     }
 
+    pub fn origin_of_credentials(&self) -> String {
+        self.connection.session.borrow().origin.clone()
+    }
+
     pub fn account(&self) -> Option<&AccountId> {
         self.connection.account.get()
     }

@@ -11,16 +11,23 @@ pub struct Bucket {
     pub refill_per_second: f64,
 }
 
+/// A call's name is its action's, unless that follows in brackets.
 macro_rules! calls {
-    ($($service:literal: $($name:ident)*;)*) => {
+    ($($service:literal: $($name:ident $([$action:ident])?)*;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumIter)]
         pub enum Call { $($($name,)*)* }
 
         impl Call {
             pub fn action(self) -> &'static str {
-                match self { $($(Self::$name => concat!($service, ":", stringify!($name)),)*)* }
+                match self { $($(Self::$name => action!($service, $($action,)? $name),)*)* }
             }
         }
+    };
+}
+
+macro_rules! action {
+    ($service:literal, $action:ident $(, $name:ident)?) => {
+        concat!($service, ":", stringify!($action))
     };
 }
 
@@ -39,6 +46,25 @@ calls! {
         GetTaskProtection ListClusters ListContainerInstances ListServices ListTasks;
     "pricing": GetProducts;
     "servicequotas": GetServiceQuota;
+    "logs": GetLogEvents;
+    "ec2": GetConsoleOutput DescribeNatGateways DescribeNetworkInterfaces DescribeRouteTables
+        DescribeSecurityGroups DescribeVpcEndpoints;
+    "elasticloadbalancing": DescribeLoadBalancers DescribeTargetGroups DescribeTargetHealth;
+    "ecr": DescribeStoredImages[DescribeImages];
+    "cloudtrail": LookupEvents;
+    "sts": GetCallerIdentity;
+}
+
+/// The statements of the read-only policy. An administrator can leave out any but the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+pub enum Statement {
+    Causes,
+    RootsInContainerLogs,
+    RootsInBootLogs,
+    RootsInLoadBalancers,
+    RootsInNetworks,
+    RootsInImages,
+    WhoChangedIt,
 }
 
 impl Call {
@@ -50,18 +76,45 @@ impl Call {
         )
     }
 
+    /// `None` for a write, and for what needs no permission.
+    pub fn statement(self) -> Option<Statement> {
+        use Call::*;
+        Some(match self {
+            CreateCapacityReservation | CancelCapacityReservation | GetCallerIdentity => {
+                return None;
+            }
+            GetLogEvents => Statement::RootsInContainerLogs,
+            GetConsoleOutput => Statement::RootsInBootLogs,
+            DescribeLoadBalancers | DescribeTargetGroups | DescribeTargetHealth => {
+                Statement::RootsInLoadBalancers
+            }
+            DescribeNatGateways
+            | DescribeNetworkInterfaces
+            | DescribeRouteTables
+            | DescribeSecurityGroups
+            | DescribeVpcEndpoints => Statement::RootsInNetworks,
+            DescribeStoredImages => Statement::RootsInImages,
+            LookupEvents => Statement::WhoChangedIt,
+            _ => Statement::Causes,
+        })
+    }
+
     /// No cause and no exit status rests on these.
     pub fn is_detail(self) -> bool {
-        matches!(
-            self,
-            Self::GetMetricData
-                | Self::ListMetrics
-                | Self::GetProducts
-                | Self::DescribeSpotPriceHistory
-                | Self::GetSpotPlacementScores
-                | Self::DescribeCapacityBlockOfferings
-                | Self::DescribeCapacityBlockExtensionOfferings
-        )
+        let is_for_roots = self
+            .statement()
+            .is_some_and(|statement| statement != Statement::Causes);
+        is_for_roots
+            || matches!(
+                self,
+                Self::GetMetricData
+                    | Self::ListMetrics
+                    | Self::GetProducts
+                    | Self::DescribeSpotPriceHistory
+                    | Self::GetSpotPlacementScores
+                    | Self::DescribeCapacityBlockOfferings
+                    | Self::DescribeCapacityBlockExtensionOfferings
+            )
     }
 
     pub fn bucket(self) -> Bucket {
@@ -75,6 +128,11 @@ impl Call {
             DescribeCapacityBlockExtensionOfferings | DescribeCapacityBlockOfferings => {
                 (self.action(), 10.0, 0.15)
             }
+            DescribeLoadBalancers | DescribeTargetGroups | DescribeTargetHealth => {
+                ("balancers", 40.0, 10.0)
+            }
+            GetLogEvents => (self.action(), 10.0, 10.0),
+            LookupEvents => (self.action(), 2.0, 2.0),
             GetProducts | GetServiceQuota => (self.action(), 5.0, 5.0),
             // Auto Scaling publishes no rates, so it gets the smaller of the usual ones.
             _ => (self.action(), 50.0, 20.0),

@@ -82,6 +82,11 @@ fn local_time() -> Time {
     Time(jiff::Timestamp::now().as_second())
 }
 
+/// How far our clock is ahead of AWS's. Zero until a reply has come.
+pub fn clock_error() -> Secs {
+    Secs::ZERO - estimate().offset
+}
+
 pub fn now() -> Time {
     local_time() + estimate().offset
 }

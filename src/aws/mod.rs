@@ -9,7 +9,7 @@ mod call;
 mod plan;
 
 pub use access::{Access, SetupError};
-pub use call::{Call, PROBE_TAG};
+pub use call::{Call, PROBE_TAG, Statement};
 pub use plan::{CLUSTERS_READ_IN_FULL, Counts, Interest, Plan};
 
 #[cfg(feature = "aws")]
@@ -54,7 +54,7 @@ use session::Session;
 #[cfg(feature = "aws")]
 pub use {
     api::{Api, Shared},
-    clock::now,
+    clock::{clock_error, now},
     credentials::allow_helpers_to_run,
     read::{
         autoscaling::activity_pages, census::census, cluster::cluster_names, prices::price,

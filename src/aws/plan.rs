@@ -15,6 +15,8 @@ pub struct Interest {
     pub blocks: bool,
     /// Where else the GPUs of `about`, or of all that lack a host, can be had.
     pub stock: bool,
+    /// RunTask calls that made no task, in any family.
+    pub refused_runs: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -24,6 +26,20 @@ pub struct Plan {
     /// The name that the question is about.
     pub about: Option<String>,
     pub interest: Interest,
+    /// Whether logs, boot logs and CloudTrail may be read.
+    pub reads_logs: bool,
+}
+
+impl Plan {
+    /// Of everything, with no logs.
+    pub fn once() -> Self {
+        Self {
+            interval: None,
+            about: None,
+            interest: Interest::default(),
+            reads_logs: false,
+        }
+    }
 }
 
 /// What ECS says that a cluster holds. Only changes in it are of use.

@@ -133,10 +133,14 @@ impl Reader {
 
     /// Whether every read that is called for has had its first answer.
     pub fn is_at_rest(&self) -> bool {
-        self.jobs.values().all(|progress| match self.plan.interval {
-            None => !progress.running,
-            Some(_) => progress.succeeded_at.is_some() || progress.error.is_some(),
-        })
+        self.jobs
+            .iter()
+            .all(|(job, progress)| match self.plan.interval {
+                None => !progress.running,
+                // On a screen, a root fills in later.
+                Some(_) if job.kind.hides() == Hides::Roots => true,
+                Some(_) => progress.succeeded_at.is_some() || progress.error.is_some(),
+            })
     }
 
     pub fn finish_loading(&mut self) {

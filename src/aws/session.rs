@@ -14,12 +14,19 @@ use crate::model::{Region, clean};
 
 pub struct Session {
     pub region: Region,
+    /// Where the credentials came from, in words.
+    pub origin: String,
     pub ecs: aws_sdk_ecs::Client,
     pub autoscaling: aws_sdk_autoscaling::Client,
     pub ec2: aws_sdk_ec2::Client,
     pub cloudwatch: aws_sdk_cloudwatch::Client,
     pub quotas: aws_sdk_servicequotas::Client,
     pub pricing: aws_sdk_pricing::Client,
+    pub logs: aws_sdk_cloudwatchlogs::Client,
+    pub balancing: aws_sdk_elasticloadbalancingv2::Client,
+    pub ecr: aws_sdk_ecr::Client,
+    pub trail: aws_sdk_cloudtrail::Client,
+    pub sts: aws_sdk_sts::Client,
     expires: Option<SystemTime>,
 }
 
@@ -76,7 +83,12 @@ impl Access {
             // That clock is corrected already.
             .disable_clock_skew_correction(true)
             .build();
-        Ok(Session::new(&config, region, expires))
+        Ok(Session::new(
+            &config,
+            region,
+            expires,
+            self.origin(&profiles),
+        ))
     }
 }
 
@@ -89,7 +101,12 @@ pub fn root_cause(error: &dyn std::error::Error) -> String {
 }
 
 impl Session {
-    fn new(config: &SdkConfig, region: Region, expires: Option<SystemTime>) -> Self {
+    fn new(
+        config: &SdkConfig,
+        region: Region,
+        expires: Option<SystemTime>,
+        origin: String,
+    ) -> Self {
         macro_rules! client {
             ($sdk:ident $(, $region:expr)?) => {
                 $sdk::Client::from_conf($sdk::config::Builder::from(config).interceptor(AwsClock)$(.region($region))?.build())
@@ -103,7 +120,13 @@ impl Session {
             cloudwatch: client!(aws_sdk_cloudwatch),
             quotas: client!(aws_sdk_servicequotas),
             pricing: client!(aws_sdk_pricing, price_list),
+            logs: client!(aws_sdk_cloudwatchlogs),
+            balancing: client!(aws_sdk_elasticloadbalancingv2),
+            ecr: client!(aws_sdk_ecr),
+            trail: client!(aws_sdk_cloudtrail),
+            sts: client!(aws_sdk_sts),
             region,
+            origin,
             expires,
         }
     }

@@ -9,7 +9,10 @@ use super::{
     Api,
     api::Read,
     job::{Part, Want},
-    read::{autoscaling, cloudwatch, cluster, ec2, hosts, market, prices, rollouts, tasks},
+    read::{
+        autoscaling, balancers, cloudwatch, cluster, ec2, hosts, images, logs, market, network,
+        prices, rollouts, tasks, trail,
+    },
     store::{Store, each},
     wants::{self, Planner},
 };
@@ -103,6 +106,15 @@ fn prune_images(snapshot: &mut Snapshot, _: &[Want]) {
     snapshot.images.retain(|id, _| used.contains(id));
 }
 
+/// A log outlasts the need for it, so that a root stays while the next task's is read.
+fn prune_logs(snapshot: &mut Snapshot, _: &[Want]) {
+    let tasks = &snapshot.tasks;
+    snapshot.logs.retain(|key, _| {
+        key.split_once('/')
+            .is_some_and(|(task, _)| tasks.get(task).is_some())
+    });
+}
+
 macro_rules! declarations {
     (|$api:ident, $store:ident, $part:ident, $keys:ident| $(
         $kind:ident: plan $plan:path, read $read:expr, prune $prune:expr, follows $follows:expr, $cost:ident;
@@ -194,4 +206,28 @@ declarations! { |api, store, part, keys|
     SelectedTypes: plan wants::selected_types,
         read each(keys, |group| market::selected_types(api, store, group)),
         prune as_wanted!(selected_types, SelectedTypes), follows None, Ordinary;
+    Logs: plan wants::logs, read each(keys, |key| logs::log(api, store, key)),
+        prune prune_logs, follows None, Ordinary;
+    BootLogs: plan wants::boot_logs, read each(keys, |instance| logs::boot_log(api, store, instance)),
+        prune as_wanted!(boot_logs, BootLogs), follows None, Ordinary;
+    TargetGroups: plan wants::target_groups, read each(keys, |arn| balancers::target_group(api, store, arn)),
+        prune as_wanted!(target_groups, TargetGroups), follows None, Ordinary;
+    FailingTargets: plan wants::target_groups, read each(keys, |arn| balancers::failing_targets(api, store, arn)),
+        prune as_wanted!(failing_targets, FailingTargets), follows None, Ordinary;
+    RouteTables: plan wants::networks, read each(keys, |vpc| network::route_tables(api, store, vpc)),
+        prune as_wanted!(route_tables, RouteTables), follows None, Ordinary;
+    Endpoints: plan wants::networks, read each(keys, |vpc| network::endpoints(api, store, vpc)),
+        prune as_wanted!(endpoints, Endpoints), follows None, Ordinary;
+    NatGateways: plan wants::networks, read each(keys, |vpc| network::nat_gateways(api, store, vpc)),
+        prune as_wanted!(nat_gateways, NatGateways), follows None, Ordinary;
+    SecurityGroups: plan wants::security_groups, read network::security_groups(api, store, keys),
+        prune as_wanted!(security_groups, SecurityGroups), follows None, Ordinary;
+    MountTargets: plan wants::mount_targets, read each(keys, |id| network::mount_targets(api, store, id)),
+        prune as_wanted!(mount_targets, MountTargets), follows None, Ordinary;
+    Repositories: plan wants::repositories, read each(keys, |image| images::repository(api, store, image)),
+        prune as_wanted!(repositories, Repositories), follows None, Ordinary;
+    Changes: plan wants::changes, read each(keys, |deed| trail::changes(api, store, deed)),
+        prune as_wanted!(changes, Changes), follows None, Dear;
+    RefusedRuns: plan wants::refused_runs, read trail::refused_runs(api, store),
+        prune by_its_read, follows None, Dear;
 }

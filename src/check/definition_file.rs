@@ -135,6 +135,7 @@ pub fn parse_definition(json: &str) -> Result<Definition, String> {
     Ok(Definition {
         runs_on_managed_instances: false,
         deregistered_fields: None,
+        file_systems: Vec::new(),
         id: format!(
             "{}:{}",
             text(source, "family").unwrap_or_else(|| "task".to_owned()),

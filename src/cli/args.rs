@@ -62,6 +62,9 @@ pub struct Common {
     /// Neither record history nor use it
     #[arg(long, global = true)]
     pub no_history: bool,
+    /// Read no container log, boot log or CloudTrail event
+    #[arg(long, global = true)]
+    pub no_logs: bool,
     /// Append each AWS call, with its time and outcome, to this file
     #[arg(long, global = true, value_name = "FILE")]
     pub log_file: Option<PathBuf>,
@@ -187,6 +190,9 @@ pub struct Why {
     /// End that report here [default: now]
     #[arg(long, value_name = "TIME", requires = "since")]
     pub until: Option<String>,
+    /// Look in CloudTrail for RunTask calls that made no task, as is done when a family is named
+    #[arg(long, conflicts_with_all = ["from", "at", "since"])]
+    pub refused_runs: bool,
 }
 
 #[derive(Args)]

@@ -113,7 +113,10 @@ fn selections(common: &Common, config: &Config) -> anyhow::Result<Vec<Selection>
 
 impl<'a> Context<'a> {
     pub fn new(common: &'a Common) -> anyhow::Result<Self> {
-        let config = Config::load(common.config.as_deref())?;
+        Self::with(common, Config::load(common.config.as_deref())?)
+    }
+
+    pub fn with(common: &'a Common, config: Config) -> anyhow::Result<Self> {
         Ok(Self {
             common,
             selections: selections(common, &config)?,
@@ -175,6 +178,7 @@ impl<'a> Context<'a> {
         Ok(Feed::Live(engine::Live {
             selections: self.selections.clone(),
             interval: self.config.interval(),
+            reads_logs: !self.common.no_logs,
             recorder,
         }))
     }
@@ -193,6 +197,7 @@ impl<'a> Context<'a> {
             interval: None,
             about: about.map(str::to_owned),
             interest,
+            reads_logs: !self.common.no_logs,
         };
         Ok(self.ask_aws(async |shared| engine::read_once(&self.selections, &plan, shared).await)??)
     }

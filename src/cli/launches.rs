@@ -14,7 +14,7 @@ use super::{
     print, print_json, print_page, warn,
 };
 use crate::{
-    aws::{self, Interest, Plan, Shared},
+    aws::{self, Plan, Shared},
     engine,
     explain::{gaps, words::count},
     files,
@@ -121,11 +121,7 @@ async fn from_aws(
     trials: &mut Vec<Trial>,
     unread: &mut Vec<String>,
 ) -> anyhow::Result<()> {
-    let plan = Plan {
-        interval: None,
-        about: None,
-        interest: Interest::default(),
-    };
+    let plan = Plan::once();
     for selection in &context.selections {
         let (api, clusters) = selection.open(shared).await?;
         for snapshot in selection.read(&api, clusters, &plan).await? {

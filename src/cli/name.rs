@@ -32,6 +32,12 @@ impl Name<'_> {
     pub fn workloads_in(self, snapshot: &Snapshot) -> BTreeSet<WorkloadId> {
         let mut workloads: BTreeSet<_> =
             snapshot.services.values().map(Service::workload).collect();
+        workloads.extend(
+            snapshot
+                .refused_runs
+                .iter()
+                .map(|(workload, _)| workload.clone()),
+        );
         workloads.retain(|workload| self.is_workload(workload));
         for task in snapshot.tasks.values() {
             if self.is_workload(&task.workload)

@@ -5,14 +5,24 @@ use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::{Exit, Outcome, args::Cli, print, print_json};
-use crate::aws::{Call, PROBE_TAG};
+use crate::aws::{Call, PROBE_TAG, Statement};
 
 pub fn iam_policy(probe: bool) -> Outcome {
     let reservations = "arn:*:ec2:*:*:capacity-reservation/*";
     let allow = |action: &str, key: String, value: &str| json!({"Effect": "Allow", "Action": [action], "Resource": reservations, "Condition": {"StringEquals": {key: value}}});
     let reads = |calls: Vec<Call>| json!({"Effect": "Allow", "Action": calls.iter().map(|call| call.action()).collect::<Vec<_>>(), "Resource": "*"});
     let statements = match probe {
-        false => vec![reads(Call::iter().filter(|call| !call.writes()).collect())],
+        false => Statement::iter()
+            .map(|name| {
+                let mut statement = reads(
+                    Call::iter()
+                        .filter(|call| call.statement() == Some(name))
+                        .collect(),
+                );
+                statement["Sid"] = name.to_string().into();
+                statement
+            })
+            .collect(),
         true => vec![
             reads(vec![Call::DescribeCapacityReservations, Call::GetProducts]),
             allow(

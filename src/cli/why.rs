@@ -16,6 +16,10 @@ use crate::{
 };
 
 pub fn run(context: &Context, why: Why) -> Outcome {
+    anyhow::ensure!(
+        !(why.refused_runs && context.common.no_logs),
+        "--refused-runs reads CloudTrail, which --no-logs forbids; leave one of them out"
+    );
     if let Some(since) = &why.since {
         return report::run(context, &why, since);
     }
@@ -24,7 +28,10 @@ pub fn run(context: &Context, why: Why) -> Outcome {
         None => context.read(
             why.from.as_deref(),
             why.about.as_deref(),
-            Interest::default(),
+            Interest {
+                refused_runs: why.refused_runs,
+                ..Interest::default()
+            },
         )?,
     };
     let mut views = context.views(snapshots, &context.view_options(), why.from.is_none());
@@ -85,7 +92,9 @@ fn narrow(mut views: Vec<View>, name: Name) -> anyhow::Result<Vec<View>> {
             .collect();
         let reservation_of = |id: &&str| snapshot.instance(id)?.reservation.as_deref();
         view.report.warnings.retain(|warning| match warning.code {
-            WarningCode::GaveUp | WarningCode::RolledBack => workloads.contains(&*warning.subject),
+            WarningCode::GaveUp | WarningCode::RolledBack | WarningCode::RunTaskRefused => {
+                workloads.contains(&*warning.subject)
+            }
             WarningCode::SpotNotice => instances.contains(&&*warning.subject),
             _ => {
                 snapshot.scope.is_some()

@@ -1,6 +1,7 @@
 //! A small seeded simulation that yields snapshots.
 
 mod drills;
+pub mod roots;
 pub mod simulation;
 mod work;
 pub mod world;

@@ -75,7 +75,7 @@ impl Simulation {
             .collect()
     }
 
-    fn live(&self, keep: impl Fn(&Task) -> bool) -> Vec<Task> {
+    pub fn live(&self, keep: impl Fn(&Task) -> bool) -> Vec<Task> {
         let mut tasks: Vec<_> = self
             .world
             .snapshot
@@ -148,6 +148,12 @@ impl Simulation {
             task.stop
                 .as_ref()
                 .is_none_or(|stop| now - stop.at < Secs::hours(1))
+        });
+        let tasks = &snapshot.tasks;
+        snapshot.logs.retain(|key, _| {
+            tasks
+                .get(key.split('/').next().unwrap_or_default())
+                .is_some()
         });
         snapshot
             .activities

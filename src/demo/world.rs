@@ -19,6 +19,9 @@ const TYPES: &[(&str, u32, u32, u32, &str, u32, f64)] = &[
     ("p5.48xlarge", 192, 2048, 8, "H100", 81920, 55.0),
 ];
 
+pub const VPC: &str = "vpc-0c3e5a7b9d1f24680";
+pub const HOST_GROUP: &str = "sg-0a1b2c3d4e5f60718";
+
 pub struct World {
     pub snapshot: Snapshot,
     pub now: Time,
@@ -83,7 +86,8 @@ impl World {
                 Subnet {
                     zone: (*zone).into(),
                     zone_id: format!("use1-az{number}").into(),
-                    vpc: "vpc-0c3e5a7b9d1f24680".into(),
+                    vpc: VPC.into(),
+                    block: format!("10.0.{}.0/20", number * 16).into(),
                     is_public: false,
                     free_addresses: 4000,
                 },
@@ -316,6 +320,8 @@ impl World {
             market: snapshot.market_of(group),
             reservation: template.reservation.clone(),
             has_profile: true,
+            has_public_address: Some(false),
+            security_groups: vec![HOST_GROUP.into()],
             volumes: vec![Volume {
                 id: volume,
                 device: "/dev/xvda".into(),

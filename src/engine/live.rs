@@ -43,6 +43,7 @@ struct Following<'a, F> {
     engine: &'a Engine<F>,
     shared: Rc<Shared>,
     interval: Secs,
+    reads_logs: bool,
     recorder: Option<Recorder>,
     is_one_selection: bool,
     /// By target key. Two profiles may reach one cluster, which must not alert twice.
@@ -54,6 +55,7 @@ pub async fn run<F: Fn(Update)>(engine: &Engine<F>, feed: Live) {
         engine,
         shared: Shared::for_polling(),
         interval: feed.interval,
+        reads_logs: feed.reads_logs,
         recorder: feed.recorder,
         is_one_selection: feed.selections.len() == 1,
         followers: RefCell::default(),
@@ -225,6 +227,7 @@ impl<F: Fn(Update)> Following<'_, F> {
             interval: Some(self.interval),
             about: None,
             interest: asked.interest,
+            reads_logs: self.reads_logs,
         };
         let mut reading = Reading::new(api.clone(), name.clone(), plan);
         reading.set_crowd(census.borrow().clusters);

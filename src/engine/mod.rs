@@ -23,6 +23,7 @@ use crate::{demo::Drill, explain::Remembered, history::Recorder, model::*};
 pub struct Live {
     pub selections: Vec<Selection>,
     pub interval: Secs,
+    pub reads_logs: bool,
     pub recorder: Option<Recorder>,
 }
 

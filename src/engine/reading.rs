@@ -31,12 +31,7 @@ impl Reading {
 
     /// Of what a region sells, with no cluster.
     pub fn of_region(api: Api, needs: Needs) -> Self {
-        let plan = Plan {
-            interval: None,
-            about: None,
-            interest: Interest::default(),
-        };
-        let mut reading = Self::new(api, ClusterName::default(), plan);
+        let mut reading = Self::new(api, ClusterName::default(), Plan::once());
         reading.set_needs(&needs);
         reading
     }

@@ -57,6 +57,7 @@ codes! {
     RolloutFailed "rollout-failed" Deployment, "rollout failed";
     HostHasNoGpu "host-has-no-gpu" Placement, "host has no GPU";
     AgentDisconnected "agent-disconnected" Placement, "agent disconnected";
+    GpuFaulty "gpu-faulty" Placement, "GPU faulty";
     GpuLeaked "gpu-leaked" Placement, "GPU leaked";
     WaitingForStop "waiting-for-stop" Placement, "behind a stopping task";
     FleetFull "fleet-full" Placement, "fleet full";

@@ -20,18 +20,22 @@ macro_rules! operations {
 }
 
 operations! {
-        "autoscaling": CreateOrUpdateTags DeleteTags DescribeLifecycleHooks DescribeScalingActivities
+    "autoscaling": CreateOrUpdateTags DeleteTags DescribeLifecycleHooks DescribeScalingActivities
         ResumeProcesses SetDesiredCapacity SuspendProcesses TerminateInstanceInAutoScalingGroup
         UpdateAutoScalingGroup;
     "ec2": CancelCapacityReservation CreateLaunchTemplateVersion
         DescribeCapacityBlockExtensionOfferings DescribeCapacityBlockOfferings DescribeInstances
         DescribeLaunchTemplateVersions GetConsoleOutput ModifyInstanceAttribute
-        PurchaseCapacityBlock PurchaseCapacityBlockExtension;
+        PurchaseCapacityBlock PurchaseCapacityBlockExtension AuthorizeSecurityGroupEgress
+        AuthorizeSecurityGroupIngress RevokeSecurityGroupEgress RevokeSecurityGroupIngress
+        CreateRoute DeleteRoute ReplaceRoute CreateVpcEndpoint ModifyVpcEndpoint;
     "ecs": ContinueServiceDeployment DeregisterContainerInstance DescribeCapacityProviders
         DescribeContainerInstances DescribeServices DescribeTaskDefinition DescribeTasks
         ListContainerInstances PutAccountSettingDefault RegisterTaskDefinition UpdateCapacityProvider
         UpdateContainerInstancesState UpdateService UpdateTaskProtection;
-"logs": Tail;
+    "elbv2": ModifyTargetGroup;
+    "iam": AttachRolePolicy DeleteRolePolicy DetachRolePolicy GetRole PutRolePolicy;
+    "logs": CreateLogGroup Tail;
     "service-quotas": RequestServiceQuotaIncrease;
     "ssm": SendCommand StartSession;
 }

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! demand/ ─▶ claim ─▶ ledger/ ─▶ rules/ ─▶ verdict ─▶ wording/ ─▶ Report
-//!                        │         └─▶ cure/
+//!                        │         └─▶ cure/    └─▶ roots/
 //!                        └─▶ needs ─▶ further reads
 //! ```
 
@@ -21,6 +21,7 @@ mod needs;
 mod pool;
 mod remedy;
 mod report;
+mod roots;
 pub mod rules;
 #[cfg(test)]
 pub mod tests;
@@ -42,6 +43,7 @@ pub use ledger::{Account, Grant, LaunchRefusal, Ledger, Loan, QuotaBalance, Supp
 pub use pool::{Arrival, Newcomer, Pool, Prospect};
 pub use remedy::{Remedy, Setting};
 pub use report::*;
+pub use roots::RootCode;
 pub use usual::{Remembered, Thresholds, Usual};
 pub use verdict::{Verdict, verdict};
 pub use wording::words;
@@ -75,11 +77,14 @@ pub fn with_cases<T>(
 }
 
 pub fn explain(cluster: &ClusterIndex, pools: &[Pool]) -> Report {
-    with_cases(cluster, pools, &demands(cluster), |cases| Report {
-        waits: waits::waits(cases),
-        warnings: warnings::warnings(cluster),
-        gaps: gaps(cluster.snapshot),
-        needs: needs::needs(cluster, cases),
+    with_cases(cluster, pools, &demands(cluster), |cases| {
+        let verdicts: Vec<_> = cases.iter().map(verdict).collect();
+        Report {
+            waits: waits::waits(cases, &verdicts),
+            warnings: warnings::warnings(cluster),
+            gaps: gaps(cluster.snapshot),
+            needs: needs::needs(cluster, cases, &verdicts),
+        }
     })
 }
 
@@ -88,7 +93,8 @@ pub fn needs_of(snapshot: &Snapshot) -> Needs {
     let remembered = Remembered::default();
     let cluster = ClusterIndex::new(snapshot, &remembered);
     with_cases(&cluster, &pools(&cluster), &demands(&cluster), |cases| {
-        needs::needs(&cluster, cases)
+        let verdicts: Vec<_> = cases.iter().map(verdict).collect();
+        needs::needs(&cluster, cases, &verdicts)
     })
 }
 
@@ -112,6 +118,7 @@ pub fn gaps(snapshot: &Snapshot) -> Vec<Gap> {
                 fault: error.fault,
                 hides_waits,
                 hides_warnings,
+                hides_roots: kind.hides() == Hides::Roots,
             }),
         }
     }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Arrival, Case, ClusterIndex, Route, State, Supply, Unplaced, cure,
-    rules::launch::refusal_by_ecs, warnings,
+    Arrival, Case, ClusterIndex, Route, State, Supply, Unplaced, Verdict, cure,
+    rules::{launch::refusal_by_ecs, start::suspect_host},
+    warnings,
 };
 use crate::{fit::Reason, model::*};
 
@@ -19,7 +20,7 @@ const TOO_NEW_TO_BE_HELD: Secs = Secs::minutes(2);
 /// GetTaskProtection takes this many in one call.
 const TASKS_CHECKED: usize = 100;
 
-pub fn needs(cluster: &ClusterIndex, cases: &[Case]) -> Needs {
+pub fn needs(cluster: &ClusterIndex, cases: &[Case], verdicts: &[Verdict]) -> Needs {
     let mut needs = Needs::new();
     for task in cluster
         .unsettled
@@ -38,6 +39,11 @@ pub fn needs(cluster: &ClusterIndex, cases: &[Case]) -> Needs {
     }
     for case in cases {
         of_demand(case, &mut needs);
+        let suspect = suspect_host(case).filter(|host| host.instance.starts_with("i-"));
+        needs.extend(suspect.map(|host| Need::BootLog(host.instance.clone())));
+    }
+    for verdict in verdicts {
+        needs.extend(verdict.inquiry.needs.iter().cloned());
     }
 
     if needs

@@ -252,15 +252,7 @@ impl<'a> Pool<'a> {
         let Some(image) = self.template.and_then(|template| template.image.as_ref()) else {
             return false;
         };
-        let name = snapshot
-            .images
-            .get(image)
-            .map_or(&**image, |name| name)
-            .to_lowercase();
-        let is_of_aws = ["-ami-ecs-", "ecs/optimized-ami", "bottlerocket"]
-            .iter()
-            .any(|mark| name.contains(mark));
-        is_of_aws && !name.contains("gpu") && !name.contains("nvidia")
+        names_image_without_driver(snapshot.images.get(image).map_or(&**image, |name| name))
     }
 
     pub fn name(&self) -> &'a str {

@@ -1,6 +1,6 @@
 //! What a person can run about a wait. `wording/remedy/` gives each its words, risk, command and undo.
 
-use super::{IndexedHost, Loan, Pool};
+use super::{IndexedHost, Loan, Pool, roots::Repair};
 use crate::model::*;
 
 #[derive(Clone)]
@@ -25,6 +25,8 @@ pub enum Remedy<'a> {
 
     /// One step, whose parts must all be done. `Remedy::together` makes it.
     Together(Vec<Remedy<'a>>),
+
+    Repair(Repair<'a>),
 
     // These change a group.
     RaiseMaximum {
@@ -129,6 +131,17 @@ impl<'a> Remedy<'a> {
         match self {
             Self::Together(parts) => parts,
             single => std::slice::from_ref(single),
+        }
+    }
+
+    /// Whether it is a command that would mend a root.
+    pub fn mends_root(&self) -> bool {
+        match self {
+            Self::Repair(repair) => !matches!(repair, Repair::ReadRole(_)),
+            other => matches!(
+                other,
+                Self::UseProvider(..) | Self::RestoreTemplate(..) | Self::PinImage(..)
+            ),
         }
     }
 

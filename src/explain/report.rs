@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Stage};
+use super::{Code, RootCode, Stage};
 use crate::{
     fit::{Fit, Reason},
     model::*,
@@ -102,7 +102,15 @@ pub enum Outlook {
 pub struct Explanation {
     pub code: Code,
     pub summary: String,
+    /// The summary leads with it.
+    pub root: Option<RootCause>,
     pub evidence: Vec<Evidence>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RootCause {
+    pub code: RootCode,
+    pub summary: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -213,6 +221,7 @@ pub enum WarningCode {
     SpotNotice,
     GaveUp,
     RolledBack,
+    RunTaskRefused,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -243,6 +252,8 @@ pub struct Gap {
     pub hides_waits: bool,
     /// So could a warning that hosts will be taken back.
     pub hides_warnings: bool,
+    /// It costs only what lies behind a cause.
+    pub hides_roots: bool,
 }
 
 impl Gap {

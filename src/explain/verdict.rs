@@ -1,7 +1,8 @@
 //! Ranks a demand's findings, and decides its outlook. Nothing else grants `progressing`.
 
 use super::{
-    Case, Code, Finding, Outlook, Pace, Rank, Supply, cure,
+    Case, Code, Finding, Outlook, Pace, Rank, Remedy, Supply, cure,
+    roots::{Inquiry, Root, inquire},
     rules::{self, Cause, Doubt},
 };
 use crate::model::*;
@@ -15,6 +16,8 @@ pub struct Verdict<'a> {
     pub estimate: Option<Secs>,
     /// The other faults that hold, the most serious first.
     pub also: Vec<Finding<'a>>,
+    /// Into what lies behind the headline.
+    pub inquiry: Inquiry<'a>,
 }
 
 impl Pace {
@@ -48,7 +51,18 @@ pub fn verdict<'a>(case: &'a Case<'a>) -> Verdict<'a> {
         Outlook::Blocked
     };
 
+    let mut inquiry = inquire(case, &headline);
+    // Another host would meet the same network.
+    if matches!(inquiry.root, Some(Root::NoRoute(_) | Root::Blocked(_))) {
+        headline
+            .remedies
+            .retain(|remedy| !matches!(remedy, Remedy::ReplaceMembers(_)));
+    }
+    headline
+        .remedies
+        .splice(0..0, std::mem::take(&mut inquiry.remedies));
     cure::clear_the_way(&mut headline, &findings);
+
     let mut also: Vec<Finding> = Vec::new();
     for finding in findings {
         let is_new =
@@ -63,6 +77,7 @@ pub fn verdict<'a>(case: &'a Case<'a>) -> Verdict<'a> {
         outlook,
         estimate,
         also,
+        inquiry,
     }
 }
 

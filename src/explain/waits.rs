@@ -3,15 +3,16 @@
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use super::{
-    Case, Outlook, Stage, Wait,
+    Case, Outlook, Stage, Verdict, Wait,
     rules::{Cause, under_way::UnderWay},
-    verdict, wording,
+    wording,
 };
 use crate::model::*;
 
 /// By impact, with each workload's waits together.
-pub fn waits(cases: &[Case]) -> Vec<Wait> {
-    let by_workload = cases.chunk_by(|a, b| a.demand.workload == b.demand.workload);
+pub fn waits(cases: &[Case], verdicts: &[Verdict]) -> Vec<Wait> {
+    let judged: Vec<_> = cases.iter().zip(verdicts).collect();
+    let by_workload = judged.chunk_by(|(a, _), (b, _)| a.demand.workload == b.demand.workload);
     let mut by_workload: Vec<_> = by_workload.map(of_workload).collect();
     by_workload.sort_by_cached_key(|waits| waits.first().map(Wait::impact));
     by_workload.into_iter().flatten().collect()
@@ -26,15 +27,14 @@ fn absorb(wait: &mut Wait, other: Wait) {
 }
 
 /// The most serious first.
-fn of_workload(cases: &[Case]) -> Vec<Wait> {
-    let mut oldest_first: Vec<_> = cases.iter().collect();
-    oldest_first.sort_by_key(|case| case.demand.since);
+fn of_workload(judged: &[(&Case, &Verdict)]) -> Vec<Wait> {
+    let mut oldest_first: Vec<_> = judged.to_vec();
+    oldest_first.sort_by_key(|(case, _)| case.demand.since);
 
     let mut waits: Vec<Wait> = Vec::new();
     let mut taking_turns = Vec::new();
-    for case in oldest_first {
-        let verdict = verdict(case);
-        let wait = wording::wait(case, &verdict);
+    for (case, verdict) in oldest_first {
+        let wait = wording::wait(case, verdict);
         // Tasks that fail wherever they are placed are one wait, whatever each lacks for now.
         let lacks_the_same =
             |known: &Wait| known.short == wait.short || case.demand.crash_loop.is_some();
@@ -67,7 +67,7 @@ fn of_workload(cases: &[Case]) -> Vec<Wait> {
         }
     }
 
-    if let Some(case) = cases.first() {
+    if let Some((case, _)) = judged.first() {
         number(case, &mut waits);
     }
     waits

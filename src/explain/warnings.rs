@@ -3,8 +3,8 @@
 use super::{
     ClusterIndex, Place, Remedy, Step, Warning, WarningCode,
     blocks::{Care, Window, care, extension_steps},
-    wording::step,
-    words::{and, count},
+    wording::{Risk, step},
+    words::{and, count, sentence},
 };
 use crate::model::*;
 
@@ -61,6 +61,12 @@ pub fn warnings(cluster: &ClusterIndex) -> Vec<Warning> {
             .services
             .values()
             .filter_map(|service| rolled_back(cluster, service)),
+    );
+    warnings.extend(
+        snapshot
+            .refused_runs
+            .iter()
+            .map(|(workload, runs)| runs_refused(cluster, workload, runs)),
     );
     warnings.sort_by_key(|warning| warning.deadline);
     warnings
@@ -190,6 +196,40 @@ fn gave_up(cluster: &ClusterIndex, workload: &WorkloadId, tasks: &[&Task]) -> Op
         next_steps,
         ..warning(cluster, WarningCode::GaveUp, workload, None, summary)
     })
+}
+
+fn runs_refused(cluster: &ClusterIndex, workload: &WorkloadId, runs: &RefusedRuns) -> Warning {
+    let summary = format!(
+        "{} for {} made no task. The last was by {}, {} ago: {}",
+        count(runs.count, "RunTask call"),
+        runs.family,
+        runs.by,
+        cluster.now - runs.last_at,
+        sentence(&runs.reason)
+    );
+    let advice = match Denial::named_in(&runs.reason) {
+        Some(Denial { role, action, .. }) => Step::change(
+            format!("Allow {role} to do {action}, and run it again."),
+            Risk::WidensAccess,
+        ),
+        None if runs.reason.starts_with("RESOURCE:") => Step::look(
+            "Run it through a capacity provider, so that it waits for a host: with a launch type, ECS refuses it at once.",
+        ),
+        None => Step::look("Mend what the reason names, and run it again: ECS does not retry."),
+    };
+    Warning {
+        urgent: true,
+        happened_at: Some(runs.last_at),
+        details: vec!["CloudTrail is about five minutes behind.".to_owned()],
+        next_steps: vec![advice],
+        ..warning(
+            cluster,
+            WarningCode::RunTaskRefused,
+            workload,
+            None,
+            summary,
+        )
+    }
 }
 
 /// When ECS lately began to undo a deployment, and what had failed it.

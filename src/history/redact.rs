@@ -31,6 +31,8 @@ const OURS: &[&str] = &[
     "attaching",
     "condition",
     "stage",
+    "sign",
+    "service",
     "kept_by",
     "deregistered_fields",
     "InstanceType",

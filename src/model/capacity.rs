@@ -240,8 +240,12 @@ pub struct Template {
     pub requirements: Option<Requirements>,
     pub market: Market,
     pub reservation: Option<ReservationId>,
-    /// The `ECS_CLUSTER` that its user data sets, which is all that is kept of it.
+    /// The `ECS_CLUSTER` that its user data sets. The script itself is not kept.
     pub joins: Option<ClusterName>,
+    /// Whether its user data names a package of the ECS agent.
+    pub installs_agent: Option<bool>,
+    /// The size of its first volume, if it sets one.
+    pub volume_gib: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -16,12 +16,20 @@ pub struct Definition {
     pub attributes: Vec<(Text, Option<Text>)>,
     pub member_of: Vec<Text>,
     pub containers: Vec<ContainerDefinition>,
+    /// The ids of its EFS volumes.
+    pub file_systems: Vec<Text>,
     pub runs_on_managed_instances: bool,
     /// Present once it is INACTIVE: the names of the fields that a copy must be registered with.
     pub deregistered_fields: Option<Vec<Text>>,
 }
 
 impl Definition {
+    pub fn container(&self, name: &str) -> Option<&ContainerDefinition> {
+        self.containers
+            .iter()
+            .find(|container| container.name == *name)
+    }
+
     pub fn health_check(&self) -> Option<&HealthCheck> {
         self.containers
             .iter()
@@ -42,6 +50,9 @@ pub struct ContainerDefinition {
     pub health: Option<HealthCheck>,
     pub stop_timeout: Option<Secs>,
     pub logs: Option<Logs>,
+    /// The ARNs or names of its secrets, never their values.
+    pub secret_sources: Vec<Text>,
+    pub shared_memory: Option<MiB>,
     /// An environment variable's name starts with `NVIDIA_` or `CUDA_`.
     pub names_gpu_variable: bool,
     pub depends_on: Vec<Dependency>,

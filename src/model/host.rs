@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Cpu, GpuId, HostId, ImageId, InstanceId, MiB, Port, ProviderName, ReservationId, Slice,
-    SubnetId, Text, Time, TypeName, VpcId, Zone, ZoneId,
+    Cpu, GpuId, HostId, ImageId, InstanceId, MiB, Port, ProviderName, ReservationId,
+    SecurityGroupId, Slice, SubnetId, Text, Time, TypeName, VpcId, Zone, ZoneId,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -155,6 +155,8 @@ pub struct Instance {
     pub market: Market,
     pub reservation: Option<ReservationId>,
     pub has_profile: bool,
+    pub has_public_address: Option<bool>,
+    pub security_groups: Vec<SecurityGroupId>,
     pub volumes: Vec<Volume>,
 }
 
@@ -182,6 +184,15 @@ pub struct InstanceType {
     pub instance_store_gb: u32,
 }
 
+/// Whether an AMI's name, or its parameter's, is that of one of AWS's with no NVIDIA driver.
+pub fn names_image_without_driver(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let is_of_aws = ["-ami-ecs-", "ecs/optimized-ami", "bottlerocket"]
+        .iter()
+        .any(|mark| name.contains(mark));
+    is_of_aws && !name.contains("gpu") && !name.contains("nvidia")
+}
+
 /// `g6e` of `g6e.xlarge`.
 pub fn family_of(type_name: &str) -> &str {
     type_name.split('.').next().unwrap_or_default()
@@ -193,6 +204,8 @@ pub struct Subnet {
     pub zone: Zone,
     pub zone_id: ZoneId,
     pub vpc: VpcId,
+    /// Its IPv4 addresses.
+    pub block: Text,
     /// It gives hosts a public address.
     pub is_public: bool,
     pub free_addresses: u32,

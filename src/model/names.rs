@@ -27,6 +27,9 @@ pub(super) fn of_other_cluster(cluster: &ClusterName, names: &mut ChosenNames) {
 
 pub(super) fn of_service(service: &Service, names: &mut ChosenNames) {
     names.add("workload", &service.name);
+    for arn in &service.target_groups {
+        names.add("target-group", arn.split('/').nth(1).unwrap_or_default());
+    }
     for deployment in &service.deployments {
         names.add("workload", deployment.definition.family());
         for share in &deployment.strategy {
@@ -72,6 +75,12 @@ pub(super) fn of_definition(definition: &Definition, names: &mut ChosenNames) {
         names.add("image", &container.image);
         if let Some((repository, _)) = container.image.rsplit_once(['@', ':']) {
             names.add("image", repository);
+        }
+        for source in &container.secret_sources {
+            let name = source
+                .split_once(":secret:")
+                .or(source.split_once(":parameter/"));
+            names.add("secret", name.map_or(source, |(_, name)| name));
         }
         if let Some(logs) = &container.logs {
             names.add("logs", &logs.group);
@@ -133,4 +142,28 @@ pub(super) fn of_image(name: &Text, names: &mut ChosenNames) {
     if !made_by_aws {
         names.add("machine-image", name);
     }
+}
+
+pub(super) fn of_target_group(group: &TargetGroup, names: &mut ChosenNames) {
+    names.add("target-group", &group.name);
+    if let Some(balancer) = &group.balancer {
+        names.add("balancer", &balancer.name);
+    }
+}
+
+pub(super) fn of_repository(repository: &Repository, names: &mut ChosenNames) {
+    for tag in &repository.newest_tags {
+        names.add("tag", tag);
+    }
+}
+
+pub(super) fn of_changes(changes: &[Change], names: &mut ChosenNames) {
+    for change in changes {
+        names.add("principal", &change.by);
+    }
+}
+
+pub(super) fn of_refused_runs(runs: &RefusedRuns, names: &mut ChosenNames) {
+    names.add("workload", &runs.family);
+    names.add("principal", &runs.by);
 }

@@ -35,6 +35,18 @@ pub enum Need {
     BlockOffers(Order),
     /// The types that a group's attributes select.
     TypesOf(GroupName),
+    /// The end of a container's log, by its key.
+    Log(WorkloadId, Text),
+    BootLog(InstanceId),
+    /// Its check, its load balancer and its failing targets, by its ARN.
+    TargetGroup(Text),
+    /// Its route tables, endpoints and NAT gateways.
+    Network(VpcId),
+    SecurityGroup(SecurityGroupId),
+    MountTargetsOf(Text),
+    /// What ECR holds under an image's name.
+    Repository(Text),
+    WhoDid(Deed),
 }
 
 /// A need is stated for as long as its answer is of use, whether or not it has been read.

@@ -69,6 +69,7 @@ impl Snapshot {
             | Hides::BlockHosts
             | Hides::SpotNotices
             | Hides::Causes
+            | Hides::Roots
             | Hides::Detail => false,
         }
     }
@@ -122,7 +123,10 @@ impl Snapshot {
     /// Whether a failed read could have kept `check` from a finding.
     pub fn gaps_hide_findings(&self) -> bool {
         Kind::ALL.iter().any(|kind| {
-            let matters = !matches!(kind.hides(), Hides::HeldRollouts | Hides::Detail);
+            let matters = !matches!(
+                kind.hides(),
+                Hides::HeldRollouts | Hides::Roots | Hides::Detail
+            );
             matters && self.source(*kind).status().error.is_some()
         })
     }

@@ -24,6 +24,8 @@ pub enum Hides {
     SpotNotices,
     /// The cause of a wait, or a finding of `check`.
     Causes,
+    /// What lies behind a cause.
+    Roots,
     Detail,
 }
 
@@ -188,4 +190,35 @@ snapshot! {
     /// What each attribute-based group may launch. It can be too many, so no diagnosis rests on it.
     SelectedTypes selected_types: GroupName => Vec<TypeName>, "ec2:GetInstanceTypesFromInstanceRequirements",
         stored as "selected_types", names names::none, hides Detail;
+    /// By `log_key`.
+    Logs logs: Text => SiftedLog, "logs:GetLogEvents",
+        stored as "logs", names names::none, hides Roots;
+    BootLogs boot_logs: InstanceId => Vec<LogLine>, "ec2:GetConsoleOutput",
+        stored as "boot_logs", names names::none, hides Roots;
+    /// By ARN.
+    TargetGroups target_groups: Text => TargetGroup, "elasticloadbalancing:DescribeTargetGroups",
+        stored as "target_groups", names names::of_target_group, hides Roots;
+    /// By the ARN of their target group.
+    FailingTargets failing_targets: Text => Vec<FailingTarget>, "elasticloadbalancing:DescribeTargetHealth",
+        stored as "failing_targets", names names::none, hides Roots;
+    RouteTables route_tables: VpcId => Vec<RouteTable>, "ec2:DescribeRouteTables",
+        stored as "route_tables", names names::none, hides Roots;
+    /// Only those that are available, and lead to a service of AWS in this region.
+    Endpoints endpoints: VpcId => Vec<VpcEndpoint>, "ec2:DescribeVpcEndpoints",
+        stored as "endpoints", names names::none, hides Roots;
+    NatGateways nat_gateways: VpcId => Vec<NatGateway>, "ec2:DescribeNatGateways",
+        stored as "nat_gateways", names names::none, hides Roots;
+    SecurityGroups security_groups: SecurityGroupId => SecurityGroup, "ec2:DescribeSecurityGroups",
+        stored as "security_groups", names names::none, hides Roots;
+    /// By the id of their file system.
+    MountTargets mount_targets: Text => Vec<MountTarget>, "ec2:DescribeNetworkInterfaces",
+        stored as "mount_targets", names names::none, hides Roots;
+    /// By the name of an image.
+    Repositories repositories: Text => Repository, "ecr:DescribeImages",
+        stored as "repositories", names names::of_repository, hides Roots;
+    /// By the name of a `Deed`, newest first.
+    Changes changes: Text => Vec<Change>, "cloudtrail:LookupEvents",
+        stored as "changes", names names::of_changes, hides Roots;
+    RefusedRuns refused_runs: WorkloadId => RefusedRuns, "cloudtrail:LookupEvents",
+        stored as "refused_runs", names names::of_refused_runs, hides Roots;
 }

@@ -179,13 +179,15 @@ impl Container {
 }
 
 impl Task {
-    /// Its containers' reasons, which say more, and then its own.
+    /// Its containers' and attachments' reasons, which say more, and then its own.
     pub fn stop_reasons(&self) -> impl Iterator<Item = &Text> {
         let of_containers = self
             .containers
             .iter()
             .filter_map(|container| container.reason.as_ref());
-        of_containers.chain(self.stop.iter().map(|stop| &stop.reason))
+        of_containers
+            .chain(&self.attachment_failure)
+            .chain(self.stop.iter().map(|stop| &stop.reason))
     }
 
     pub fn stopped_at(&self) -> Option<Time> {

@@ -120,6 +120,7 @@ texts! {
     ImageId,
     Zone,
     SubnetId,
+    SecurityGroupId,
     GpuId,
     ProviderName,
     GroupName,

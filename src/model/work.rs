@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ContainerSize, Cpu, DefinitionId, GpuId, HostId, Keeper, MiB, ProviderName, Secs, ServiceEvent,
-    ServiceName, Stop, SubnetId, TaskId, Text, Time, WorkloadId,
+    ContainerSize, Cpu, DefinitionId, GpuId, HostId, Keeper, MiB, ProviderName, Secs,
+    SecurityGroupId, ServiceEvent, ServiceName, Stop, SubnetId, TaskId, Text, Time, WorkloadId,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,6 +61,9 @@ pub struct Service {
     /// Such as `spread(instanceId)`.
     pub placement_strategy: Vec<Text>,
     pub load_balanced: bool,
+    /// ARNs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub target_groups: Vec<Text>,
     pub health_grace: Secs,
     /// Deployments, or task sets.
     pub deployments: Vec<Deployment>,
@@ -165,6 +168,11 @@ pub struct Deployment {
     pub launch_type: Option<LaunchType>,
     pub strategy: Vec<Share>,
     pub subnets: Vec<SubnetId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub security_groups: Vec<SecurityGroupId>,
+    /// Whether its tasks get a public address, if they have interfaces of their own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub public_address: Option<bool>,
     pub failed_tasks: u32,
     pub service_connect: bool,
 }
@@ -217,6 +225,9 @@ pub struct Task {
     /// What it still waits to have attached.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attaching: Option<Attachment>,
+    /// Why an attachment failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attachment_failure: Option<Text>,
     pub subnet: Option<SubnetId>,
     pub overrides: Option<Box<Overrides>>,
     pub containers: Vec<Container>,

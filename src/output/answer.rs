@@ -165,6 +165,9 @@ pub fn gap(gap: &Gap) -> String {
         Fault::Credentials => return gap.error.to_string(),
         // A file lacks the cluster, and no call to AWS failed.
         Fault::NotFound if !gap.call.contains(':') => gap.error.to_string(),
+        Fault::Denied if gap.hides_roots => {
+            format!("{} is denied. Allowing it may show the root.", gap.call)
+        }
         Fault::Denied => format!("{} is denied: the role needs that IAM action.", gap.call),
         _ => format!("{} failed: {}", gap.call, gap.error),
     };

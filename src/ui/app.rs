@@ -331,6 +331,7 @@ impl App {
             quotas: on(Tab::Capacity),
             blocks: on(Tab::Blocks),
             stock: self.shows_stock(),
+            refused_runs: false,
         };
         Controls {
             interest,

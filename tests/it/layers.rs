@@ -16,7 +16,7 @@ const CLOCK_AND_FILES: &[&str] = &[
     "TimeZone::system",
     "fs::",
     "env::",
-    "File",
+    "File::",
     "rusqlite",
     "Database",
 ];

@@ -15,6 +15,7 @@ mod noticing;
 mod probe;
 mod pty;
 mod reads;
+mod roots;
 mod stock;
 mod watching;
 

@@ -2,7 +2,7 @@
 
 use aws_sdk_ec2::types as sdk;
 
-use super::{amount, cluster_in_user_data, requirements, text, time};
+use super::{amount, cluster_in_user_data, installs_agent, requirements, text, time};
 use crate::model::*;
 
 fn market(name: Option<&str>) -> Market {
@@ -48,6 +48,12 @@ pub fn instance(source: &sdk::Instance) -> Instance {
         ),
         reservation: source.capacity_reservation_id().map(ReservationId::from),
         has_profile: source.iam_instance_profile().is_some(),
+        has_public_address: Some(source.public_ip_address().is_some()),
+        security_groups: source
+            .security_groups()
+            .iter()
+            .map(|group| text(group.group_id()))
+            .collect(),
         volumes: source
             .block_device_mappings()
             .iter()
@@ -125,6 +131,10 @@ pub fn template(source: &sdk::LaunchTemplateVersion) -> Template {
         ),
         reservation: reservation.map(ReservationId::from),
         joins: cluster_in_user_data(data.and_then(|data| data.user_data())),
+        installs_agent: installs_agent(data.and_then(|data| data.user_data())),
+        volume_gib: data
+            .and_then(|data| data.block_device_mappings().first()?.ebs()?.volume_size)
+            .map(|size| amount(Some(size))),
     }
 }
 

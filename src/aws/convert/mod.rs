@@ -3,9 +3,11 @@
 pub mod autoscaling;
 pub mod ec2;
 pub mod host;
+pub mod network;
 pub mod selection;
 pub mod service;
 pub mod task;
+pub mod trail;
 
 use aws_smithy_types::DateTime;
 
@@ -31,9 +33,23 @@ pub fn amount<N: TryInto<u32>>(value: Option<N>) -> u32 {
     value.and_then(|value| value.try_into().ok()).unwrap_or(0)
 }
 
+fn script(encoded: &str) -> Option<String> {
+    String::from_utf8(aws_smithy_types::base64::decode(encoded).ok()?).ok()
+}
+
+/// `None` if the user data is compressed, or fetches more to run.
+pub fn installs_agent(encoded: Option<&str>) -> Option<bool> {
+    const AGENT: [&str; 3] = ["ecs-init", "ecs-agent", "install -y ecs"];
+    const FETCHING: [&str; 6] = ["curl", "wget", "s3 cp", "cfn-init", "ansible", "#include"];
+
+    let script = script(encoded.unwrap_or_default())?;
+    let names = |words: &[&str]| words.iter().any(|word| script.contains(word));
+    (names(&AGENT) || !names(&FETCHING)).then(|| names(&AGENT))
+}
+
 /// The cluster that user data names, if it names one plainly.
 pub fn cluster_in_user_data(encoded: Option<&str>) -> Option<ClusterName> {
-    let script = String::from_utf8(aws_smithy_types::base64::decode(encoded?).ok()?).ok()?;
+    let script = script(encoded?)?;
     let line = script
         .lines()
         .rfind(|line| line.contains("ECS_CLUSTER=") && !line.trim_start().starts_with('#'))?;

@@ -1,5 +1,7 @@
 //! Clusters, services and capacity providers.
 
+use std::collections::BTreeSet;
+
 use aws_sdk_ecs::types as sdk;
 
 use super::{amount, requirements, tail, task::launch_type, text, texts, time};
@@ -45,7 +47,8 @@ macro_rules! deployment {
     ($source:ident, $service:ident) => {{
         let network = $source
             .network_configuration()
-            .or($service.network_configuration());
+            .or($service.network_configuration())
+            .and_then(|network| network.awsvpc_configuration());
         let routed =
             $source.launch_type().is_some() || !$source.capacity_provider_strategy().is_empty();
         Deployment {
@@ -65,13 +68,30 @@ macro_rules! deployment {
             } else {
                 $service.capacity_provider_strategy()
             }),
-            subnets: network
-                .and_then(|n| n.awsvpc_configuration())
-                .map(|vpc| texts(vpc.subnets()))
+            subnets: network.map(|vpc| texts(vpc.subnets())).unwrap_or_default(),
+            security_groups: network
+                .map(|vpc| texts(vpc.security_groups()))
                 .unwrap_or_default(),
+            public_address: network
+                .map(|vpc| vpc.assign_public_ip() == Some(&sdk::AssignPublicIp::Enabled)),
             ..Deployment::default()
         }
     }};
+}
+
+fn target_groups(source: &sdk::Service) -> Vec<Text> {
+    let of_task_sets = source
+        .task_sets()
+        .iter()
+        .flat_map(|set| set.load_balancers());
+    let mut arns = BTreeSet::new();
+    for balancer in source.load_balancers().iter().chain(of_task_sets) {
+        let alternate = balancer
+            .advanced_configuration()
+            .and_then(|advanced| advanced.alternate_target_group_arn());
+        arns.extend(balancer.target_group_arn().into_iter().chain(alternate));
+    }
+    arns.into_iter().map(Text::from).collect()
 }
 
 pub fn service(source: &sdk::Service, now: Time) -> Service {
@@ -162,6 +182,7 @@ pub fn service(source: &sdk::Service, now: Time) -> Service {
             .collect(),
         placement_strategy: source.placement_strategy().iter().map(placement).collect(),
         load_balanced: !source.load_balancers().is_empty(),
+        target_groups: target_groups(source),
         health_grace: Secs(source.health_check_grace_period_seconds.unwrap_or(0).into()),
         deployments: match source.task_sets() {
             [] => source.deployments().iter().map(from_deployment).collect(),

@@ -103,6 +103,15 @@ fn attaching(source: &sdk::Task) -> Option<Attachment> {
     }
 }
 
+fn attachment_failure(source: &sdk::Task) -> Option<Text> {
+    let mut details = source
+        .attachments()
+        .iter()
+        .flat_map(|attachment| attachment.details());
+    let reason = details.find(|pair| pair.name() == Some("statusReason"))?;
+    source.stop_code().and(reason.value()).map(Text::from)
+}
+
 fn container(source: &sdk::Container, task_status: TaskStatus) -> Container {
     let starting = matches!(task_status, TaskStatus::Pending | TaskStatus::Activating);
     Container {
@@ -150,6 +159,7 @@ pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
         memory: source.memory().and_then(MiB::parse).unwrap_or_default(),
         has_eni: eni.is_some(),
         attaching: attaching(source),
+        attachment_failure: attachment_failure(source),
         subnet: eni
             .and_then(|eni| {
                 eni.details()
@@ -188,6 +198,14 @@ fn dependency(source: &sdk::ContainerDependency) -> Dependency {
             _ => Condition::Start,
         },
     }
+}
+
+fn secret_sources(source: &sdk::ContainerDefinition) -> Vec<Text> {
+    let of_registry = source
+        .repository_credentials()
+        .map(|login| login.credentials_parameter());
+    let of_variables = source.secrets().iter().map(sdk::Secret::value_from);
+    of_variables.chain(of_registry).map(Text::from).collect()
 }
 
 fn container_definition(
@@ -238,6 +256,11 @@ fn container_definition(
         }),
         stop_timeout: source.stop_timeout.map(|seconds| Secs(seconds.into())),
         logs,
+        secret_sources: secret_sources(source),
+        shared_memory: source
+            .linux_parameters()
+            .and_then(|parameters| parameters.shared_memory_size)
+            .map(|size| MiB(amount(Some(size)))),
         names_gpu_variable: source
             .environment()
             .iter()
@@ -302,6 +325,11 @@ pub fn definition(source: &sdk::TaskDefinition) -> Definition {
         cpu: source.cpu().and_then(Cpu::parse),
         memory: source.memory().and_then(MiB::parse),
         awsvpc: network_mode == "awsvpc",
+        file_systems: source
+            .volumes()
+            .iter()
+            .filter_map(|volume| Some(volume.efs_volume_configuration()?.file_system_id().into()))
+            .collect(),
         runs_on_managed_instances: source
             .requires_compatibilities()
             .iter()

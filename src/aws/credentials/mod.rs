@@ -133,6 +133,47 @@ impl Access {
         }
     }
 
+    pub(super) fn origin(&self, profiles: &ProfileSet) -> String {
+        const WAYS: [(&str, &str); 6] = [
+            ("role_arn", "an assumed role"),
+            ("sso_session", "single sign-on"),
+            ("sso_start_url", "single sign-on"),
+            ("login_session", "aws login"),
+            ("credential_process", "a credential_process"),
+            ("aws_access_key_id", "stored keys"),
+        ];
+        if self.uses_exported_keys() {
+            let ignored = self
+                .chosen_profile()
+                .map(|name| format!(", which beats the profile {}", clean(&name)));
+            return format!(
+                "AWS_ACCESS_KEY_ID in the environment{}",
+                ignored.unwrap_or_default()
+            );
+        }
+
+        let name = profiles.selected_profile();
+        let Some(profile) = profiles
+            .get_profile(name)
+            .filter(|profile| has_credentials(profile))
+        else {
+            return "the role of this pod, task or instance".to_owned();
+        };
+        let way = WAYS
+            .iter()
+            .find(|(setting, _)| profile.get(setting).is_some());
+        let chosen_by = self.origin_of(
+            self.profile.is_some(),
+            ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"],
+        );
+        format!(
+            "the profile {}{}{}",
+            clean(name),
+            chosen_by.map_or(String::new(), |origin| format!(" (named by {origin})")),
+            way.map_or(String::new(), |(_, way)| format!(", through {way}"))
+        )
+    }
+
     /// A profile that names a source never falls back to the machine's role, which may be of another account.
     pub(super) async fn credentials(
         &self,

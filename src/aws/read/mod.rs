@@ -1,15 +1,20 @@
 //! The reads, a file for each service. Each puts what it learns into the store as it goes.
 
 pub mod autoscaling;
+pub mod balancers;
 pub mod census;
 pub mod cloudwatch;
 pub mod cluster;
 pub mod ec2;
 pub mod hosts;
+pub mod images;
+pub mod logs;
 pub mod market;
+pub mod network;
 pub mod prices;
 pub mod rollouts;
 pub mod tasks;
+pub mod trail;
 
 use aws_sdk_ecs::types::Failure;
 

@@ -38,12 +38,14 @@ mod crowd;
 mod ecs;
 mod market;
 mod pools;
+mod roots;
 mod scout;
 
 pub use crowd::Crowd;
 pub use ecs::*;
 pub use market::*;
 pub use pools::*;
+pub use roots::*;
 
 #[derive(Clone, PartialEq)]
 pub enum Scope {

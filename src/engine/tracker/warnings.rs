@@ -43,7 +43,10 @@ fn marks_crossed(warning: &Warning, now: Time, margin: Secs) -> Vec<&'static str
     match warning.code {
         WarningCode::BlockEnding => marks.extend([(CHECKPOINT, margin), (RECLAIM, Secs::ZERO)]),
         WarningCode::BlockExtensionClosing => {}
-        WarningCode::SpotNotice | WarningCode::GaveUp | WarningCode::RolledBack => {
+        WarningCode::SpotNotice
+        | WarningCode::GaveUp
+        | WarningCode::RolledBack
+        | WarningCode::RunTaskRefused => {
             return vec![NOW];
         }
     }

@@ -111,6 +111,7 @@ const LATER_STAGES: &[Rule] = &[
     Lacking(launch::addresses_ahead),
     Lacking(doubt::unread_activities),
     // Start
+    Any(start::gpu_faulty),
     Any(start::keeps_failing),
     Any(start::target_refused),
     Placed(start::unhealthy),

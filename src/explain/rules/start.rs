@@ -11,6 +11,7 @@ use crate::{
             hosts::{agent_remedies, driver_remedies},
             revision::roll_back,
         },
+        roots::xid_of,
     },
     model::*,
 };
@@ -26,6 +27,12 @@ const DEFAULT_STOP_TIMEOUT: Secs = Secs(30);
 
 pub enum Start<'a> {
     KeepsFailing(&'a CrashLoop<'a>),
+    FaultyGpu {
+        crash_loop: &'a CrashLoop<'a>,
+        host: &'a Host,
+        source: Kind,
+        report: &'a Text,
+    },
     TargetRefused(&'a ServiceEvent),
     Unhealthy,
     HostIsDeaf,
@@ -44,6 +51,38 @@ pub enum Start<'a> {
     },
     Activating,
     Pulling(Usual),
+}
+
+/// The one host of all of a GPU task's failures, if they are of a kind that a broken GPU causes.
+pub fn suspect_host<'a>(case: &Case<'a>) -> Option<&'a IndexedHost<'a>> {
+    let crash_loop = case.demand.crash_loop.as_deref()?;
+    let last = crash_loop.failed_tasks.last()?;
+    let may_be_gpu = !matches!(
+        crash_loop.failure,
+        Failure::Pull(_) | Failure::OutOfMemory | Failure::SubnetFull | Failure::Start
+    );
+    let is_of_one_host = crash_loop
+        .failed_tasks
+        .iter()
+        .all(|task| task.host == last.host);
+    let request = case.cluster.request_of(last);
+    let uses_gpu = request.is_none_or(|request| request.gpu.is_some());
+    case.cluster
+        .host_of(last)
+        .filter(|_| may_be_gpu && is_of_one_host && uses_gpu)
+}
+
+pub fn gpu_faulty<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
+    let host = suspect_host(case)?;
+    let (source, report) = xid_of(case.cluster.snapshot, host.record)?;
+    let cause = Start::FaultyGpu {
+        crash_loop: case.demand.crash_loop.as_deref()?,
+        host: host.record,
+        source,
+        report,
+    };
+    let finding = Finding::new(Code::GpuFaulty, Rank::Failing, cause).about(&host.record.instance);
+    Some(finding.remedies(driver_remedies(case.cluster, &[host])))
 }
 
 pub fn keeps_failing<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {

@@ -228,6 +228,16 @@ impl World {
         self
     }
 
+    /// Every instance's console shows this.
+    pub fn boot_log(mut self, output: &str) -> Self {
+        for (id, _) in self.snapshot.instances.clone().iter() {
+            self.snapshot
+                .boot_logs
+                .insert(id.clone(), boot::sift_boot_log(output, NOW));
+        }
+        self
+    }
+
     /// The calls that fill these sources are refused.
     pub fn denied(mut self, kinds: &[Kind]) -> Self {
         for kind in kinds {

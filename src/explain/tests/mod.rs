@@ -3,6 +3,7 @@ mod answers;
 mod busy;
 pub mod kit;
 mod reported;
+mod roots;
 pub mod scenarios;
 mod variations;
 
@@ -119,6 +120,9 @@ fn taking_a_source_away_gives_the_same_cause_or_unknown() {
             let is_newer_call = kind.hides() == Hides::HeldRollouts;
             let sound = match (cause(&whole), cause(&view.report)) {
                 (Some(_), None) => !view.sees_every_wait() || is_newer_call,
+                (Some(Code::GpuFaulty), after) if matches!(kind, Kind::BootLogs | Kind::Hosts) => {
+                    after == Some(Code::GpuRuntimeFailed)
+                }
                 (before, after) => before == after || after == Some(Code::Unknown),
             };
             faults.extend((!sound).then(|| {

@@ -21,6 +21,15 @@ pub fn constrained(world: World, expression: &str) -> World {
     world.service_is(|service| service.member_of = vec![expression.into()])
 }
 
+fn with_xid(xid: u32) -> World {
+    failing(
+        3,
+        "TaskFailedToStart",
+        "nvidia-container-cli: detection error: nvml error: unknown error",
+    )
+    .boot_log(&format!("NVRM: Xid (PCI:0000:00:1e): {xid}, pid=1"))
+}
+
 fn in_subnet(zone: &str) -> World {
     full(1, 5, 1)
         .definition_is(|definition| definition.awsvpc = true)
@@ -323,6 +332,7 @@ pub fn scenarios() -> Vec<(Code, World, World)> {
             leaked(idle()),
             leaked(idle()).host_is(|host| host.task_count = 1),
         ),
+        (GpuFaulty, with_xid(79), with_xid(31)),
         (WaitingForStop, behind(true), behind(false)),
         (
             FleetFull,

@@ -16,6 +16,7 @@ fn refused(case: &Case, refusal: Option<Refusal>, event: &ServiceEvent) -> Wordi
         "ECS has made no task, and says"
     };
     let wording = Wording::new(format!("{lead}: {}", quoted(event.gist())))
+        .after_root(Some("ECS makes no task.".to_owned()))
         .quoting(event)
         .inferred(
             Kind::Services,

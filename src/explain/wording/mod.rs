@@ -13,6 +13,7 @@ mod registration;
 mod remedy;
 mod request;
 mod risk;
+mod roots;
 mod scaling;
 mod start;
 mod under_way;
@@ -28,8 +29,8 @@ pub use wait::wait;
 use words::and;
 
 use super::{
-    Basis, Case, ClusterIndex, Evidence, Explanation, Finding, IndexedHost, Remedy, Setting, Step,
-    rules::Cause,
+    Basis, Case, ClusterIndex, Evidence, Explanation, Finding, IndexedHost, Remedy, RootCause,
+    Setting, Step, rules::Cause,
 };
 use crate::model::*;
 
@@ -37,6 +38,9 @@ use crate::model::*;
 #[derive(Default)]
 pub struct Wording {
     summary: String,
+    /// What is left to say of the summary once a root has led.
+    after_root: Option<String>,
+    root: Option<RootCause>,
     evidence: Vec<Evidence>,
     /// What to do that no command does. It follows the finding's remedies, and gives way to one
     /// that changes the same setting.
@@ -51,6 +55,10 @@ impl Wording {
             summary: summary.into(),
             ..Self::default()
         }
+    }
+
+    fn after_root(self, after_root: Option<String>) -> Self {
+        Self { after_root, ..self }
     }
 
     /// Evidence in AWS's own words or figures. Takes a text, or an optional one.
@@ -153,15 +161,20 @@ fn in_full(case: &Case, finding: &Finding, wording: Wording) -> (Explanation, Ve
         .into_iter()
         .filter(|(setting, _)| is_open(setting))
         .map(|(_, step)| step);
-    let steps = wording
+    let mut steps: Vec<_> = wording
         .safest
         .into_iter()
         .chain(remedies)
         .chain(advice)
         .collect();
+    // With the root known, the ways to mend it come before any further looking.
+    if wording.root.is_some() {
+        steps.sort_by_key(|step| !step.changes_something);
+    }
     let explanation = Explanation {
         code: finding.code,
         summary: wording.summary,
+        root: wording.root,
         evidence: wording.evidence,
     };
     (explanation, as_alternatives(steps))

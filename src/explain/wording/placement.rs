@@ -31,6 +31,9 @@ fn no_gpu(case: &Unplaced, hosts: &[&IndexedHost]) -> Option<Wording> {
         .filter(|host| !host.lacks_gpus() && host.room.total_gpus > 0);
     Some(
         Wording::new(summary)
+            .after_root(
+                (first.room.total_gpus == 0).then(|| format!("{named} registered with no GPU.")),
+            )
             .reported(
                 Kind::Hosts,
                 first

@@ -82,6 +82,10 @@ fn overdue(case: &Unplaced, overdue: &[&Newcomer]) -> Option<Wording> {
     };
     Some(
         Wording::new(summary)
+            .after_root(Some(match joined {
+                Some(_) => String::new(),
+                None => format!("{hosts} never joined the cluster."),
+            }))
             .reported(
                 Kind::Templates,
                 wrong_cluster.map(|name| format!("The user data sets ECS_CLUSTER={name}.")),

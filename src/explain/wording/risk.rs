@@ -49,6 +49,14 @@ pub enum Risk<'a> {
     LessMemory,
     Slower,
     ClientsMustFollow,
+    OpensWayOut,
+    MovesS3Traffic,
+    EndpointForAll,
+    Exposed,
+    OtherImage,
+    LogsKept,
+    SlowToReplace,
+    ChangesCheck,
 }
 
 impl Risk<'_> {
@@ -86,7 +94,7 @@ impl fmt::Display for Risk<'_> {
             Self::ShiftsTraffic => "the new revision goes on towards live traffic",
             Self::ContainersKeepRunning => "low: containers keep running",
             Self::AlreadyGone => "low: the instance is gone",
-                        Self::NoReplacement => "a terminated host does not come back, and EC2 may have no other",
+            Self::NoReplacement => "a terminated host does not come back, and EC2 may have no other",
             Self::MovesTasks => "its services' tasks restart elsewhere",
             Self::MayStopAll(service) => {
                 return write!(f, "AN OUTAGE: {service} has a minimumHealthyPercent of 0, so ECS may stop every task first");
@@ -104,10 +112,18 @@ impl fmt::Display for Risk<'_> {
             Self::PaidUpFront => "paid up front, and cannot be cancelled",
             Self::SpareHosts => "spare hosts are billed, and fewer mean longer waits",
             Self::HostsLeaveSlowly => "hosts take longer to leave",
-Self::SmallerGpu => "that is less GPU memory, and ECS cannot know whether the model fits in it",
+            Self::SmallerGpu => "that is less GPU memory, and ECS cannot know whether the model fits in it",
             Self::LessMemory => "the task is killed if it uses more",
             Self::Slower => "it may run more slowly",
             Self::ClientsMustFollow => "clients must follow",
+            Self::OpensWayOut => "everything in those subnets can then reach the internet",
+            Self::MovesS3Traffic => "open connections to S3 from those subnets are reset",
+            Self::EndpointForAll => "an endpoint is billed by the hour, and the whole VPC then uses it",
+            Self::Exposed => "only its security groups then keep the internet out",
+            Self::OtherImage => "they will run whatever the tag names now",
+            Self::LogsKept => "low: its logs are kept for ever unless you set a retention",
+            Self::SlowToReplace => "a task that is really broken is replaced later",
+            Self::ChangesCheck => "changes what counts as healthy for every target of the group",
         })
     }
 }

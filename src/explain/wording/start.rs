@@ -163,6 +163,11 @@ fn failure(case: &Case, crash_loop: &CrashLoop) -> Wording {
 fn keeps_failing(case: &Case, crash_loop: &CrashLoop) -> Wording {
     let cluster = case.cluster;
     let mut wording = failure(case, crash_loop).quoting(crash_loop.event);
+    wording.after_root = match crash_loop.failure {
+        Failure::Pull(_) => Some("Its image cannot be pulled.".to_owned()),
+        Failure::GpuRuntime | Failure::Start => Some("It never starts.".to_owned()),
+        _ => Some(wording.summary.clone()),
+    };
     if crash_loop.failure != Failure::SubnetFull {
         wording.summary = format!("{} {NOT_CAPACITY}", wording.summary);
     }
@@ -242,6 +247,25 @@ pub fn word(case: &Case, start: &Start, is_late: bool) -> Option<Wording> {
 
     let (mut wording, if_late) = match start {
         Start::KeepsFailing(crash_loop) => return Some(keeps_failing(case, crash_loop)),
+        Start::FaultyGpu {
+            crash_loop,
+            host,
+            source,
+            report,
+        } => {
+            let fault = xid_in(report).map_or(String::new(), |xid| format!(" (Xid {xid})"));
+            let failures = count(crash_loop.failed_tasks.len(), "task");
+            let summary = format!(
+                "A GPU of {} is faulty{fault}, and {failures} failed there.",
+                host.instance
+            );
+            let reason = crash_loop.failed_tasks.last()?.stop_reasons().next();
+            return Some(
+                Wording::new(summary)
+                    .reported(*source, report.to_string())
+                    .reported(Kind::Tasks, reason.map(Text::to_string)),
+            );
+        }
         Start::TargetRefused(event) => {
             let wording = Wording::new(format!(
                 "Its load balancer will not take it: {}",

@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use super::{Wording, changes, explanation, funnel, in_full, path::path, phases, word};
+use super::{Wording, changes, explanation, funnel, in_full, path::path, phases, roots, word};
 use crate::{
     explain::{Case, Code, Explanation, Outlook, Rank, Remedy, Route, State, Step, Verdict, Wait},
     model::*,
@@ -113,7 +113,8 @@ fn also(case: &Case, verdict: &Verdict, steps: &mut Vec<Step>) -> Vec<Explanatio
 pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
     let (cluster, demand, headline) = (case.cluster, case.demand, &verdict.headline);
     let target = &cluster.snapshot.target;
-    let (cause, mut next_steps) = in_full(case, headline, with_context(case, word(case, headline)));
+    let wording = roots::add(case, verdict, word(case, headline));
+    let (cause, mut next_steps) = in_full(case, headline, with_context(case, wording));
     let also = also(case, verdict, &mut next_steps);
     if next_steps.is_empty() && verdict.outlook != Outlook::Progressing {
         next_steps.push(Step::look(
@@ -136,6 +137,11 @@ pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
     let oldest_unplaced = demand.tasks.first().filter(|task| !task.is_placed());
     let claim = case.unplaced.as_ref().map(|unplaced| unplaced.claim);
     let changed = [
+        verdict
+            .inquiry
+            .blame
+            .as_ref()
+            .map(|blame| roots::blame(blame, cluster.now)),
         changes::deployment(cluster, demand),
         case.pool()
             .and_then(|pool| changes::template(cluster, pool)),

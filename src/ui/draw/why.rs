@@ -81,6 +81,10 @@ fn cells(canvas: &Canvas, _: &Item, subject: Subject) -> Cells {
                     warning.subject.rsplit(':').next().unwrap_or_default(),
                     "ECS gave up on tasks".to_owned(),
                 ),
+                WarningCode::RunTaskRefused => (
+                    warning.subject.rsplit(':').next().unwrap_or_default(),
+                    "RunTask refused".to_owned(),
+                ),
                 WarningCode::SpotNotice => (
                     warning.subject.get(..7).unwrap_or_default(),
                     format!("Spot taken {left}"),

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     market::{self, Selection},
+    trouble::{self, Trouble},
     wire::Request,
 };
 
@@ -30,6 +31,9 @@ pub struct Account {
     pub is_held: bool,
     /// EC2 refuses `llm` for want of stock, and not for its quota.
     pub stock_out: Option<Selection>,
+    /// `llm` wants one more task, and this many have failed in this way.
+    pub trouble: Option<Trouble>,
+    pub failed: usize,
     /// Other clusters like `ml`, in which only this many standalone tasks wait.
     pub others: BTreeMap<String, usize>,
     /// A cluster is listed that has just been deleted.
@@ -79,7 +83,9 @@ impl Account {
             .list(key)
             .into_iter()
             .map(|arn| arn.rsplit('/').next().unwrap())
-            .partition(|id| id.contains("gone") || self.finds_no == Some(key));
+            .partition(|id| {
+                id.contains("gone") || id.starts_with("0000") || self.finds_no == Some(key)
+            });
         json!({key: found.into_iter().map(one).collect::<Vec<_>>(), "failures": gone.iter().map(|id| json!({"arn": id, "reason": "MISSING"})).collect::<Vec<_>>()})
     }
 
@@ -143,6 +149,9 @@ impl Account {
         if is_replaced || (host == "none" && serial >= still_waiting) {
             (task["lastStatus"], task["desiredStatus"]) = ("STOPPED".into(), "STOPPED".into());
         }
+        if let Some(trouble) = self.trouble.filter(|_| name == "llm" && serial > 0) {
+            trouble.stop(&mut task, self.now() - serial as i64);
+        }
         task
     }
 
@@ -163,11 +172,15 @@ impl Account {
 
     fn steady_service(&self, name: &str) -> Value {
         let (provider, running, desired) = if name == "llm" {
-            ("gpu", 1, 1 + self.waiting)
+            (
+                "gpu",
+                1,
+                1 + self.waiting + usize::from(self.trouble.is_some()),
+            )
         } else {
             ("web", 10, 10)
         };
-        json!({"serviceName": name, "status": "ACTIVE", "desiredCount": desired, "deployments": [{
+        json!({"serviceName": name, "status": "ACTIVE", "desiredCount": desired, "loadBalancers": [{"targetGroupArn": trouble::TARGETS}], "deployments": [{
             "id": "ecs-svc/1", "status": "PRIMARY", "rolloutState": "A_FUTURE_STATE", "runningCount": running, "createdAt": 1_700_000_000,
             "taskDefinition": format!("{ARN}:task-definition/{name}:1"), "capacityProviderStrategy": [{"capacityProvider": provider, "weight": 1}],
         }], "events": [{"createdAt": 1_700_000_000, "message": "\u{1b}[2J\u{202e}has reached a steady state."}]})
@@ -236,10 +249,14 @@ impl Account {
         } else {
             (Some("spot"), None)
         };
-        json!({"instancesSet": [{"instanceId": id, "instanceType": "g5.xlarge", "imageId": "ami-1", "launchTime": self.ago(10_000), "instanceLifecycle": market, "capacityReservationId": reservation}]})
+        json!({"instancesSet": [{"instanceId": id, "instanceType": "g5.xlarge", "imageId": "ami-1", "launchTime": self.ago(10_000),
+            "subnetId": "subnet-1", "placement": {"availabilityZone": "us-east-1a"}, "groupSet": [{"groupId": "sg-hosts"}], "instanceLifecycle": market, "capacityReservationId": reservation}]})
     }
 
     pub fn answer(&self, request: &Request) -> Result<Value, &'static str> {
+        if request.input["DryRun"] == "true" {
+            return Err("DryRunOperation");
+        }
         match request.input["cluster"].as_str() {
             None | Some("ml") => self.answer_for_one_cluster(request),
             Some(name) => {
@@ -257,6 +274,9 @@ impl Account {
     fn answer_for_one_cluster(&self, request: &Request) -> Result<Value, &'static str> {
         if let Some(reply) = market::answer(self, request) {
             return Ok(reply);
+        }
+        if let Some(reply) = trouble::answer(self, request) {
+            return reply;
         }
         let text = |name: &str| request.input[name].as_str().unwrap_or_default();
         Ok(match request.call.split_once(':').unwrap().1 {
@@ -287,13 +307,16 @@ impl Account {
             "GetTaskProtection" => {
                 json!({"protectedTasks": [{"taskArn": request.list("tasks")[0], "protectionEnabled": true}]})
             }
+            "ListTasks" if text("desiredStatus") == "STOPPED" => {
+                let ids = (1..=self.failed).map(|serial| format!("llm_gpu_{serial}"));
+                self.page(request, "taskArns", ids.collect())
+            }
             "ListTasks" => {
                 let (service, host) = (text("serviceName"), text("containerInstance"));
                 let wanted = |id: &String| {
                     id.split('_')
                         .zip([service, host])
                         .all(|(part, wanted)| wanted.is_empty() || part == wanted)
-                        && text("desiredStatus") == "RUNNING"
                 };
                 self.page(
                     request,
@@ -321,7 +344,8 @@ impl Account {
                 self.describe(request, "containerInstances", |id| self.host(id))
             }
             "DescribeTaskDefinition" => {
-                json!({"taskDefinition": {"taskDefinitionArn": text("taskDefinition"), "memory": "4096", "containerDefinitions": [{
+                json!({"taskDefinition": {"taskDefinitionArn": text("taskDefinition"), "memory": "4096", "volumes": [{"efsVolumeConfiguration": {"fileSystemId": "fs-1"}}], "containerDefinitions": [{
+                    "name": "llm", "image": trouble::IMAGE, "logConfiguration": {"logDriver": "awslogs", "options": {"awslogs-group": "/ecs/llm"}},
                     "resourceRequirements": [{"type": "GPU", "value": "1"}, {"type": "AFutureDevice", "value": "x"}], "environment": [{"name": "TOKEN", "value": "hunter2"}],
                 }]}})
             }

@@ -2,6 +2,7 @@
 
 mod account;
 mod market;
+pub mod trouble;
 mod wire;
 
 use std::{

@@ -101,7 +101,7 @@ impl Request {
         }
         match service {
             "ec2" => format!("<{name}Response>{}</{name}Response>", xml(&output, "item")).into(),
-            "autoscaling" => format!(
+            "autoscaling" | "elasticloadbalancing" | "sts" => format!(
                 "<{name}Response><{name}Result>{}</{name}Result></{name}Response>",
                 xml(&output, "member")
             )
@@ -118,7 +118,9 @@ impl Request {
         );
         match self.call.split(':').next() {
             Some("ec2") => format!("<Response><Errors>{xml}</Errors></Response>").into(),
-            Some("autoscaling") => format!("<ErrorResponse>{xml}</ErrorResponse>").into(),
+            Some("autoscaling" | "elasticloadbalancing" | "sts") => {
+                format!("<ErrorResponse>{xml}</ErrorResponse>").into()
+            }
             Some("cloudwatch") => cbor(&json),
             _ => json.to_string().into(),
         }

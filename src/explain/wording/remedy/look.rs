@@ -3,7 +3,8 @@
 use super::{in_cluster, on_group, on_template};
 use crate::{
     explain::{
-        ClusterIndex, Command, Operation::*, Remedy, cure::hosts::is_managed_instance, words::count,
+        ClusterIndex, Command, Operation::*, Remedy, cure::hosts::is_managed_instance,
+        roots::Repair, words::count,
     },
     model::*,
 };
@@ -90,6 +91,12 @@ pub fn look(cluster: &ClusterIndex, remedy: &Remedy) -> Option<(String, Command)
                 .option("instance-id", instance)
                 .flag("latest")
                 .option("output", "text"),
+        ),
+        Remedy::Repair(Repair::ReadRole(role)) => (
+            "Read its trust policy.".into(),
+            Command::new(GetRole)
+                .option("role-name", role)
+                .option("query", "Role.AssumeRolePolicyDocument"),
         ),
         Remedy::ReadAttributes(host) => (
             "Compare with the attributes that a host has.".into(),

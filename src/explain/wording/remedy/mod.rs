@@ -4,7 +4,9 @@ mod group;
 mod host;
 mod launches;
 mod look;
+mod network;
 mod provider;
+mod repair;
 mod service;
 
 use super::{Risk, words::uncapitalised};
@@ -94,6 +96,7 @@ fn change<'a>(cluster: &ClusterIndex, remedy: &Remedy<'a>) -> Option<Change<'a>>
         .or_else(|| provider::change(remedy))
         .or_else(|| service::change(cluster, remedy))
         .or_else(|| host::change(cluster, remedy))
+        .or_else(|| repair::change(cluster, remedy))
 }
 
 /// `None` where the remedy does not apply after all.

@@ -12,7 +12,7 @@ use crate::{
 const MOST_TASKS_UNPROTECTED: usize = 10;
 const MINUTES_A_DAY: i64 = 24 * 60;
 
-fn update(cluster: &ClusterIndex, service: &Service) -> Command {
+pub fn update(cluster: &ClusterIndex, service: &Service) -> Command {
     in_cluster(cluster, UpdateService).option("service", &service.name)
 }
 
@@ -45,12 +45,12 @@ fn percent_for(service: &Service, tasks: u32) -> u32 {
 }
 
 /// Whether a new deployment may stop every task before another is ready.
-fn may_stop_all(service: &Service) -> bool {
+pub fn may_stop_all(service: &Service) -> bool {
     service.rollout == Rollout::Rolling && service.floor() == 0 && service.running() > 0
 }
 
 /// CodeDeploy and external controllers take these changes only as a new task set.
-fn by_its_controller<'a>(text: &str) -> Change<'a> {
+pub fn by_its_controller<'a>(text: &str) -> Change<'a> {
     Change::new(
         format!(
             "{text} Use its deployment controller: ECS refuses that change for a service with task sets."
@@ -272,8 +272,7 @@ fn roll_back<'a>(
     Some(change.risking(may_stop_all(service).then_some(Risk::MayStopAll(&service.name))))
 }
 
-fn deploy_again<'a>(cluster: &ClusterIndex, service: &'a Service) -> Change<'a> {
-    let text = "Deploy again, once the cause is mended.";
+pub fn deploy_again<'a>(cluster: &ClusterIndex, service: &'a Service, text: &str) -> Change<'a> {
     if service.rollout == Rollout::TaskSets {
         return by_its_controller(text);
     }
@@ -323,7 +322,13 @@ pub fn change<'a>(cluster: &ClusterIndex, remedy: &Remedy<'a>) -> Option<Change<
             (service, lift_distinct_instance(cluster, service))
         }
         Remedy::RollBack(service, id) => (service, roll_back(cluster, service, id)?),
-        Remedy::DeployAgain(service) => return Some(deploy_again(cluster, service)),
+        Remedy::DeployAgain(service) => {
+            return Some(deploy_again(
+                cluster,
+                service,
+                "Deploy again, once the cause is mended.",
+            ));
+        }
         Remedy::Unprotect(ref tasks) => return Some(unprotect(cluster, tasks)),
         Remedy::ContinueDeployment(rollout, hook) => {
             let command = Command::new(ContinueServiceDeployment)

@@ -1,0 +1,104 @@
+//! CloudTrail's records, which come as JSON in a string.
+
+use serde_json::Value;
+
+use crate::model::*;
+
+/// A session's name this long that is all hex digits was made by a machine.
+const SHORTEST_GENERATED: usize = 13;
+
+pub struct Record {
+    pub at: Time,
+    pub fields: Value,
+}
+
+/// One RunTask call.
+pub struct Run {
+    pub family: Text,
+    pub refusal: Option<Text>,
+}
+
+impl Record {
+    fn first_of(&self, pointers: &[&str]) -> Option<&str> {
+        pointers
+            .iter()
+            .find_map(|pointer| self.fields.pointer(pointer)?.as_str())
+    }
+
+    pub fn caller(&self) -> Text {
+        let role = self.first_of(&["/userIdentity/sessionContext/sessionIssuer/userName"]);
+        let arn = self.first_of(&["/userIdentity/arn"]).unwrap_or_default();
+        let session = arn_tail(arn);
+        let is_generated = session.len() >= SHORTEST_GENERATED
+            && session.chars().all(|digit| digit.is_ascii_hexdigit());
+        match role {
+            Some(role) if is_generated || session.is_empty() => role.into(),
+            Some(role) => format!("{role}/{session}").into(),
+            None => {
+                let others = [
+                    "/userIdentity/userName",
+                    "/userIdentity/invokedBy",
+                    "/userIdentity/type",
+                ];
+                self.first_of(&others).unwrap_or("someone").into()
+            }
+        }
+    }
+
+    /// `None` for a call that failed, or that ECS made to keep its own policy.
+    pub fn change(&self) -> Option<Change> {
+        let is_by_ecs = self.first_of(&["/userIdentity/invokedBy"]) == Some("ecs.amazonaws.com");
+        let policy = self.first_of(&["/requestParameters/policyName"]);
+        let is_other_policy = policy.is_some_and(|name| !name.starts_with("ECSManaged"));
+        if is_by_ecs || is_other_policy || self.fields.get("errorCode").is_some() {
+            return None;
+        }
+
+        const NEW_VERSION: &str =
+            "/responseElements/CreateLaunchTemplateVersionResponse/launchTemplateVersion";
+        let subject = self.first_of(&[
+            "/requestParameters/autoScalingGroupName",
+            "/requestParameters/name",
+            &format!("{NEW_VERSION}/launchTemplateName"),
+            "/requestParameters/CreateLaunchTemplateVersionRequest/LaunchTemplateName",
+            "/requestParameters/CreateLaunchTemplateVersionRequest/LaunchTemplateId",
+        ])?;
+        let version = self.fields.pointer(&format!("{NEW_VERSION}/versionNumber"));
+        let maximum = self.fields["requestParameters"]["maxSize"].as_u64();
+        Some(Change {
+            at: self.at,
+            by: self.caller(),
+            subject: arn_tail(subject).into(),
+            maximum: maximum.and_then(|maximum| maximum.try_into().ok()),
+            version: version.map(|number| number.to_string().trim_matches('"').into()),
+        })
+    }
+
+    /// `None` for a call to another cluster. One that IAM denied has no request, and so names no cluster.
+    pub fn run_in(&self, cluster: &str) -> Option<Run> {
+        let error = self.first_of(&["/errorMessage", "/errorCode"]);
+        let definition = if self.fields["requestParameters"].is_object() {
+            let named = self
+                .first_of(&["/requestParameters/cluster"])
+                .unwrap_or("default");
+            self.first_of(&["/requestParameters/taskDefinition"])
+                .filter(|_| arn_tail(named) == cluster)?
+        } else {
+            error?
+                .split_once(":task-definition/")?
+                .1
+                .split(' ')
+                .next()?
+        };
+
+        let has_task = self.fields.pointer("/responseElements/tasks/0").is_some();
+        let failure = self.first_of(&["/responseElements/failures/0/reason"]);
+        Some(Run {
+            family: DefinitionId::from(arn_tail(definition)).family().into(),
+            refusal: error
+                .or(failure)
+                .filter(|_| !has_task)
+                .map(|reason| mask_secrets(reason).into()),
+        })
+    }
+}

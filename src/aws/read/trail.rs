@@ -1,0 +1,128 @@
+//! CloudTrail. It answers two calls a second for the whole account, so only the newest pages are read.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aws_sdk_cloudtrail::types::{LookupAttribute, LookupAttributeKey};
+use aws_smithy_types::DateTime;
+use futures::{StreamExt, TryStreamExt};
+
+use crate::{
+    aws::{
+        Api, Call, Session,
+        api::{Read, failure},
+        convert::{time, trail::Record},
+        now,
+        store::Store,
+    },
+    model::*,
+};
+
+const PAGE: usize = 50;
+const CHANGES_SINCE: Secs = Secs::days(7);
+const PAGES_OF_CHANGES: usize = 2;
+const RUNS_SINCE: Secs = Secs::hours(24);
+const PAGES_OF_RUNS: usize = 5;
+
+/// Newest first.
+async fn look_up(api: &Api, event: &str, since: Secs, pages: usize) -> Read<Vec<Record>> {
+    let call = Call::LookupEvents;
+    let by_name = LookupAttribute::builder()
+        .attribute_key(LookupAttributeKey::EventName)
+        .attribute_value(event);
+    let by_name = by_name
+        .build()
+        .map_err(|error| failure(call, Fault::Failed, error.to_string()))?;
+    let start = DateTime::from_secs((now() - since).0);
+    let send = |aws: &Session, token| {
+        let request = aws
+            .trail
+            .lookup_events()
+            .lookup_attributes(by_name.clone())
+            .start_time(start);
+        request
+            .max_results(PAGE as i32)
+            .set_next_token(token)
+            .send()
+    };
+    let events: Vec<_> = api
+        .pages(call, send, |page| (page.events, page.next_token))
+        .take(pages)
+        .try_concat()
+        .await?;
+
+    let records = events.iter().filter_map(|event| {
+        Some(Record {
+            at: time(event.event_time())?,
+            fields: serde_json::from_str(event.cloud_trail_event()?).ok()?,
+        })
+    });
+    Ok(records.collect())
+}
+
+fn is_ours(snapshot: &Snapshot, subject: &str) -> bool {
+    let uses_id = |group: &Group| matches!(&group.template, Some(TemplateRef::Template { id: Some(id), .. }) if id == subject);
+    snapshot.groups.get(subject).is_some()
+        || snapshot.providers.get(subject).is_some()
+        || snapshot
+            .templates
+            .values()
+            .any(|template| template.name == *subject)
+        || snapshot.groups.values().any(uses_id)
+}
+
+pub async fn changes(api: &Api, store: &Store, deed: Text) -> Read<()> {
+    let records = look_up(api, &deed, CHANGES_SINCE, PAGES_OF_CHANGES).await?;
+    let mut changes: Vec<_> = records.iter().filter_map(Record::change).collect();
+    changes.retain(|change| is_ours(&store.get(), &change.subject));
+    store.edit(|snapshot| snapshot.changes.insert(deed.clone(), changes));
+    Ok(())
+}
+
+pub async fn refused_runs(api: &Api, store: &Store) -> Read<()> {
+    let records = look_up(api, "RunTask", RUNS_SINCE, PAGES_OF_RUNS).await?;
+    let cluster = store.cluster();
+    let mut refused: BTreeMap<WorkloadId, RefusedRuns> = BTreeMap::new();
+    let mut has_run = BTreeSet::new();
+    for record in &records {
+        let Some(run) = record.run_in(&cluster) else {
+            continue;
+        };
+        let workload = WorkloadId::from(format!("family:{}", run.family));
+        match run.refusal {
+            Some(reason) if !has_run.contains(&workload) => {
+                let latest = RefusedRuns {
+                    family: run.family,
+                    count: 0,
+                    last_at: record.at,
+                    by: record.caller(),
+                    reason,
+                };
+                refused.entry(workload).or_insert(latest).count += 1;
+            }
+            Some(_) => {}
+            None => _ = has_run.insert(workload),
+        }
+    }
+
+    store.edit(|snapshot| {
+        snapshot
+            .refused_runs
+            .retain(|workload, _| refused.contains_key(workload));
+        for (workload, runs) in refused {
+            snapshot.refused_runs.insert(workload, runs);
+        }
+    });
+    match records
+        .last()
+        .filter(|_| records.len() == PAGE * PAGES_OF_RUNS)
+    {
+        Some(oldest) => {
+            let message = format!(
+                "there are too many RunTask calls to read those before {}",
+                oldest.at.clock(now())
+            );
+            Err(failure(Call::LookupEvents, Fault::Failed, message))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,206 @@
+//! Roots of a health check that keeps failing.
+
+use super::{Lead, Repair, Root, Search, permits::End};
+use crate::{explain::CrashLoop, model::*};
+
+const SERVICE_UNAVAILABLE: u16 = 503;
+/// Statuses from here on are errors, which a check should not be made to accept.
+const FIRST_ERROR_STATUS: u16 = 400;
+/// For a check whose settings are not known.
+const USUAL_TIME_TO_PASS: Secs = Secs(150);
+
+/// What the load balancer says of the service's targets.
+struct Complaint<'a> {
+    failure: CheckFailure,
+    port: Option<u16>,
+    arn: Option<&'a Text>,
+    group: Option<&'a TargetGroup>,
+}
+
+impl<'a> Search<'a> {
+    /// ECS's event is about a task that it stopped. A target's present state may be of one that is still loading.
+    fn complaint(&mut self) -> Option<Complaint<'a>> {
+        let (demand, snapshot) = (self.case.demand, self.snapshot);
+        let arns = &demand.service?.target_groups;
+        for arn in arns {
+            self.need(Need::TargetGroup(arn.clone()));
+        }
+
+        let event = demand.events.newest_of(EventKind::Unhealthy);
+        if let Some(event) = event.filter(|event| event.message.contains("due to (reason")) {
+            let arn = arns
+                .iter()
+                .find(|arn| event.message.contains(&***arn))
+                .or(arns.first());
+            return Some(Complaint {
+                failure: CheckFailure::named_in(&event.message),
+                port: number_after(&event.message, "(port "),
+                arn,
+                group: arn.and_then(|arn| snapshot.target_groups.get(arn)),
+            });
+        }
+
+        let failing = |arn| Some((arn, snapshot.failing_targets.get(arn)?.first()?));
+        let (arn, target) = arns.iter().find_map(failing)?;
+        self.lead(Lead::CheckFails(&target.description));
+        Some(Complaint {
+            failure: CheckFailure::named_in(&target.description),
+            port: Some(target.port),
+            arn: Some(arn),
+            group: snapshot.target_groups.get(arn),
+        })
+    }
+
+    fn zone_not_enabled(
+        &mut self,
+        crash_loop: &CrashLoop<'a>,
+        balancer: Option<&'a Balancer>,
+    ) -> Root<'a> {
+        let demand = self.case.demand;
+        let is_enabled = |zone: &str| {
+            balancer.is_some_and(|balancer| balancer.zones.iter().any(|known| known == zone))
+        };
+        let mut zones = Vec::new();
+        for task in &crash_loop.failed_tasks {
+            zones.extend(
+                self.zone_of(task)
+                    .map(|zone| &**zone)
+                    .filter(|zone| !is_enabled(zone)),
+            );
+        }
+
+        if let Some((service, deployment)) = demand.service.zip(demand.deployment) {
+            let subnets: Vec<_> = deployment
+                .subnets
+                .iter()
+                .map(|id| (id, self.subnet(id)))
+                .collect();
+            let is_known = subnets.iter().all(|(_, subnet)| subnet.is_some());
+            let served = subnets
+                .iter()
+                .filter(|(_, subnet)| subnet.is_some_and(|subnet| is_enabled(&subnet.zone)));
+            let kept: Vec<_> = served.map(|(id, _)| *id).collect();
+            // On EC2, the hosts may all be in the zones that would be dropped.
+            let is_on_fargate = crash_loop.failed_tasks.iter().all(|task| task.on_fargate());
+            if is_known && is_on_fargate && (1..subnets.len()).contains(&kept.len()) {
+                self.repair(Repair::KeepSubnets(service, deployment, kept));
+            }
+        }
+        Root::ZoneNotEnabled { zones, balancer }
+    }
+
+    fn check_is_blocked(&mut self, task: &'a Task, complaint: &Complaint<'a>) -> Option<Root<'a>> {
+        let target = self.end_of(Some(task), task.has_eni)?;
+        let group = complaint.group?;
+        let balancer = group.balancer.as_ref()?;
+        let source = End {
+            name: "the load balancer",
+            groups: &balancer.groups,
+            subnets: &balancer.subnets,
+        };
+        self.blockage(source, Some(target), group.check_port.or(complaint.port)?)
+    }
+
+    /// It began to serve, but too late to pass before ECS stopped it.
+    fn too_slow(
+        &mut self,
+        task: &'a Task,
+        container: &str,
+        group: Option<&TargetGroup>,
+    ) -> Option<Root<'a>> {
+        let ready = self.log(task, container)?.ready.as_ref()?;
+        let interval = group.map_or(Secs::ZERO, |group| group.interval);
+        if ready.at + interval < task.stopped_at()? {
+            return None;
+        }
+
+        let service = self.case.demand.service;
+        let check = self.definition().and_then(Definition::health_check);
+        let start_period = check
+            .filter(|_| task.failure() == Some(Failure::ContainerHealthCheck))
+            .map(|check| check.start_period);
+        let allowed = service
+            .map(|service| service.health_grace)
+            .max(start_period)?;
+        let needed = ready.at - task.started_at?;
+        // A program that was ready within its grace period failed for another reason.
+        if needed + interval <= allowed {
+            return None;
+        }
+
+        let to_pass = group.map_or(USUAL_TIME_TO_PASS, |group| {
+            group.interval * i64::from(group.passes_needed)
+        });
+        let ample = Secs::minutes((needed.0 * 3 / 2 + to_pass.0 + 59) / 60);
+        self.repair(service.map(|service| Repair::RaiseGrace(service, ample)));
+        self.found.quote = Some((Kind::Logs, ready));
+        Some(Root::GraceTooShort { allowed, needed })
+    }
+
+    fn wrong_response(&mut self, status: u16, complaint: &Complaint<'a>) -> Root<'a> {
+        let expected = complaint.group.and_then(|group| group.expected.as_deref());
+        if let Some((arn, expected)) = complaint
+            .arn
+            .zip(expected)
+            .filter(|_| status < FIRST_ERROR_STATUS)
+        {
+            self.repair(Repair::AcceptStatus {
+                arn,
+                expected,
+                status,
+            });
+        }
+        Root::WrongResponse {
+            status,
+            group: complaint.group,
+        }
+    }
+
+    pub(super) fn of_failed_check(&mut self, crash_loop: &CrashLoop<'a>) -> Option<Root<'a>> {
+        let complaint = if crash_loop.failure == Failure::BalancerHealthCheck {
+            self.complaint()
+        } else {
+            None
+        };
+        let group = complaint.as_ref().and_then(|complaint| complaint.group);
+        let mut may_be_slow = true;
+        match complaint
+            .as_ref()
+            .map(|complaint| (complaint.failure, complaint))
+        {
+            Some((CheckFailure::ZoneNotEnabled, _)) => {
+                return Some(self.zone_not_enabled(
+                    crash_loop,
+                    group.and_then(|group| group.balancer.as_ref()),
+                ));
+            }
+            // Many servers answer that while they load.
+            Some((CheckFailure::Answered(SERVICE_UNAVAILABLE), _)) => {}
+            Some((CheckFailure::Answered(status), complaint)) => {
+                return Some(self.wrong_response(status, complaint));
+            }
+            Some((CheckFailure::TimedOut, complaint)) => {
+                if let Some(root) =
+                    self.check_is_blocked(crash_loop.failed_tasks.last()?, complaint)
+                {
+                    return Some(root);
+                }
+                may_be_slow = self.snapshot.security_groups.status.error.is_none();
+            }
+            _ => {}
+        }
+
+        let (task, container) = self.witness(crash_loop, Self::checked_container)?;
+        if let Some(root) = self.of_log(task, container) {
+            return Some(root);
+        }
+        if may_be_slow && let Some(root) = self.too_slow(task, container, group) {
+            return Some(root);
+        }
+
+        let complaint = complaint
+            .filter(|complaint| complaint.failure == CheckFailure::Answered(SERVICE_UNAVAILABLE))?;
+        self.lead(Lead::Unavailable(complaint.group));
+        None
+    }
+}

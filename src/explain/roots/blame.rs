@@ -1,0 +1,112 @@
+//! Who made the change behind a cause.
+
+use super::Search;
+use crate::{explain::Code, model::*};
+
+pub struct Blame<'a> {
+    pub deed: Deed,
+    pub change: &'a Change,
+    /// The group's maximum before it, if CloudTrail shows that too.
+    pub former_maximum: Option<u32>,
+}
+
+impl<'a> Search<'a> {
+    /// Newest first.
+    fn changes(&mut self, deed: Deed, subjects: &[&str]) -> Vec<&'a Change> {
+        self.need(Need::WhoDid(deed));
+        let changes = self
+            .snapshot
+            .changes
+            .get::<str>(deed.into())
+            .into_iter()
+            .flatten();
+        changes
+            .filter(|change| subjects.contains(&&*change.subject))
+            .collect()
+    }
+
+    fn latest(&mut self, deed: Deed, subjects: &[&str]) -> Option<Blame<'a>> {
+        Some(Blame {
+            deed,
+            change: self.changes(deed, subjects).first()?,
+            former_maximum: None,
+        })
+    }
+
+    /// A pipeline sends the same maximum with each update, so the first to send it is the one that set it.
+    fn of_maximum(&mut self, group: &Group) -> Option<Blame<'a>> {
+        let deed = Deed::UpdateAutoScalingGroup;
+        let mut changes = self.changes(deed, &[&group.name]);
+        changes.retain(|change| change.maximum.is_some());
+        let same = changes
+            .iter()
+            .take_while(|change| change.maximum == Some(group.max))
+            .count();
+        Some(Blame {
+            deed,
+            change: changes.get(same.checked_sub(1)?)?,
+            former_maximum: changes.get(same).and_then(|change| change.maximum),
+        })
+    }
+
+    /// Only of a template that has changed since its last good host.
+    fn of_template(&mut self, group: &Group, template: &Template) -> Option<Blame<'a>> {
+        let has_given_host = |member: &Member| {
+            let has_worked = self
+                .case
+                .cluster
+                .host(&member.instance)
+                .is_some_and(|host| host.has_joined() && !host.lacks_gpus());
+            has_worked && member.template_version == template.version
+        };
+        if group.members.iter().any(has_given_host)
+            || template
+                .version
+                .as_deref()
+                .is_none_or(|version| version == "1")
+        {
+            return None;
+        }
+
+        let id = group
+            .template_version()?
+            .launch_template_id
+            .unwrap_or_default();
+        let blame = self.latest(Deed::CreateLaunchTemplateVersion, &[&template.name, &id])?;
+        (blame.change.version.is_none() || blame.change.version == template.version)
+            .then_some(blame)
+    }
+
+    pub(super) fn blame(&mut self, code: Code) -> Option<Blame<'a>> {
+        let pool = self.case.pool()?;
+        let group = pool.group?;
+        match code {
+            Code::GroupAtMax => self.of_maximum(group),
+            Code::GroupSuspended if !group.suspended.is_empty() => {
+                self.latest(Deed::SuspendProcesses, &[&group.name])
+            }
+            Code::ScalingDisabled => self.latest(Deed::UpdateCapacityProvider, &[pool.name()]),
+            Code::ScalingPolicyBroken => {
+                let has_policy = self
+                    .snapshot
+                    .policies
+                    .get(&group.name)?
+                    .iter()
+                    .any(Policy::is_managed);
+                self.latest(
+                    if has_policy {
+                        Deed::PutScalingPolicy
+                    } else {
+                        Deed::DeletePolicy
+                    },
+                    &[&group.name],
+                )
+            }
+            Code::LaunchTemplateBroken
+            | Code::KmsDenied
+            | Code::HostNotRegistered
+            | Code::HostHasNoGpu => self.of_template(group, pool.template?),
+            _ => None,
+        }
+    }
+}

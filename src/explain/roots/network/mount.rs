@@ -1,0 +1,61 @@
+//! Roots of an EFS volume that does not mount.
+
+use std::slice;
+
+use crate::{
+    explain::roots::{Lead, Root, Search, permits::End},
+    model::*,
+};
+
+const NFS: u16 = 2049;
+
+impl<'a> Search<'a> {
+    /// The file system that the reason is about, and its mount targets.
+    fn mount_targets(&mut self, reason: &'a str) -> Option<(&'a str, &'a [MountTarget])> {
+        let named = id_in(reason, "fs-").and_then(|name| name.split('.').next());
+        let file_system = match &self.definition()?.file_systems[..] {
+            [only] => named.unwrap_or(only),
+            _ => named?,
+        };
+        self.need(Need::MountTargetsOf(file_system.into()));
+
+        let targets = self.snapshot.mount_targets.get(file_system)?;
+        // The file system may not exist, have no mount target, or be another account's.
+        if targets.is_empty() {
+            self.lead(Lead::NoMountTargets(file_system));
+            return None;
+        }
+        Some((file_system, targets))
+    }
+
+    pub(in crate::explain::roots) fn of_unresolved_mount(
+        &mut self,
+        task: Option<&Task>,
+        reason: &'a str,
+    ) -> Option<Root<'a>> {
+        let zone = task.and_then(|task| self.zone_of(task));
+        let (file_system, targets) = self.mount_targets(reason)?;
+        let zone = zone.filter(|zone| targets.iter().all(|target| target.zone != **zone))?;
+        Some(Root::NoMountTarget {
+            file_system,
+            zone,
+            targets,
+        })
+    }
+
+    pub(in crate::explain::roots) fn of_mount_time_out(
+        &mut self,
+        task: Option<&'a Task>,
+        reason: &'a str,
+    ) -> Option<Root<'a>> {
+        let zone = task.and_then(|task| self.zone_of(task));
+        let (_, targets) = self.mount_targets(reason)?;
+        let target = targets.iter().find(|target| Some(&target.zone) == zone)?;
+        let target = End {
+            name: "the mount target",
+            groups: &target.groups,
+            subnets: slice::from_ref(&target.subnet),
+        };
+        self.blockage(self.end_of(task, task?.has_eni)?, Some(target), NFS)
+    }
+}

@@ -1,0 +1,162 @@
+//! The few lines that are kept of a container's log or a host's boot log. They are masked as they are kept.
+
+pub mod boot;
+#[cfg(test)]
+mod tests;
+mod tone;
+
+use serde::{Deserialize, Serialize};
+
+use tone::Tone;
+
+use super::{Message, Secs, Sign, TaskId, Text, Time, mask_log_line};
+
+/// A program that goes on logging for this long after an error has survived it.
+pub const SURVIVED_AFTER: Secs = Secs::minutes(2);
+/// So has one that goes on to log this much ordinary work.
+const LINES_OF_WORK: usize = 20;
+const LONGEST_LINE: usize = 600;
+/// Masking takes time, so the rest of a longer line is dropped unseen.
+const LONGEST_MASKED: usize = 4000;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LogLine {
+    pub at: Time,
+    pub text: Text,
+    pub sign: Option<Sign>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SiftedLog {
+    /// The line with a sign that the program did not survive.
+    pub fatal: Option<LogLine>,
+    pub last_error: Option<LogLine>,
+    /// The last that says that it is serving.
+    pub ready: Option<LogLine>,
+}
+
+/// How a snapshot names the log of one container of a task.
+pub fn log_key(task: &TaskId, container: &str) -> Text {
+    format!("{task}/{container}").into()
+}
+
+/// Whole words only, so that no secret is cut from what marks it as one.
+fn start_of(text: &str, most: usize) -> &str {
+    if text.len() <= most {
+        return text;
+    }
+    let start = &text[..text.floor_char_boundary(most)];
+    start.rsplit_once(' ').map_or("", |(words, _)| words)
+}
+
+impl LogLine {
+    fn masked(at: Time, text: &str, sign: Option<Sign>) -> Self {
+        let masked = mask_log_line(&super::clean(start_of(text.trim(), LONGEST_MASKED)));
+        Self {
+            at,
+            text: start_of(&masked, LONGEST_LINE).into(),
+            sign,
+        }
+    }
+}
+
+struct Line<'a> {
+    at: Time,
+    text: &'a str,
+    tone: Tone,
+    sign: Option<Sign>,
+}
+
+impl Line<'_> {
+    fn keep(&self) -> LogLine {
+        LogLine::masked(self.at, self.text, self.sign)
+    }
+
+    fn is_error(&self) -> bool {
+        matches!(self.tone, Tone::Error | Tone::Consequence)
+    }
+}
+
+/// An event may hold a whole stack trace, with real line breaks or JSON's.
+fn lines_of(events: &[(Time, String)]) -> Vec<Line<'_>> {
+    let mut lines: Vec<Line> = Vec::new();
+    for (at, event) in events {
+        let texts = event.split(['\n', '\r']).flat_map(|line| line.split("\\n"));
+        for text in texts.filter(|text| !text.trim().is_empty()) {
+            let text = start_of(text, LONGEST_MASKED);
+            let message = Message::new(text);
+            let tone = Tone::of(text, &message, lines.last().map(|line| line.text));
+            lines.push(Line {
+                at: *at,
+                text,
+                tone,
+                sign: Sign::of_log_line(&message).filter(|_| tone != Tone::Frame),
+            });
+        }
+    }
+    lines
+}
+
+fn shows_life(line: &Line, later: &[Line]) -> bool {
+    let work = later.iter().filter(|line| line.tone == Tone::Work);
+    later
+        .iter()
+        .chain([line])
+        .any(|line| matches!(line.tone, Tone::Ready | Tone::Recovery))
+        || later
+            .last()
+            .is_some_and(|last| last.at - line.at > SURVIVED_AFTER)
+        || work.count() >= LINES_OF_WORK
+}
+
+fn was_survived(line: &Line, later: &[Line]) -> bool {
+    // A shell prints these and goes on, unless they are about the program itself.
+    if matches!(line.sign, Some(Sign::BadCommand | Sign::WrongArchitecture)) {
+        return !later.is_empty();
+    }
+    let is_mild = matches!(line.tone, Tone::Work | Tone::Warning);
+    if shows_life(line, later) || (is_mild && !later.iter().any(Line::is_error)) {
+        return true;
+    }
+
+    let mut is_chained = false;
+    for other in later {
+        match other.tone {
+            Tone::Chain => is_chained = true,
+            Tone::Error if other.sign.is_none() && !is_chained => return true,
+            Tone::Error | Tone::Consequence => is_chained = false,
+            _ => {}
+        }
+    }
+    false
+}
+
+/// `events` are the end of a container's log, oldest first.
+pub fn sift_log(events: &[(Time, String)]) -> SiftedLog {
+    let lines = lines_of(events);
+    let with_later = || {
+        let newest_first = lines.iter().enumerate().rev();
+        newest_first.map(|(index, line)| (line, &lines[index + 1..]))
+    };
+
+    // A program that cannot use its driver goes on to say that it sees no GPU.
+    let fatal = with_later()
+        .filter(|(line, _)| line.sign.is_some())
+        .take(LINES_OF_WORK)
+        .filter(|(line, later)| !was_survived(line, later))
+        .min_by_key(|(line, _)| line.sign == Some(Sign::NoGpuSeen));
+    let last_of = |tone| {
+        let (line, later) = with_later().find(|(line, _)| line.tone == tone)?;
+        (!shows_life(line, later)).then(|| line.keep())
+    };
+    SiftedLog {
+        fatal: fatal.map(|(line, _)| line.keep()),
+        last_error: last_of(Tone::Error).or_else(|| last_of(Tone::Consequence)),
+        ready: lines
+            .iter()
+            .rfind(|line| line.tone == Tone::Ready)
+            .map(Line::keep),
+    }
+}

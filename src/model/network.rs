@@ -1,0 +1,96 @@
+//! The parts of a VPC that decide whether a packet gets through.
+
+use ipnet::Ipv4Net;
+use serde::{Deserialize, Serialize};
+
+use super::{SecurityGroupId, SubnetId, Text, Zone};
+
+pub const ANYWHERE: &str = "0.0.0.0/0";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RouteTable {
+    pub id: Text,
+    pub is_main: bool,
+    /// Another account owns the VPC, so its endpoints and gateways are not listed.
+    pub is_shared: bool,
+    pub subnets: Vec<SubnetId>,
+    pub routes: Vec<RouteEntry>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RouteEntry {
+    /// An IPv4 block or a prefix list.
+    pub destination: Text,
+    pub target: Text,
+    pub is_blackhole: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct VpcEndpoint {
+    pub id: Text,
+    /// Without the domain and region: `ecr.api`.
+    pub service: Text,
+    pub is_gateway: bool,
+    pub has_private_dns: bool,
+    pub route_tables: Vec<Text>,
+    pub subnets: Vec<SubnetId>,
+    pub groups: Vec<SecurityGroupId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NatGateway {
+    pub id: Text,
+    pub subnet: SubnetId,
+    pub is_available: bool,
+    pub is_private: bool,
+}
+
+/// EC2 knows it only as a network interface.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MountTarget {
+    pub zone: Zone,
+    pub subnet: SubnetId,
+    pub groups: Vec<SecurityGroupId>,
+}
+
+/// Only its rules for TCP.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SecurityGroup {
+    pub inbound: Vec<Permit>,
+    pub outbound: Vec<Permit>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Permit {
+    /// The first and the last.
+    pub ports: (u16, u16),
+    /// A block of addresses, a prefix list or a security group.
+    pub peer: Text,
+}
+
+/// Whether it is a block of addresses that the internet does not use.
+pub fn is_private_block(text: &str) -> bool {
+    text.parse::<Ipv4Net>()
+        .is_ok_and(|block| block.network().is_private() && block.broadcast().is_private())
+}
+
+/// A subnet with no table of its own uses the main one.
+pub fn table_of<'a>(tables: &'a [RouteTable], subnet: &SubnetId) -> Option<&'a RouteTable> {
+    let associated = tables.iter().find(|table| table.subnets.contains(subnet));
+    associated.or_else(|| tables.iter().find(|table| table.is_main))
+}
+
+impl RouteTable {
+    pub fn default_route(&self) -> Option<&RouteEntry> {
+        self.routes
+            .iter()
+            .find(|route| route.destination == ANYWHERE)
+    }
+}

@@ -1,0 +1,39 @@
+//! What is kept of CloudTrail's events. Their requests can hold secrets, and are not.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Text, Time};
+
+/// The calls that can be behind a cause, by their names in CloudTrail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+pub enum Deed {
+    UpdateAutoScalingGroup,
+    SuspendProcesses,
+    DeletePolicy,
+    PutScalingPolicy,
+    UpdateCapacityProvider,
+    CreateLaunchTemplateVersion,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Change {
+    pub at: Time,
+    pub by: Text,
+    /// The name of a group, provider or launch template.
+    pub subject: Text,
+    pub maximum: Option<u32>,
+    /// Of the launch template that it made.
+    pub version: Option<Text>,
+}
+
+/// The latest RunTask calls for one family, if they made no task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RefusedRuns {
+    pub family: Text,
+    pub count: u32,
+    pub last_at: Time,
+    pub by: Text,
+    pub reason: Text,
+}

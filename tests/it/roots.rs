@@ -1,0 +1,188 @@
+//! The reads behind a root: what they cost, what they keep, and what their loss costs.
+
+use std::{collections::BTreeSet, io::Read};
+
+use serde_json::Value;
+
+use crate::{
+    Account, Endpoint,
+    endpoint::{
+        Fault,
+        trouble::{SECRETS, Trouble},
+    },
+    pty::Console,
+};
+
+const OUT_OF_MEMORY: &str = "more GPU memory";
+
+fn troubled(trouble: Trouble, failed: usize) -> Endpoint {
+    Endpoint::start(Account {
+        waiting: 0,
+        trouble: Some(trouble),
+        failed,
+        ..Account::new(0, 100)
+    })
+}
+
+/// The calls made so far that only the optional statements of the policy allow.
+fn optional_calls(endpoint: &Endpoint) -> Vec<String> {
+    let mut calls = endpoint.calls();
+    let first = endpoint.run("iam-policy").json()["Statement"][0].to_string();
+    calls.retain(|call| !first.contains(&format!("\"{call}\"")));
+    calls
+}
+
+#[test]
+fn each_source_gives_its_root_and_its_failure_costs_no_cause_or_status() {
+    let mut failed_calls = BTreeSet::new();
+    for (trouble, root, words) in [
+        (Trouble::Crashes, "cuda-out-of-memory", "its A10G"),
+        (
+            Trouble::PullTimesOut,
+            "no-route",
+            "subnet-1 has no S3 endpoint",
+        ),
+        (Trouble::ImageMissing, "image-missing", "pushed: v2"),
+        (
+            Trouble::FailsCheck,
+            "wrong-response",
+            "404 to its health check on /healthz",
+        ),
+        (Trouble::MountTimesOut, "security-group-blocks", "sg-files"),
+    ] {
+        let endpoint = troubled(trouble, 3);
+        let report = endpoint.run("why --json").json();
+        let cause = &report["waits"][0]["cause"];
+        assert_eq!(cause["root"]["code"], root, "{report}");
+        assert!(
+            cause["summary"].as_str().unwrap().contains(words),
+            "{cause}"
+        );
+        endpoint.assert_allowed_by("iam-policy");
+
+        for call in optional_calls(&endpoint)
+            .into_iter()
+            .filter(|call| failed_calls.insert(call.clone()))
+        {
+            for fault in [
+                Fault::Refuse(403, "AccessDenied"),
+                Fault::Refuse(500, "InternalFailure"),
+            ] {
+                endpoint.state().faults = [(call.clone(), fault)].into();
+                let ran = endpoint.run("why --json");
+                let (lesser, gap) = (&ran.json()["waits"][0]["cause"], &ran.json()["gaps"][0]);
+                assert_eq!((ran.status, &lesser["code"]), (1, &cause["code"]), "{call}");
+                assert!(
+                    lesser["root"].is_null() || lesser["root"]["code"] == root,
+                    "{call}"
+                );
+                assert_eq!(
+                    (&gap["call"], &gap["hides_roots"]),
+                    (&call.as_str().into(), &true.into())
+                );
+            }
+        }
+    }
+    assert_eq!(failed_calls.len(), 11, "{failed_calls:?}");
+}
+
+#[test]
+fn a_healthy_cluster_costs_no_new_call_and_500_failures_cost_one_log() {
+    let healthy = Endpoint::small();
+    healthy.state().account.waiting = 0;
+    for command in ["why", "why llm", "check", "snapshot -o moment.gz"] {
+        healthy.run(command);
+    }
+    assert_eq!(optional_calls(&healthy), [""; 0]);
+
+    let endpoint = troubled(Trouble::Crashes, 500);
+    assert!(endpoint.run("why").out.contains(OUT_OF_MEMORY));
+    let mut calls = optional_calls(&endpoint);
+    calls.sort();
+    assert_eq!(
+        calls,
+        [
+            "ec2:GetConsoleOutput",
+            "logs:GetLogEvents",
+            "logs:GetLogEvents"
+        ]
+    );
+}
+
+#[test]
+fn no_logs_reads_no_log_boot_log_or_trail() {
+    let endpoint = troubled(Trouble::Crashes, 3).brisk();
+    assert_eq!(
+        endpoint.run("why --no-logs --json").json()["waits"][0]["cause"]["root"],
+        Value::Null
+    );
+    endpoint.run("why nightly --no-logs");
+    endpoint.run("snapshot --no-logs -o moment.gz");
+    endpoint
+        .watch("--no-logs --incidents")
+        .next("incident-opened");
+    assert_eq!(optional_calls(&endpoint), [""; 0]);
+}
+
+#[test]
+fn no_output_holds_a_secret_of_the_log() {
+    let endpoint = troubled(Trouble::Crashes, 3).brisk();
+    let mut outputs = Vec::new();
+    for command in ["why --log-file calls.log", "why --json", "why --markdown"] {
+        outputs.push(endpoint.run(command).out);
+    }
+
+    endpoint.run("snapshot -o moment.gz");
+    outputs.push(endpoint.run("why --from moment.gz").out);
+    let mut saved = String::new();
+    let file = std::fs::File::open(endpoint.home.path().join("moment.gz")).unwrap();
+    flate2::read::GzDecoder::new(file)
+        .read_to_string(&mut saved)
+        .unwrap();
+
+    let mut watching = endpoint.watch("--incidents --on-alert '{ cat; env; } >> alerts'");
+    outputs.push(watching.next("incident-opened").to_string());
+    endpoint.awaits("alerts", "PATH=");
+    outputs.push(endpoint.read("alerts"));
+    assert!(crate::pty::eventually(|| endpoint
+        .run("why --at now")
+        .out
+        .contains(OUT_OF_MEMORY)));
+    outputs.push(endpoint.run("why --at now --json").out);
+    outputs.push(
+        Console::open(&endpoint, "", &[])
+            .shows(OUT_OF_MEMORY)
+            .text(),
+    );
+
+    for output in &outputs {
+        assert!(output.contains(OUT_OF_MEMORY), "{output}");
+    }
+    assert!(saved.contains("CUDA out of memory while loading with ***"));
+    for output in outputs
+        .into_iter()
+        .chain([saved, endpoint.read("calls.log")])
+    {
+        assert!(
+            SECRETS.iter().all(|secret| !output.contains(secret)),
+            "{output}"
+        );
+    }
+}
+
+#[test]
+fn a_family_whose_runs_made_no_task_is_a_warning_when_it_is_asked_about() {
+    let endpoint = Endpoint::small();
+    endpoint.state().account.waiting = 0;
+    for command in ["why nightly --json", "why --refused-runs --json"] {
+        let ran = endpoint.run(command);
+        let warnings = ran.json()["warnings"].to_string();
+        assert_eq!(ran.status, 1);
+        assert!(
+            warnings.contains("1 RunTask call for nightly made no task. The last was by scheduler"),
+            "{warnings}"
+        );
+        assert!(!ran.out.contains("hunter2"));
+    }
+    assert_eq!(endpoint.run("why nigthly").status, 2);
+}
