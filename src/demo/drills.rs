@@ -24,6 +24,10 @@ pub enum Drill {
     StockOut,
     /// A Capacity Block runs out
     Block,
+    /// A model outgrows its GPU, and crash-loops
+    GpuMemory,
+    /// A private subnet lacks the endpoint for S3, so new hosts cannot pull
+    NoEndpoint,
 }
 
 /// The incident is this far along when the demo opens.
@@ -78,6 +82,46 @@ fn reclaim_block(simulation: &mut Simulation) {
             .hosts_of("h100")
             .iter()
             .for_each(|host| simulation.terminate(host, cause));
+    }
+}
+
+fn outgrow_gpu(simulation: &mut Simulation) {
+    const LOG: [&str; 3] = [
+        "INFO Loading weights of a 14B model in bfloat16",
+        "ERROR torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 270.00 MiB. GPU 0 has a total capacity of 21.98 GiB of which 156.94 MiB is free.",
+        "RuntimeError: Engine core initialization failed. See root cause above.",
+    ];
+    let now = simulation.world.now;
+    let has_loaded = |task: &Task| {
+        task.definition == "chat:1" && task.started_at.is_some_and(|at| now - at >= Secs(15))
+    };
+    for task in simulation.live(has_loaded) {
+        let world = &mut simulation.world;
+        world.log(&task.id, now, &LOG);
+        world.snapshot.tasks.edit(&task.id, |task| {
+            task.containers
+                .iter_mut()
+                .for_each(|container| container.exit_code = Some(1))
+        });
+        world.stop(
+            &task.id,
+            Secs::ZERO,
+            "EssentialContainerExited",
+            "Essential container in task exited",
+        );
+    }
+}
+
+fn time_out_pulls(simulation: &mut Simulation) {
+    const REASON: &str = "CannotPullContainerError: error pulling image configuration: download failed after attempts=6: dial tcp 52.216.48.10:443: i/o timeout";
+    let now = simulation.world.now;
+    let has_timed_out = |task: &Task| {
+        task.is_starting() && task.connected_at.is_some_and(|at| now - at >= Secs(60))
+    };
+    for task in simulation.live(has_timed_out) {
+        simulation
+            .world
+            .stop(&task.id, Secs::ZERO, "TaskFailedToStart", REASON);
     }
 }
 
@@ -149,6 +193,22 @@ impl Drill {
                 (0..2).for_each(|_| drop(world.host("gpu")));
             }
             Self::Block => training(&mut world, Secs::minutes(38)),
+            Self::GpuMemory => {
+                world.pool("l40s", &["g6e.xlarge"], 4);
+                (0..2).for_each(|_| drop(world.host("gpu")));
+            }
+            Self::NoEndpoint => {
+                world.isolate(&[
+                    "ecs",
+                    "ecs-agent",
+                    "ecs-telemetry",
+                    "ecr.api",
+                    "ecr.dkr",
+                    "logs",
+                ]);
+                world.host_in_ecr("llm");
+                world.host("gpu");
+            }
             _ => {}
         }
         let mut simulation = Simulation::new(
@@ -201,6 +261,18 @@ impl Drill {
                 simulation.scale("llm", 7);
             }
             (Self::StockOut, 600, _) => simulation.out_of_stock.clear(),
+            (Self::GpuMemory, 10, _) => {
+                simulation.world.service("chat", "gpu", 1, Whole(1), 12_000)
+            }
+            (Self::GpuMemory, 600, _) => {
+                simulation
+                    .world
+                    .deploy("chat", "l40s", Whole(1), 12_000, Secs::ZERO)
+            }
+            (Self::GpuMemory, ..) => outgrow_gpu(simulation),
+            (Self::NoEndpoint, 10, _) => simulation.scale("llm", 5),
+            (Self::NoEndpoint, 500, _) => simulation.world.endpoint("s3"),
+            (Self::NoEndpoint, ..500, _) => time_out_pulls(simulation),
             (Self::Block, ..) => reclaim_block(simulation),
             _ => {}
         }

@@ -25,7 +25,7 @@ fn causes(drill: Drill) -> Vec<Option<Code>> {
 
 #[test]
 fn each_drill_plays_its_sequence_of_causes() {
-    let drills: [(Drill, &[Code]); 8] = [
+    let drills: [(Drill, &[Code]); 10] = [
         (Drill::Burst, &[PullingImage, ScalingOut, PullingImage]),
         (Drill::ScaleOut, &[ScalingOut, PullingImage]),
         (Drill::TooBig, &[SmallestType, ScalingOut, PullingImage]),
@@ -37,6 +37,17 @@ fn each_drill_plays_its_sequence_of_causes() {
             &[ScalingOut, NoEc2Capacity, ScalingOut, PullingImage],
         ),
         (Drill::Block, &[BlockEnded]),
+        (
+            Drill::GpuMemory,
+            &[
+                PullingImage,
+                PullingImage,
+                AppCrashing,
+                ScalingOut,
+                PullingImage,
+            ],
+        ),
+        (Drill::NoEndpoint, &[PullingImage, PullFailed]),
     ];
     let played = drills.map(|(drill, _)| {
         (
@@ -48,6 +59,19 @@ fn each_drill_plays_its_sequence_of_causes() {
         played,
         drills.map(|(drill, expected)| (drill, expected.to_vec()))
     );
+}
+
+#[test]
+fn the_drills_of_roots_show_them() {
+    for (drill, root) in [
+        (Drill::GpuMemory, "cuda-out-of-memory"),
+        (Drill::NoEndpoint, "no-route"),
+    ] {
+        let mut simulation = drill.start(NOW);
+        simulation.advance(Secs(300));
+        let cause = &simulation.world.report().waits[0].cause;
+        assert_eq!(cause.root.as_ref().unwrap().code.to_string(), root);
+    }
 }
 
 #[test]
