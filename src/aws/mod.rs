@@ -45,6 +45,8 @@ mod status;
 #[cfg(feature = "aws")]
 mod store;
 #[cfg(feature = "aws")]
+pub mod trial;
+#[cfg(feature = "aws")]
 mod trust;
 #[cfg(feature = "aws")]
 mod wants;

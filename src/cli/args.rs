@@ -151,6 +151,15 @@ pub enum Command {
         after_help = "Examples:\n  ecswhy probe --type g6e.xlarge --zone us-east-1a us-east-1b\n  ecswhy probe --type g6e.xlarge --zone us-east-1a --yes --max-cost 3"
     )]
     Probe(Probe),
+    /// Show whose credentials these are, and which reads they may make
+    #[command(
+        after_help = "Example:\n  ecswhy doctor --profile prod --cluster ml\n\nExit status: 0 it will work; 1 something must be mended; 2 bad usage; 3 could not tell."
+    )]
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Print the least IAM policy that ecswhy needs
     #[command(after_help = "Example:\n  ecswhy iam-policy > ecswhy-read.json")]
     IamPolicy {

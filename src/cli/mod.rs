@@ -4,6 +4,8 @@ mod args;
 mod check;
 mod console;
 mod context;
+#[cfg(feature = "aws")]
+mod doctor;
 mod headroom;
 mod launches;
 mod log;
@@ -134,8 +136,12 @@ fn dispatch(
         ),
         #[cfg(feature = "aws")]
         Some(Command::Probe(arguments)) => probe::run(&context()?, &arguments),
+        #[cfg(feature = "aws")]
+        Some(Command::Doctor { json }) => doctor::run(&common, json),
         #[cfg(not(feature = "aws"))]
-        Some(Command::Probe(_)) => Err(TargetError::Setup(crate::aws::SetupError::NotBuilt).into()),
+        Some(Command::Probe(_) | Command::Doctor { .. }) => {
+            Err(TargetError::Setup(crate::aws::SetupError::NotBuilt).into())
+        }
         Some(Command::IamPolicy { probe }) => setup::iam_policy(probe),
         Some(Command::Completions { shell }) => setup::completions(shell),
         Some(Command::Man) => setup::man(),

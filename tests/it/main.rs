@@ -6,6 +6,7 @@ mod alerts;
 mod commands;
 mod console;
 mod credentials;
+mod doctor;
 mod endpoint;
 mod faults;
 mod history;
