@@ -16,6 +16,7 @@ pub struct ClusterIndex<'a> {
     pub remembered: &'a Remembered,
     pub thresholds: Thresholds,
     pub now: Time,
+    pub clock: Clock,
     /// In the order of their instance ids. Those that EC2 no longer runs are left out.
     pub hosts: Vec<IndexedHost<'a>>,
     /// Oldest first, stopped ones too.
@@ -122,6 +123,7 @@ impl<'a> ClusterIndex<'a> {
             remembered,
             thresholds: Thresholds::default(),
             now: snapshot.taken_at,
+            clock: Clock::default(),
             hosts: indexed,
             workloads,
             unsettled,
@@ -132,6 +134,11 @@ impl<'a> ClusterIndex<'a> {
 
     pub fn with(self, thresholds: Thresholds) -> Self {
         Self { thresholds, ..self }
+    }
+
+    /// The time of day, for a sentence.
+    pub fn tell(&self, at: Time) -> String {
+        self.clock.tell(at, self.now)
     }
 
     /// By container instance id or EC2 instance id.

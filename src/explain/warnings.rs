@@ -86,13 +86,13 @@ fn block_warnings(cluster: &ClusterIndex, window: Window) -> [Option<Warning>; 2
             true => format!(
                 "AWS starts to terminate the {hosts} of block {} at {}, in {}.",
                 block.id,
-                at.clock(now),
+                cluster.tell(at),
                 at - now
             ),
             false => format!(
                 "AWS has been terminating the hosts of block {} since {}.",
                 block.id,
-                at.clock(now)
+                cluster.tell(at)
             ),
         };
         let Care {
@@ -120,7 +120,7 @@ fn block_warnings(cluster: &ClusterIndex, window: Window) -> [Option<Warning>; 2
             let summary = format!(
                 "Block {} can be extended only until {}, in {}.",
                 block.id,
-                at.clock(now),
+                cluster.tell(at),
                 at - now
             );
             let next_steps = extension_steps(cluster, window);

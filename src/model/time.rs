@@ -5,7 +5,7 @@ use std::{
     ops::{Add, Mul, Sub},
 };
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 #[derive(
@@ -94,13 +94,38 @@ impl Time {
         self.timestamp().strftime(pattern).to_string()
     }
 
-    /// `14:10 UTC`, with the date when that differs from the date of `now`.
     pub fn clock(self, now: Time) -> String {
-        self.format(if self.0 / 86_400 == now.0 / 86_400 {
-            "%H:%M UTC"
-        } else {
-            "%b %-d %H:%M UTC"
-        })
+        Clock::default().tell(self, now)
+    }
+}
+
+/// The time zone in which times are told.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clock(pub TimeZone);
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self(TimeZone::UTC)
+    }
+}
+
+impl Clock {
+    pub fn format(&self, at: Time, pattern: &str) -> String {
+        let local = at.timestamp().to_zoned_datetime(self.0.clone());
+        local.strftime(pattern).to_string()
+    }
+
+    /// `14:10 UTC`, with the date when that differs from the date of `now`.
+    pub fn tell(&self, at: Time, now: Time) -> String {
+        let is_today = self.format(at, "%F") == self.format(now, "%F");
+        self.format(
+            at,
+            if is_today {
+                "%H:%M %Z"
+            } else {
+                "%b %-d %H:%M %Z"
+            },
+        )
     }
 }
 
@@ -164,5 +189,13 @@ mod tests {
             ["0s", "95s", "9m", "1h05m"]
         );
         assert_eq!(Secs(3892).countdown(), "1:04:52");
+    }
+
+    #[test]
+    fn today_is_the_day_of_the_clocks_zone() {
+        let (now, earlier) = (Time(9 * 3600 + 86_400), Time(7 * 3600 + 86_400));
+        let west = Clock(TimeZone::fixed(jiff::tz::offset(-8)));
+        assert_eq!(earlier.clock(now), "07:00 UTC");
+        assert_eq!(west.tell(earlier, now), "Jan 1 23:00 -08");
     }
 }

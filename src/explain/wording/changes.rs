@@ -55,7 +55,7 @@ pub fn between_hosts<'a>(
 
 pub fn deployment(cluster: &ClusterIndex, demand: &Demand) -> Option<String> {
     let (service, new) = (demand.service?, demand.deployment?);
-    let when = new.created_at.clock(cluster.now);
+    let when = cluster.tell(new.created_at);
     let Some(old) = service
         .deployments
         .iter()

@@ -69,7 +69,7 @@ fn paused(case: &Case, rollout: &ServiceDeployment, hook: &Hook, is_late: bool) 
         };
         summary += &format!(
             " With no answer it {action} at {}, in {}.",
-            at.clock(now),
+            case.cluster.tell(at),
             at - now
         );
     }
@@ -93,7 +93,7 @@ fn protected(case: &Case, tasks: &[&Task]) -> Wording {
         .iter()
         .filter_map(|task| case.cluster.snapshot.protections.get(&task.id)?.expires_at);
     let until = expiries.max().map_or(String::new(), |at| {
-        format!(" until {}, in {}", at.clock(now), at - now)
+        format!(" until {}, in {}", case.cluster.tell(at), at - now)
     });
     let is = agreeing(tasks.len(), "task is", "tasks are");
     Wording::new(format!(

@@ -365,7 +365,7 @@ fn refused(case: &Case, refusal: &LaunchRefusal, quota: Option<QuotaBalance>) ->
     let tally = format!(
         "{} failed since {}, the last {} ago.",
         count(refusal.count, "launch"),
-        refusal.first_at.clock(now),
+        case.cluster.tell(refusal.first_at),
         now - refusal.last_at
     );
     refused
@@ -447,7 +447,7 @@ pub fn word(case: &Case, fault: &LaunchFault) -> Option<Wording> {
             let state = if start > now {
                 format!(
                     "does not start until {}, in {}",
-                    start.clock(now),
+                    case.cluster.tell(start),
                     start - now
                 )
             } else {
@@ -459,7 +459,8 @@ pub fn word(case: &Case, fault: &LaunchFault) -> Option<Wording> {
         }
         LaunchFault::Ended(window) => {
             let ended_at = window.usable_until().filter(|at| *at <= now);
-            let when = ended_at.map_or(String::new(), |at| format!(" at {}", at.clock(now)));
+            let when =
+                ended_at.map_or(String::new(), |at| format!(" at {}", case.cluster.tell(at)));
             let state = if window.reservation.is_block {
                 format!("is over: AWS began taking its hosts back{when}")
             } else {

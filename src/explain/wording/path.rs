@@ -80,7 +80,10 @@ fn scaling(case: &Unplaced) -> Option<String> {
     let mut changes = recent.flat_map(|activity| activity.desired_changes());
     let desired = match changes.find(|(at, _, to)| *to == group.desired && *at >= case.demand.since)
     {
-        Some((at, from, to)) => format!("{from} -> {to} at {}", at.format("%H:%M")),
+        Some((at, from, to)) => format!(
+            "{from} -> {to} at {}",
+            case.cluster.clock.format(at, "%H:%M")
+        ),
         None => group.desired.to_string(),
     };
     Some(format!("{metric}desired {desired}, maximum {}", group.max))
@@ -93,7 +96,7 @@ fn launch(case: &Unplaced) -> Option<String> {
         return Some(format!(
             "{} failed since {}",
             count(failed, "launch"),
-            first_at.clock(case.cluster.now)
+            case.cluster.tell(first_at)
         ));
     }
     let launched = case.pool?.newcomers.len();

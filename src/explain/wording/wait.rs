@@ -141,7 +141,7 @@ pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
             .inquiry
             .blame
             .as_ref()
-            .map(|blame| roots::blame(blame, cluster.now)),
+            .map(|blame| roots::blame(blame, cluster)),
         changes::deployment(cluster, demand),
         case.pool()
             .and_then(|pool| changes::template(cluster, pool)),

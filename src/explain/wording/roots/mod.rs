@@ -138,7 +138,7 @@ pub fn add(case: &Case, verdict: &Verdict, wording: Wording) -> Wording {
     let by_whom = inquiry
         .blame
         .as_ref()
-        .map(|found| blame(found, case.cluster.now));
+        .map(|found| blame(found, case.cluster));
     let wording = match &inquiry.root {
         Some(root) => with_root(case, verdict, root, wording),
         None => inquiry.leads.iter().fold(wording, with_lead),
@@ -146,7 +146,7 @@ pub fn add(case: &Case, verdict: &Verdict, wording: Wording) -> Wording {
     wording.reported(Kind::Changes, by_whom)
 }
 
-pub fn blame(blame: &Blame, now: Time) -> String {
+pub fn blame(blame: &Blame, cluster: &crate::explain::ClusterIndex) -> String {
     let Change {
         by,
         subject,
@@ -173,5 +173,5 @@ pub fn blame(blame: &Blame, now: Time) -> String {
             None => format!("made the last version of the launch template {subject}"),
         },
     };
-    format!("{by} {deed} at {}.", at.clock(now))
+    format!("{by} {deed} at {}.", cluster.tell(*at))
 }
