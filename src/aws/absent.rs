@@ -77,6 +77,14 @@ pub async fn cluster_names(api: &Api) -> Result<Vec<ClusterName>, ReadError> {
     match api.0 {}
 }
 
+pub async fn profile_names() -> Vec<String> {
+    Vec::new()
+}
+
+pub async fn follow_log(api: &Api, _: TailRequest, _: impl Fn(Tail)) {
+    match api.0 {}
+}
+
 pub async fn census(api: &Api, _: &[ClusterName]) -> BTreeMap<ClusterName, Counts> {
     match api.0 {}
 }

@@ -45,6 +45,8 @@ mod status;
 #[cfg(feature = "aws")]
 mod store;
 #[cfg(feature = "aws")]
+mod tail;
+#[cfg(feature = "aws")]
 pub mod trial;
 #[cfg(feature = "aws")]
 mod trust;
@@ -63,6 +65,8 @@ pub use {
         tasks::fetch_definition,
     },
     reader::Reader,
+    session::profile_names,
+    tail::follow_log,
 };
 
 #[cfg(not(feature = "aws"))]

@@ -137,3 +137,11 @@ impl Session {
         })
     }
 }
+
+/// Those of the AWS CLI's files, in order.
+pub async fn profile_names() -> Vec<String> {
+    let profiles = Access::default().profiles().await.unwrap_or_default();
+    let mut names: Vec<_> = profiles.profiles().map(str::to_owned).collect();
+    names.sort();
+    names
+}

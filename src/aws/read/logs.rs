@@ -1,6 +1,10 @@
-//! Containers' logs and hosts' boot logs. Only sifted and masked lines leave this file.
+//! Containers' logs and hosts' boot logs. Only masked lines leave this folder.
 
-use aws_sdk_cloudwatchlogs::config::{Builder, Region};
+use aws_sdk_cloudwatchlogs::{
+    config::{Builder, Region},
+    operation::get_log_events::GetLogEventsOutput,
+    types::OutputLogEvent,
+};
 
 use crate::{
     aws::{Api, Call, Session, api::Read, now, store::Store},
@@ -21,48 +25,110 @@ async fn runtime_id(api: &Api, cluster: &str, task: &str, container: &str) -> Re
     Ok(found.and_then(|found| found.runtime_id.clone()))
 }
 
-/// Oldest first.
-async fn tail(api: &Api, logs: &Logs, stream: &str) -> Read<Vec<(Time, String)>> {
-    let region = Region::new(logs.region.as_deref().unwrap_or(&api.region()).to_owned());
-    let mut events = Vec::new();
-    let mut token: Option<String> = None;
-    for _ in 0..MOST_PAGES {
+type Events = Vec<(Time, String)>;
+
+/// One container's log.
+pub struct LogStream {
+    logs: Logs,
+    name: String,
+    /// Where what has not been read yet begins.
+    onward: Option<String>,
+}
+
+impl LogStream {
+    /// `None` if the container has not started, and so has no name for it yet.
+    pub async fn of(
+        api: &Api,
+        cluster: &str,
+        task: &str,
+        container: &str,
+        logs: &Logs,
+    ) -> Read<Option<Self>> {
+        let name = match &logs.stream_prefix {
+            Some(prefix) => Some(format!("{prefix}/{container}/{task}")),
+            None => runtime_id(api, cluster, task, container).await?,
+        };
+        Ok(name.map(|name| Self {
+            logs: logs.clone(),
+            name,
+            onward: None,
+        }))
+    }
+
+    /// `None` while the stream does not exist.
+    async fn page(
+        &self,
+        api: &Api,
+        token: &Option<String>,
+        is_onward: bool,
+    ) -> Read<Option<GetLogEventsOutput>> {
+        let region = Region::new(
+            self.logs
+                .region
+                .as_deref()
+                .unwrap_or(&api.region())
+                .to_owned(),
+        );
         let send = |aws: &Session| {
-            let request = aws
-                .logs
+            aws.logs
                 .get_log_events()
-                .log_group_name(&*logs.group)
-                .log_stream_name(stream);
-            let request = request
-                .start_from_head(false)
+                .log_group_name(&*self.logs.group)
+                .log_stream_name(&self.name)
+                .start_from_head(is_onward)
                 .limit(TAIL_LINES as i32)
-                .set_next_token(token.clone());
-            request
+                .set_next_token(token.clone())
                 .customize()
                 .config_override(Builder::new().region(region.clone()))
                 .send()
         };
-        let page = match api.call(Call::GetLogEvents, send).await {
-            Err(error) if error.fault == Fault::NotFound => break,
-            page => page?,
-        };
-
-        let older = page.events.unwrap_or_default().into_iter().map(|event| {
-            (
-                Time(event.timestamp.unwrap_or_default() / 1000),
-                event.message.unwrap_or_default(),
-            )
-        });
-        events.splice(0..0, older);
-        if events.len() >= TAIL_LINES
-            || page.next_backward_token.is_none()
-            || page.next_backward_token == token
-        {
-            break;
+        match api.call(Call::GetLogEvents, send).await {
+            Err(error) if error.fault == Fault::NotFound => Ok(None),
+            page => page.map(Some),
         }
-        token = page.next_backward_token;
     }
-    Ok(events)
+
+    async fn end(&mut self, api: &Api) -> Read<Events> {
+        let mut events = Vec::new();
+        let mut token = None;
+        let mut onward = None;
+        for _ in 0..MOST_PAGES {
+            let Some(page) = self.page(api, &token, false).await? else {
+                break;
+            };
+            events.splice(0..0, events_of(&page));
+            onward = onward.or(page.next_forward_token);
+            if events.len() >= TAIL_LINES
+                || page.next_backward_token.is_none()
+                || page.next_backward_token == token
+            {
+                break;
+            }
+            token = page.next_backward_token;
+        }
+        self.onward = onward;
+        Ok(events)
+    }
+
+    /// The end of the log, and after that what is new in it. Oldest first, and not yet masked.
+    pub async fn more(&mut self, api: &Api) -> Read<Events> {
+        if self.onward.is_none() {
+            return self.end(api).await;
+        }
+        let Some(page) = self.page(api, &self.onward, true).await? else {
+            return Ok(Vec::new());
+        };
+        let events = events_of(&page);
+        self.onward = page.next_forward_token.or(self.onward.take());
+        Ok(events)
+    }
+}
+
+fn events_of(page: &GetLogEventsOutput) -> Events {
+    let convert = |event: &OutputLogEvent| {
+        let at = Time(event.timestamp.unwrap_or_default() / 1000);
+        (at, event.message.clone().unwrap_or_default())
+    };
+    page.events().iter().map(convert).collect()
 }
 
 pub async fn log(api: &Api, store: &Store, key: Text) -> Read<()> {
@@ -77,12 +143,8 @@ pub async fn log(api: &Api, store: &Store, key: Text) -> Read<()> {
         return Ok(());
     };
 
-    let stream = match &logs.stream_prefix {
-        Some(prefix) => Some(format!("{prefix}/{container}/{task}")),
-        None => runtime_id(api, &store.cluster(), task, container).await?,
-    };
-    let sifted = match stream {
-        Some(stream) => sift_log(&tail(api, &logs, &stream).await?),
+    let sifted = match LogStream::of(api, &store.cluster(), task, container, &logs).await? {
+        Some(mut stream) => sift_log(&stream.more(api).await?),
         None => SiftedLog::default(),
     };
     store.edit(|snapshot| snapshot.logs.insert(key.clone(), sifted));

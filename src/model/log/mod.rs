@@ -1,12 +1,14 @@
 //! The few lines that are kept of a container's log or a host's boot log. They are masked as they are kept.
 
 pub mod boot;
+mod tail;
 #[cfg(test)]
 mod tests;
 mod tone;
 
 use serde::{Deserialize, Serialize};
 
+pub use tail::{Tail, TailLine, TailRequest};
 use tone::Tone;
 
 use super::{Message, Secs, Sign, TaskId, Text, Time, mask_log_line};
