@@ -15,11 +15,20 @@ fn main() -> anyhow::Result<()> {
         criterion.bench_function(&format!("explain {hosts} hosts"), |bencher| {
             bencher.iter(&explain)
         });
-        for (view, key) in [("why", '1'), ("hosts", '2'), ("wall", 'w')] {
-            let mut draw = bench::drawing(hosts, key)?;
-            criterion.bench_function(&format!("draw {view}, {hosts} hosts"), |bencher| {
-                bencher.iter(&mut draw)
-            });
+        let screens = [
+            ("workloads", "1"),
+            ("filtered", "/model-1\n"),
+            ("task", "\n\n"),
+            ("hosts", "2"),
+            ("wall", "w"),
+        ];
+        for (screen, keys) in screens {
+            for (frame, is_new) in [("draw", false), ("take in and draw", true)] {
+                let mut draw = bench::drawing(hosts, keys, is_new)?;
+                criterion.bench_function(&format!("{frame} {screen}, {hosts} hosts"), |bencher| {
+                    bencher.iter(&mut draw)
+                });
+            }
         }
     }
     Ok(())

@@ -90,23 +90,31 @@ def film(command, columns, rows, keys="", frames=1, pause=0.7):
 
 
 STILLS = {
-    "why": (150, 34, ""),
-    "why-80x24": (80, 24, ""),
-    "why-250x70": (250, 70, ""),
-    "details": (140, 36, "j\r"),
-    "stock": (100, 34, "f"),
-    "hosts": (140, 30, "2"),
-    "capacity": (140, 36, "3"),
-    "blocks": (140, 30, "4"),
-    "timeline": (140, 36, "5"),
-    "checks": (140, 30, "6"),
-    "wall": (160, 45, "w"),
-    "light": (150, 34, "tK"),
+    "why": ("incident", 150, 36, ""),
+    "why-80x24": ("incident", 80, 24, ""),
+    "why-250x70": ("incident", 250, 70, ""),
+    "quiet": ("quiet", 140, 36, ""),
+    "quiet-80x24": ("quiet", 80, 24, ""),
+    "tasks": ("incident", 100, 34, "\r"),
+    "details": ("incident", 100, 30, "j\r\r"),
+    "log": ("quiet", 100, 24, "T"),
+    "jump": ("incident", 100, 30, ":l"),
+    "stock": ("incident", 100, 34, "f"),
+    "hosts": ("incident", 140, 30, "2"),
+    "capacity": ("incident", 140, 36, "3"),
+    "blocks": ("incident", 140, 40, "4"),
+    "timeline": ("incident", 140, 36, "5"),
+    "checks": ("incident", 140, 30, "6"),
+    "wall": ("incident", 160, 45, "w"),
+    "wall-100x30": ("incident", 100, 30, "w"),
+    "wall-250x70": ("incident", 250, 70, "w"),
+    "wall-quiet": ("quiet", 160, 45, "w"),
+    "light": ("incident", 150, 36, "tK"),
 }
 
 if __name__ == "__main__":
     binary, folder = str(Path(sys.argv[1]).resolve()), Path(__file__).parent
-    for name, (columns, rows, keys) in STILLS.items():
-        film([binary, "demo"], columns, rows, keys)[0].quantize(256, Image.Quantize.FASTOCTREE, dither=0).save(folder / f"{name}.png", optimize=True)
+    for name, (drill, columns, rows, keys) in STILLS.items():
+        film([binary, "demo", drill], columns, rows, keys)[0].quantize(256, Image.Quantize.FASTOCTREE, dither=0).save(folder / f"{name}.png", optimize=True)
     first, *rest = film([binary, "demo", "stock-out"], 100, 26, "+", frames=34, pause=0.6)
     first.save(folder / "drill.gif", save_all=True, append_images=rest, duration=600, loop=0, optimize=True)

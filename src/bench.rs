@@ -2,6 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
+use crossterm::event::{Event, KeyCode};
 use ratatui::{Terminal, backend::TestBackend};
 
 use crate::{
@@ -82,29 +83,46 @@ fn console() -> anyhow::Result<App> {
             ..ViewOptions::default()
         },
     );
-    Ok(App::new(Options {
-        mode: Mode::Demo,
-        wall: false,
-        bell: false,
-        look,
-        keymap,
-        view_options,
-        history: None,
-        zone: jiff::tz::TimeZone::UTC,
-    }))
+    Ok(App::new(
+        Options {
+            mode: Mode::Demo,
+            wall: false,
+            bell: false,
+            look,
+            keymap,
+            view_options,
+            history: None,
+            local: Clock::default(),
+            lesson: None,
+            destinations: Default::default(),
+        },
+        START,
+    ))
 }
 
-/// Draws the view that `key` opens, at 250×70.
-pub fn drawing(hosts: u32, key: char) -> anyhow::Result<impl FnMut() -> bool> {
+/// Draws what `keys` lead to, at 250×70. With `is_new`, each frame takes in a view first.
+pub fn drawing(
+    hosts: u32,
+    keys: &str,
+    is_new: bool,
+) -> anyhow::Result<impl FnMut() -> bool + use<>> {
     let (mut app, mut terminal) = (console()?, Terminal::new(TestBackend::new(250, 70))?);
-    app.receive(
-        (0, 0),
-        Arc::new(View::new(troubled(hosts), &app.options.view_options)),
-    );
-    app.handle(&crossterm::event::Event::Key(
-        crossterm::event::KeyCode::Char(key).into(),
-    ));
-    Ok(move || terminal.draw(|frame| ui::draw(frame, &mut app)).is_ok())
+    let view = Arc::new(View::new(troubled(hosts), &app.options.view_options));
+    app.receive([((0, 0), Some(view.clone()))]);
+    for key in keys.chars() {
+        let code = if key == '\n' {
+            KeyCode::Enter
+        } else {
+            KeyCode::Char(key)
+        };
+        app.handle(&Event::Key(code.into()));
+    }
+    Ok(move || {
+        if is_new {
+            app.receive([((0, 0), Some(view.clone()))]);
+        }
+        terminal.draw(|frame| ui::draw(frame, &mut app)).is_ok()
+    })
 }
 
 /// Records a day of 500 hosts: a task replaced every 10 seconds, and a failed launch every 20.
@@ -212,7 +230,7 @@ pub fn soak(path: &Path, days: u32, each_day: impl Fn(u32)) -> anyhow::Result<()
             let mut view = View::new(simulation.world.observe(), &app.options.view_options);
             tracker.follow(&mut view, simulation.world.now);
             writer.record(&view.snapshot, &[]);
-            app.receive((0, 0), Arc::new(view));
+            app.receive([((0, 0), Some(Arc::new(view)))]);
         }
         each_day(day);
     }

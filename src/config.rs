@@ -3,13 +3,14 @@
 use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, anyhow, ensure};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
 use crate::{
     explain::Thresholds,
     files,
     history::Retention,
-    model::{Secs, clean},
+    model::{Clock, Secs, clean},
     ui::{Action, Keys},
 };
 
@@ -20,6 +21,7 @@ pub struct Config {
     pub theme: Option<String>,
     pub ascii: bool,
     pub bell: bool,
+    pub time_zone: Option<ZoneName>,
     pub targets: BTreeMap<String, NamedTarget>,
     thresholds: ThresholdsTable,
     pub history: HistoryTable,
@@ -112,6 +114,32 @@ impl TryFrom<String> for CheckCode {
                 suggestion(&code, crate::check::codes())
             )),
         }
+    }
+}
+
+/// `UTC`, `local`, or a name such as `Europe/Berlin`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ZoneName(pub Clock);
+
+impl std::str::FromStr for ZoneName {
+    type Err = String;
+    fn from_str(name: &str) -> Result<Self, String> {
+        let zone = match name.trim().to_lowercase().as_str() {
+            "local" => TimeZone::system(),
+            "utc" => TimeZone::UTC,
+            name => TimeZone::get(name).map_err(|_| {
+                "that is no time zone; write local, UTC, or a name such as Europe/Berlin".to_owned()
+            })?,
+        };
+        Ok(Self(Clock(zone)))
+    }
+}
+
+impl TryFrom<String> for ZoneName {
+    type Error = String;
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
     }
 }
 
@@ -224,6 +252,7 @@ mod tests {
             fault("[keys]\nqiut = \"x\""),
             "line 2: there is no key `qiut`; did you mean `quit`?"
         );
+        assert!(fault("time_zone = 'Pacific'").contains("such as Europe/Berlin"));
         assert!(fault("[check]\nignore = [\"spot-onyl\"]").contains("did you mean `spot-only`?"));
         assert!(
             fault("interval = \"soon\"").starts_with("line 1: \"soon\" is not a length of time")

@@ -19,6 +19,18 @@ pub struct Interest {
     pub refused_runs: bool,
 }
 
+impl Interest {
+    pub const NONE: Self = Self {
+        checks: false,
+        utilisation: false,
+        prices: false,
+        quotas: false,
+        blocks: false,
+        stock: false,
+        refused_runs: false,
+    };
+}
+
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// `None` reads everything once.

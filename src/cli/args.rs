@@ -84,6 +84,22 @@ pub struct Screen {
     /// Ring the terminal's bell when a wait opens or a warning crosses a threshold
     #[arg(long)]
     pub bell: bool,
+    /// Tell times in this zone: UTC (the default), local, or a name such as Europe/Berlin
+    #[arg(long, value_name = "ZONE")]
+    pub time_zone: Option<crate::config::ZoneName>,
+}
+
+impl Screen {
+    /// With what was given before the subcommand.
+    pub fn or(self, before: Self) -> Self {
+        Self {
+            wall: self.wall || before.wall,
+            theme: self.theme.or(before.theme),
+            ascii: self.ascii || before.ascii,
+            bell: self.bell || before.bell,
+            time_zone: self.time_zone.or(before.time_zone),
+        }
+    }
 }
 
 #[derive(Args, Clone, Copy, Default)]

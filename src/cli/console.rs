@@ -8,14 +8,30 @@ use super::{
     why,
 };
 use crate::{
+    aws,
     demo::Drill,
     engine::{self, Feed, ViewOptions},
-    model::Snapshot,
-    ui::{self, Keymap, Look, Mode, Options},
+    model::{Clock, Snapshot},
+    ui::{self, Destinations, Keymap, Look, Mode, Options},
 };
 
 fn has_terminal() -> bool {
     std::io::stdout().is_terminal() && std::env::var("TERM").is_ok_and(|name| name != "dumb")
+}
+
+fn destinations(context: &Context) -> anyhow::Result<Destinations> {
+    let mut targets = Vec::new();
+    for name in context.config.targets.keys() {
+        // A mistake in a target that is not in use must not keep the console shut.
+        if let Ok(selections) = context.selections_of(name) {
+            targets.push((name.clone(), selections));
+        }
+    }
+    Ok(Destinations {
+        first: context.selections.clone(),
+        profiles: engine::block_on(aws::profile_names())?,
+        targets,
+    })
 }
 
 fn options(context: &Context, screen: Screen, mode: Mode) -> anyhow::Result<Options> {
@@ -31,10 +47,20 @@ fn options(context: &Context, screen: Screen, mode: Mode) -> anyhow::Result<Opti
         keymap: Keymap::new(&config.keys)?,
         view_options: ViewOptions {
             survey: true,
+            clock: screen
+                .time_zone
+                .or(config.time_zone.clone())
+                .map(|zone| zone.0)
+                .unwrap_or_default(),
             ..context.view_options()
         },
         history: context.history_path().filter(|_| mode == Mode::Live),
-        zone: jiff::tz::TimeZone::system(),
+        local: Clock(jiff::tz::TimeZone::system()),
+        lesson: None,
+        destinations: match mode {
+            Mode::Live => destinations(context)?,
+            Mode::Demo | Mode::File => Destinations::default(),
+        },
     })
 }
 
@@ -79,7 +105,10 @@ pub fn open(
 }
 
 pub fn demo(context: &Context, screen: Screen, drill: Drill) -> Outcome {
-    let options = options(context, screen, Mode::Demo)?;
+    let options = Options {
+        lesson: Some(drill.lesson()),
+        ..options(context, screen, Mode::Demo)?
+    };
     if has_terminal() {
         return show(
             options,

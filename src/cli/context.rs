@@ -23,13 +23,18 @@ pub struct Context<'a> {
     pub selections: Vec<Selection>,
 }
 
-fn selections(common: &Common, config: &Config) -> anyhow::Result<Vec<Selection>> {
+fn selections(
+    common: &Common,
+    config: &Config,
+    targets: &[String],
+    clusters: &[String],
+) -> anyhow::Result<Vec<Selection>> {
     let of_flags = Access {
         profile: common.profile.clone(),
         region: common.region.clone(),
     };
     let mut wanted = Vec::new();
-    for name in &common.target {
+    for name in targets {
         let hint = || {
             if config.targets.is_empty() {
                 format!("; add [targets.{name}] to it")
@@ -45,10 +50,10 @@ fn selections(common: &Common, config: &Config) -> anyhow::Result<Vec<Selection>
             profile: target.profile.clone().or(of_flags.profile.clone()),
             region: target.region.clone().or(of_flags.region.clone()),
         };
-        wanted.push((access, &target.clusters));
+        wanted.push((access, target.clusters.as_slice()));
     }
-    if wanted.is_empty() || !common.cluster.is_empty() {
-        wanted.push((of_flags, &common.cluster));
+    if wanted.is_empty() || !clusters.is_empty() {
+        wanted.push((of_flags, clusters));
     }
     let mut by_access: BTreeMap<Access, (bool, Selection)> = BTreeMap::new();
     for (access, clusters) in wanted {
@@ -77,14 +82,9 @@ fn selections(common: &Common, config: &Config) -> anyhow::Result<Vec<Selection>
                 region: region.or(access.region.clone()),
                 ..access.clone()
             };
-            let (every, selection) = by_access.entry(access.clone()).or_insert((
-                false,
-                Selection {
-                    access,
-                    clusters: Vec::new(),
-                    accounts: Vec::new(),
-                },
-            ));
+            let (every, selection) = by_access
+                .entry(access.clone())
+                .or_insert((false, Selection::of_every_cluster(access)));
             *every |= name.is_none();
             selection.clusters.extend(
                 name.map(ClusterName::from)
@@ -119,9 +119,13 @@ impl<'a> Context<'a> {
     pub fn with(common: &'a Common, config: Config) -> anyhow::Result<Self> {
         Ok(Self {
             common,
-            selections: selections(common, &config)?,
+            selections: selections(common, &config, &common.target, &common.cluster)?,
             config,
         })
+    }
+
+    pub fn selections_of(&self, target: &str) -> anyhow::Result<Vec<Selection>> {
+        selections(self.common, &self.config, &[target.to_owned()], &[])
     }
 
     pub fn view_options(&self) -> ViewOptions {

@@ -85,23 +85,10 @@ fn dispatch(
     );
     match command {
         None => console::open(&context()?, screen, from, at),
-        Some(Command::Demo { drill, screen: own }) => {
-            let (wall, ascii, bell) = (
-                screen.wall || own.wall,
-                screen.ascii || own.ascii,
-                screen.bell || own.bell,
-            );
-            console::demo(
-                &context()?,
-                args::Screen {
-                    wall,
-                    ascii,
-                    bell,
-                    theme: own.theme.or(screen.theme),
-                },
-                drill,
-            )
-        }
+        Some(Command::Demo {
+            drill,
+            screen: after,
+        }) => console::demo(&context()?, after.or(screen), drill),
         Some(Command::Why(own)) => why::run(
             &context()?,
             args::Why {

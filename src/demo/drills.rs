@@ -8,6 +8,8 @@ pub enum Drill {
     /// Several troubles at once, coming and going
     #[default]
     Incident,
+    /// A day on which nothing is wrong
+    Quiet,
     /// A burst eats the spare capacity, then outgrows it
     Burst,
     /// An ordinary scale-out
@@ -44,13 +46,16 @@ fn serving(world: &mut World, service: &str, pool: &str, hosts: u32, each: u32, 
 fn training(world: &mut World, ends_in: Secs) {
     world.pool("h100", &["p5.48xlarge"], 2);
     let block = world.block("h100", 2, Secs::hours(-45), ends_in);
-    let offer = ExtensionOffer {
-        id: "cbe-0123456789abcdef0".into(),
-        hours: 24,
-        fee: "1510.08".into(),
+    let offer = |days: u32| ExtensionOffer {
+        id: format!("cbe-0123456789abcdef{days}").into(),
+        hours: days * 24,
+        fee: format!("{:.4}", 1510.08 * f64::from(days)).into(),
         currency: "USD".into(),
     };
-    world.snapshot.extensions.insert(block, vec![offer]);
+    world
+        .snapshot
+        .extensions
+        .insert(block, [1, 3, 7].map(offer).into());
     world.service("train", "h100", 2, GpuRequest::All, 1_800_000);
     for _ in 0..2 {
         let host = world.host("h100");
@@ -174,6 +179,48 @@ fn incident(mut world: World) -> Simulation {
 }
 
 impl Drill {
+    /// What is about to happen, and what to watch. It fits a line of 80 columns.
+    pub fn lesson(self) -> &'static str {
+        match self {
+            Self::Incident => {
+                "Three services grow, and two get stuck. Watch which of them needs a person."
+            }
+            Self::Quiet => {
+                "Nothing will break. Watch what could go wrong next; Enter opens a workload."
+            }
+            Self::Burst => {
+                "llm grows twice. Watch spare hosts take the first tasks, and the rest wait."
+            }
+            Self::ScaleOut => {
+                "llm grows by two. Watch the path move on by itself: nobody need act."
+            }
+            Self::TooBig => {
+                "A 4-GPU service arrives. Watch ECS not scale for it until a type is dropped."
+            }
+            Self::Drain => {
+                "A host drains in a full group. Watch the wait end once the maximum is raised."
+            }
+            Self::Spot => {
+                "EC2 takes a Spot host back. Watch the two-minute notice, then the new host."
+            }
+            Self::BadAmi => {
+                "New hosts get an AMI with no driver. Watch them join with no GPU (view 2)."
+            }
+            Self::StockOut => {
+                "EC2 runs out as llm grows. Watch scaling out turn into launch errors."
+            }
+            Self::Block => {
+                "A block ends. Watch the header count down: extend, checkpoint, then reclaim."
+            }
+            Self::GpuMemory => {
+                "A model too big for its GPU is deployed. Watch it crash; T shows its log."
+            }
+            Self::NoEndpoint => {
+                "llm grows onto a host that cannot reach S3. Watch the root name the subnet."
+            }
+        }
+    }
+
     pub fn start(self, now: Time) -> Simulation {
         if self == Self::Incident {
             return incident(World::new(now - HEAD_START));
@@ -192,7 +239,16 @@ impl Drill {
                 world.target_capacity("gpu", 67);
                 (0..2).for_each(|_| drop(world.host("gpu")));
             }
-            Self::Block => training(&mut world, Secs::minutes(38)),
+            Self::Block => training(&mut world, Secs::minutes(66)),
+            Self::Quiet => {
+                world.pool("l4", &["g6.12xlarge"], 4);
+                serving(&mut world, "embed", "l4", 2, 3, 8192);
+                serving(&mut world, "rerank", "l4", 1, 2, 8192);
+                world.define("nightly-eval", Whole(1), 8192);
+                let host = world.host("l4");
+                world.run("nightly-eval", &host);
+                training(&mut world, Secs::days(9));
+            }
             Self::GpuMemory => {
                 world.pool("l40s", &["g6e.xlarge"], 4);
                 (0..2).for_each(|_| drop(world.host("gpu")));

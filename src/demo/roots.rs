@@ -91,5 +91,50 @@ impl World {
         if let Some(key) = container.map(|container| log_key(id, &container.name)) {
             self.snapshot.logs.insert(key, sift_log(&events));
         }
+        self.written.insert(id.clone(), events);
+    }
+
+    /// What a task was made to write, or else a server's ordinary lines.
+    pub fn tail(&self, request: TailRequest) -> Tail {
+        const LINE_EVERY: i64 = 20;
+        const MOST_LINES: i64 = 200;
+
+        let task = self.snapshot.tasks.get(&request.task);
+        let written = self.written.get(&request.task);
+        let definition = self.snapshot.definitions.get(&request.definition);
+        let mut tail = Tail::new(request);
+        if definition
+            .and_then(|definition| tail.choose(definition))
+            .is_none()
+        {
+            return tail;
+        }
+        if let Some(events) = written {
+            tail.add(events);
+            return tail;
+        }
+        let Some((task, started)) = task.and_then(|task| Some((task, task.started_at?))) else {
+            return tail;
+        };
+
+        let until = task.stop.as_ref().map_or(self.now, |stop| stop.at);
+        let last = (until - started).0 / LINE_EVERY;
+        let first = (last - MOST_LINES).max(0);
+        let line = |number: i64| {
+            let text = match number {
+                0 => "INFO Application startup complete".to_owned(),
+                _ if number % 17 == 0 => format!(
+                    "WARNING request {number} was slow; retried with token=demo-secret-{number}"
+                ),
+                _ => format!(
+                    "INFO request {number}: POST /v1/infer 200 in {} ms",
+                    40 + number * 37 % 90
+                ),
+            };
+            (started + Secs(number * LINE_EVERY), text)
+        };
+        tail.add(&(first..=last).map(line).collect::<Vec<_>>());
+        tail.dropped = first as usize;
+        tail
     }
 }

@@ -150,6 +150,7 @@ impl Simulation {
                 .is_none_or(|stop| now - stop.at < Secs::hours(1))
         });
         let tasks = &snapshot.tasks;
+        self.world.written.retain(|id, _| tasks.get(id).is_some());
         snapshot.logs.retain(|key, _| {
             tasks
                 .get(key.split('/').next().unwrap_or_default())

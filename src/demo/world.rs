@@ -1,5 +1,7 @@
 //! Builds a coherent snapshot piece by piece. The simulation, the rule tests and the benchmarks all use it.
 
+use std::collections::BTreeMap;
+
 use crate::model::*;
 
 pub const ZONES: [&str; 2] = ["us-east-1a", "us-east-1b"];
@@ -26,6 +28,8 @@ pub struct World {
     pub snapshot: Snapshot,
     pub now: Time,
     pub random: fastrand::Rng,
+    /// What tasks wrote to their logs, beyond their ordinary work.
+    pub written: BTreeMap<TaskId, Vec<(Time, String)>>,
 }
 
 pub fn group_name(pool: &str) -> GroupName {
@@ -104,6 +108,7 @@ impl World {
             snapshot,
             now,
             random: fastrand::Rng::with_seed(7),
+            written: BTreeMap::new(),
         }
     }
 

@@ -8,7 +8,11 @@ use std::{
     time::Duration,
 };
 
-use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
+use futures::{
+    FutureExt, StreamExt,
+    future::{join_all, join3},
+    stream::FuturesUnordered,
+};
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until},
@@ -19,7 +23,7 @@ use super::{
     episodes::Episodes, now,
 };
 use crate::{
-    aws::{self, Api, Counts, Plan, Shared},
+    aws::{self, Api, Counts, Interest, Plan, Shared},
     history::{Episode, Recorder},
     model::*,
 };
@@ -44,27 +48,41 @@ struct Following<'a, F> {
     shared: Rc<Shared>,
     interval: Secs,
     reads_logs: bool,
-    recorder: Option<Recorder>,
-    is_one_selection: bool,
+    recorder: Option<&'a Recorder>,
+    /// A selection that cannot be opened ends the program, and is not shown as a gap.
+    gives_up: bool,
     /// By target key. Two profiles may reach one cluster, which must not alert twice.
-    followers: RefCell<HashMap<String, Slot>>,
+    followers: RefCell<HashMap<String, (Slot, Api)>>,
 }
 
 pub async fn run<F: Fn(Update)>(engine: &Engine<F>, feed: Live) {
-    let following = Following {
-        engine,
-        shared: Shared::for_polling(),
-        interval: feed.interval,
-        reads_logs: feed.reads_logs,
-        recorder: feed.recorder,
-        is_one_selection: feed.selections.len() == 1,
-        followers: RefCell::default(),
-    };
-    let selections = feed.selections.iter().enumerate();
-    let all = join_all(selections.map(|(index, selection)| following.selection(index, selection)));
-    tokio::select! {
-        _ = all => {}
-        () = wake_helpers_at_each_refresh(engine.controls.clone()) => {}
+    let shared = Shared::for_polling();
+    let mut controls = engine.controls.clone();
+    let mut switched_to = None;
+    loop {
+        let selections: &Vec<_> = switched_to.as_ref().unwrap_or(&feed.selections);
+        let following = Following {
+            engine,
+            shared: shared.clone(),
+            interval: feed.interval,
+            reads_logs: feed.reads_logs,
+            recorder: feed.recorder.as_ref(),
+            gives_up: selections.len() == 1 && switched_to.is_none(),
+            followers: RefCell::default(),
+        };
+        let each = selections.iter().enumerate();
+        let all = join_all(each.map(|(index, selection)| following.selection(index, selection)));
+        let work = join3(
+            all,
+            following.tails(),
+            wake_helpers_at_each_refresh(engine.controls.clone()),
+        );
+
+        switched_to = tokio::select! {
+            Ok(asked) = controls.wait_for(|asked| asked.selections != switched_to) => asked.selections.clone(),
+            _ = work => return,
+        };
+        (engine.publish)(Update::Switched);
     }
 }
 
@@ -74,6 +92,16 @@ async fn wake_helpers_at_each_refresh(mut controls: watch::Receiver<Controls>) {
         heard = asked.refreshes;
         aws::allow_helpers_to_run();
     }
+}
+
+fn needs_of(view: &View, asked: &Controls) -> Needs {
+    let mut needs = view.report.needs.clone();
+    if let Some((target, definition)) = &asked.definition
+        && *target == view.snapshot.target
+    {
+        needs.insert(Need::Definition(definition.clone()));
+    }
+    needs
 }
 
 /// However large the cluster, deriving views takes a small share of the thread.
@@ -120,7 +148,7 @@ impl<F: Fn(Update)> Following<'_, F> {
             };
             let may_pass =
                 matches!(&error, TargetError::Unlisted(error) if error.fault != Fault::Denied);
-            if self.is_one_selection && !may_pass {
+            if self.gives_up && !may_pass {
                 return Err(error);
             }
             self.show_stand_in(index, &mut stand_in, selection.unreachable(&error));
@@ -207,9 +235,47 @@ impl<F: Fn(Update)> Following<'_, F> {
         aws::cluster_names(api).await
     }
 
-    fn is_followed_elsewhere(&self, slot: Slot, target: &Target) -> bool {
+    fn is_followed_elsewhere(&self, slot: Slot, target: &Target, api: &Api) -> bool {
         let mut followers = self.followers.borrow_mut();
-        !target.account.is_empty() && *followers.entry(target.key()).or_insert(slot) != slot
+        let first = || (slot, api.clone());
+        !target.account.is_empty() && followers.entry(target.key()).or_insert_with(first).0 != slot
+    }
+
+    /// Follows whichever log the screen asks for.
+    async fn tails(&self) {
+        let mut controls = self.engine.controls.clone();
+        loop {
+            let request = controls.borrow().tail.clone();
+            let follow = async {
+                if let Some(request) = request.clone() {
+                    self.tail(request).await;
+                }
+                std::future::pending::<()>().await;
+            };
+            tokio::select! {
+                () = follow => {}
+                is_open = controls.wait_for(|asked| asked.tail != request).map(|asked| asked.is_ok()) => {
+                    if !is_open {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    async fn tail(&self, request: TailRequest) {
+        let follower = self.followers.borrow().get(&request.target.key()).cloned();
+        match follower {
+            _ if !self.reads_logs => self
+                .engine
+                .refuse_tail(request, "--no-logs is set, so no log is read."),
+            Some((_, api)) => {
+                aws::follow_log(&api, request, |tail| self.publish(Update::Tail(tail))).await
+            }
+            None => self
+                .engine
+                .refuse_tail(request, "Its cluster is not being read."),
+        }
     }
 
     /// Returns the cluster's name if it ends because the cluster was deleted.
@@ -222,7 +288,7 @@ impl<F: Fn(Update)> Following<'_, F> {
         mut census: watch::Receiver<Census>,
     ) -> Option<ClusterName> {
         let mut controls = self.engine.controls.clone();
-        let mut asked = *controls.borrow_and_update();
+        let mut asked = controls.borrow_and_update().clone();
         let plan = Plan {
             interval: Some(self.interval),
             about: None,
@@ -248,8 +314,10 @@ impl<F: Fn(Update)> Following<'_, F> {
                     }
                 }
                 Ok(()) = controls.changed() => {
-                    let before = std::mem::replace(&mut asked, *controls.borrow_and_update());
-                    reading.set_interest(asked.interest);
+                    let before = std::mem::replace(&mut asked, controls.borrow_and_update().clone());
+                    if asked.interest != before.interest {
+                        reading.set_interest(asked.interest);
+                    }
                     if asked.refreshes != before.refreshes {
                         reading.refresh();
                     }
@@ -270,12 +338,12 @@ impl<F: Fn(Update)> Following<'_, F> {
             if selection.has_lost(&snapshot) {
                 self.followers
                     .borrow_mut()
-                    .retain(|_, follower| *follower != slot);
+                    .retain(|_, (follower, _)| *follower != slot);
                 self.record(&snapshot, episodes.close(now()));
                 self.publish(Update::Gone(slot, tracker.close(now())));
                 return Some(name);
             }
-            if self.is_followed_elsewhere(slot, &snapshot.target) {
+            if self.is_followed_elsewhere(slot, &snapshot.target, api) {
                 self.publish(Update::Gone(slot, Vec::new()));
                 return None;
             }
@@ -284,15 +352,21 @@ impl<F: Fn(Update)> Following<'_, F> {
                 return None;
             }
 
-            let remembered = self
-                .recorder
-                .as_ref()
-                .map(|recorder| recorder.remembered(&snapshot.target));
-            let mut view = self.engine.derive(snapshot, remembered.unwrap_or_default());
+            let mut view_options = self.engine.view_options();
+            view_options.checks_when_quiet &=
+                census.borrow().clusters <= aws::CLUSTERS_READ_IN_FULL;
+            if let Some(recorder) = self.recorder {
+                view_options.remembered = recorder.remembered(&snapshot.target);
+            }
+            let mut view = View::new(snapshot, &view_options);
             let events = tracker.follow(&mut view, now());
             is_starting = view.snapshot.loading;
             if !is_starting {
-                reading.set_needs(&view.report.needs);
+                reading.set_interest(Interest {
+                    checks: view.is_checked,
+                    ..asked.interest
+                });
+                reading.set_needs(&needs_of(&view, &asked));
                 let is_quiet = view.report.waits.is_empty();
                 reading.set_crowd(if is_quiet {
                     census.borrow().clusters
@@ -309,7 +383,6 @@ impl<F: Fn(Update)> Following<'_, F> {
     fn record(&self, snapshot: &Snapshot, episodes: Vec<Episode>) {
         let Some(recorder) = self
             .recorder
-            .as_ref()
             .filter(|_| !snapshot.target.account.is_empty())
         else {
             return;

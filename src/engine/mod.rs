@@ -7,6 +7,7 @@ mod targets;
 #[cfg(test)]
 mod tests;
 mod tracker;
+mod travel;
 mod view;
 
 use std::{sync::Arc, thread::JoinHandle, time::Duration};
@@ -15,10 +16,11 @@ pub use reading::Reading;
 pub use targets::{Selection, TargetError, block_on, read_once};
 use tokio::sync::watch;
 pub use tracker::{Change, Event, Severity, Tracker};
+pub use travel::{Arrival, Journey};
 pub use view::{View, ViewOptions};
 
-pub use crate::aws::{Interest, now};
-use crate::{demo::Drill, explain::Remembered, history::Recorder, model::*};
+pub use crate::aws::{Access, Interest, now};
+use crate::{demo::Drill, history::Recorder, model::*};
 
 pub struct Live {
     pub selections: Vec<Selection>,
@@ -34,9 +36,16 @@ pub enum Feed {
 }
 
 /// What the screen asks of the feed.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Controls {
     pub interest: Interest,
+    /// Check each cluster in which nothing is waiting, unless it takes turns with many others.
+    pub checks_when_quiet: bool,
+    /// That of the task on screen.
+    pub definition: Option<(Target, DefinitionId)>,
+    pub tail: Option<TailRequest>,
+    /// To follow in place of the feed's own.
+    pub selections: Option<Vec<Selection>>,
     /// Counts the requests for a refresh.
     pub refreshes: u32,
     /// Simulated seconds to a second.
@@ -53,6 +62,9 @@ pub enum Update {
     Failed(TargetError),
     /// Something went wrong that costs no answer.
     Notice(String),
+    Tail(Tail),
+    /// Other selections are followed from now on, and every earlier view is void.
+    Switched,
 }
 
 struct Engine<F> {
@@ -70,7 +82,7 @@ pub struct Running {
 impl Running {
     pub fn ask(&self, asked: Controls) {
         if let Some(controls) = &self.controls {
-            controls.send_if_modified(|before| std::mem::replace(before, asked) != asked);
+            controls.send_if_modified(|before| std::mem::replace(before, asked) != *before);
         }
     }
 }
@@ -117,21 +129,29 @@ impl<F: Fn(Update)> Engine<F> {
         Tracker::new(self.view_options.thresholds)
     }
 
-    fn derive(&self, snapshot: Snapshot, remembered: Remembered) -> View {
-        let view_options = ViewOptions {
-            checks: self.controls.borrow().interest.checks,
-            remembered,
+    /// As the screen asks for them now.
+    fn view_options(&self) -> ViewOptions {
+        let asked = self.controls.borrow();
+        ViewOptions {
+            checks: asked.interest.checks,
+            checks_when_quiet: asked.checks_when_quiet,
             ..self.view_options.clone()
-        };
-        View::new(snapshot, &view_options)
+        }
     }
 
     /// Publishes a snapshot that history has no part in, at its own time.
     fn show(&self, slot: Slot, tracker: &mut Tracker, snapshot: Snapshot) {
         let now = snapshot.taken_at;
-        let mut view = self.derive(snapshot, Remembered::default());
+        let mut view = View::new(snapshot, &self.view_options());
         let events = tracker.follow(&mut view, now);
         (self.publish)(Update::View(slot, Arc::new(view), events));
+    }
+
+    fn refuse_tail(&self, request: TailRequest, reason: &str) {
+        (self.publish)(Update::Tail(Tail {
+            trouble: Some(reason.to_owned()),
+            ..Tail::new(request)
+        }));
     }
 
     async fn run(&self, feed: Feed) {
@@ -148,6 +168,10 @@ impl<F: Fn(Update)> Engine<F> {
         let mut tracker = self.tracker();
         loop {
             self.show((0, 0), &mut tracker, simulation.world.observe());
+            let request = controls.borrow().tail.clone();
+            if let Some(request) = request {
+                (self.publish)(Update::Tail(simulation.world.tail(request)));
+            }
 
             let speed = i64::from(controls.borrow_and_update().speed);
             let stride = (speed / 5).max(1);
@@ -170,6 +194,13 @@ impl<F: Fn(Update)> Engine<F> {
         loop {
             for (index, (snapshot, tracker)) in snapshots.iter().zip(&mut trackers).enumerate() {
                 self.show((index, 0), tracker, snapshot.clone());
+            }
+            let request = controls.borrow().tail.clone();
+            if let Some(request) = request {
+                self.refuse_tail(
+                    request,
+                    "A snapshot holds no log, only the lines that an answer quotes.",
+                );
             }
             if controls.changed().await.is_err() {
                 return;

@@ -48,8 +48,10 @@ impl Reading {
     }
 
     pub fn set_interest(&mut self, interest: Interest) {
-        self.plan.interest = interest;
-        self.reader.set_interest(interest);
+        if self.plan.interest != interest {
+            self.plan.interest = interest;
+            self.reader.set_interest(interest);
+        }
     }
 
     pub fn set_crowd(&mut self, clusters: usize) {

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Clusters that share a profile and a region. With no names, all of them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Selection {
     pub access: Access,
     pub clusters: Vec<ClusterName>,
@@ -38,6 +38,14 @@ fn no_clusters(api: &Api) -> TargetError {
 }
 
 impl Selection {
+    pub fn of_every_cluster(access: Access) -> Self {
+        Self {
+            access,
+            clusters: Vec::new(),
+            accounts: Vec::new(),
+        }
+    }
+
     pub async fn open(&self, shared: &Rc<Shared>) -> Result<(Api, Vec<ClusterName>), TargetError> {
         let api = Api::connect(self.access.clone(), shared.clone())
             .await

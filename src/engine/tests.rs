@@ -11,21 +11,22 @@ fn view_of(world: &World) -> View {
     View::new(world.observe(), &ViewOptions::default())
 }
 
-/// The worst wait's cause over twenty simulated minutes, without repeats.
+/// The worst wait's cause over forty simulated minutes, without repeats.
 fn causes(drill: Drill) -> Vec<Option<Code>> {
     let mut simulation = drill.start(NOW);
     let step = |_| {
         simulation.advance(Secs(5));
         simulation.world.codes().first().copied()
     };
-    let mut causes: Vec<_> = (0..240).map(step).collect();
+    let mut causes: Vec<_> = (0..480).map(step).collect();
     causes.dedup();
     causes
 }
 
 #[test]
 fn each_drill_plays_its_sequence_of_causes() {
-    let drills: [(Drill, &[Code]); 10] = [
+    let drills: [(Drill, &[Code]); 11] = [
+        (Drill::Quiet, &[]),
         (Drill::Burst, &[PullingImage, ScalingOut, PullingImage]),
         (Drill::ScaleOut, &[ScalingOut, PullingImage]),
         (Drill::TooBig, &[SmallestType, ScalingOut, PullingImage]),

@@ -12,8 +12,11 @@ use crate::{
 pub struct View {
     pub snapshot: Snapshot,
     pub report: Report,
-    /// Empty unless asked for.
+    /// Empty unless `is_checked`.
     pub issues: Vec<Issue>,
+    pub is_checked: bool,
+    /// Nothing that the checks need is unread.
+    pub is_fully_checked: bool,
     pub survey: Survey,
     /// Empty unless a tracker has followed it.
     pub tracked: Tracked,
@@ -26,7 +29,10 @@ pub struct ViewOptions {
     pub thresholds: explain::Thresholds,
     /// Dollars an hour by type, in place of the Price List's.
     pub prices: std::collections::BTreeMap<String, f64>,
+    pub clock: Clock,
     pub checks: bool,
+    /// Check whenever nothing is waiting.
+    pub checks_when_quiet: bool,
     pub ignored_checks: Vec<String>,
     /// The tables that only the console shows.
     pub survey: bool,
@@ -38,11 +44,15 @@ impl View {
             .prices
             .iter()
             .for_each(|(name, price)| snapshot.prices.insert(name.as_str().into(), *price));
-        let cluster =
+        let mut cluster =
             ClusterIndex::new(&snapshot, &view_options.remembered).with(view_options.thresholds);
+        cluster.clock = view_options.clock.clone();
         let pools = explain::pools(&cluster);
         let report = explain::explain(&cluster, &pools);
-        let mut issues = if view_options.checks {
+
+        let is_quiet = !snapshot.loading && report.waits.is_empty();
+        let is_checked = view_options.checks || (view_options.checks_when_quiet && is_quiet);
+        let mut issues = if is_checked {
             check::check(&cluster, &pools)
         } else {
             Vec::new()
@@ -58,10 +68,22 @@ impl View {
         } else {
             Survey::default()
         };
+        let is_read =
+            |deployment: &Deployment| snapshot.definitions.get(&deployment.definition).is_some();
+        let is_fully_checked = is_checked
+            && !snapshot.loading
+            && report.gaps.is_empty()
+            && snapshot
+                .services
+                .values()
+                .filter_map(Service::primary)
+                .all(is_read);
         Self {
+            is_fully_checked,
             snapshot,
             report,
             issues,
+            is_checked,
             survey,
             tracked: Tracked::default(),
         }

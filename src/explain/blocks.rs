@@ -2,7 +2,7 @@
 
 use super::{
     ClusterIndex, Command, Operation, Step,
-    words::{and, count},
+    words::{and, count, money},
 };
 use crate::model::*;
 
@@ -156,44 +156,68 @@ pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
                 "The next {} block, {}, starts at {}: a gap of {}.",
                 next.type_name,
                 next.id,
-                next.starts_at.clock(now),
+                cluster.tell(next.starts_at),
                 next.starts_at - reclaim
             ),
             None => format!("No later {} block is booked.", reservation.type_name),
         });
     if !instances.is_empty() {
-        care.steps.push(Step::look(format!(
-            "Finish a checkpoint by {}.",
-            (reclaim - cluster.thresholds.checkpoint_margin).clock(now)
-        )));
+        care.steps.push(checkpoint(cluster, reclaim));
     }
     care.steps.extend(extension_steps(cluster, window));
-    for (instance, volume) in instances
-        .iter()
-        .flat_map(|own| own.volumes.iter().map(move |volume| (&own.id, volume)))
-    {
-        let set_deletion = |is_deleted: bool| {
-            let mapping = serde_json::json!([{"DeviceName": volume.device, "Ebs": {"DeleteOnTermination": is_deleted}}]);
-            cluster.line(
-                Command::new(Operation::ModifyInstanceAttribute)
-                    .option("instance-id", instance)
-                    .option("block-device-mappings", mapping),
-            )
-        };
-        let step = Step::change(
-            format!(
-                "Keep {} ({} of {instance}), which would be deleted.",
-                volume.id, volume.device
-            ),
-            "it is billed until you delete it",
-        );
-        care.steps.extend(
-            volume
-                .deleted_on_termination
-                .then(|| step.run(set_deletion(false)).undone_by(set_deletion(true))),
-        );
-    }
+    care.steps.extend(keep_volumes(cluster, &instances));
     care
+}
+
+fn checkpoint(cluster: &ClusterIndex, reclaim: Time) -> Step {
+    let (now, by) = (cluster.now, reclaim - cluster.thresholds.checkpoint_margin);
+    Step::look(if now < by {
+        format!("Finish a checkpoint by {}.", cluster.tell(by))
+    } else if now < reclaim {
+        format!("Checkpoint now; {} left.", reclaim - now)
+    } else {
+        "Checkpoint now, on any host that is left.".to_owned()
+    })
+}
+
+fn keep_volumes(cluster: &ClusterIndex, instances: &[&Instance]) -> Option<Step> {
+    let doomed = |instance: &Instance| {
+        let mut volumes = instance.volumes.clone();
+        volumes.retain(|volume| volume.deleted_on_termination);
+        volumes
+    };
+    let set_deletion = |is_deleted: bool| {
+        let mut commands = Vec::new();
+        for instance in instances {
+            let mappings: Vec<_> = doomed(instance)
+                .iter()
+                .map(|volume| serde_json::json!({"DeviceName": volume.device, "Ebs": {"DeleteOnTermination": is_deleted}}))
+                .collect();
+            if !mappings.is_empty() {
+                commands.push(
+                    Command::new(Operation::ModifyInstanceAttribute)
+                        .option("instance-id", &instance.id)
+                        .option("block-device-mappings", serde_json::Value::from(mappings)),
+                );
+            }
+        }
+        cluster.script(commands)
+    };
+
+    let volumes: Vec<_> = instances
+        .iter()
+        .flat_map(|instance| doomed(instance))
+        .collect();
+    let text = format!(
+        "Keep the {} that would be deleted: {}.",
+        count(volumes.len(), "EBS volume"),
+        and(volumes.iter().map(|volume| &volume.id))
+    );
+    let step = Step::change(text, "each is billed until you delete it");
+    Some(
+        step.run(set_deletion(false)?)
+            .undone_by(set_deletion(true)?),
+    )
 }
 
 pub fn extension_steps(cluster: &ClusterIndex, window: Window) -> Vec<Step> {
@@ -202,12 +226,19 @@ pub fn extension_steps(cluster: &ClusterIndex, window: Window) -> Vec<Step> {
         return Vec::new();
     }
     let about_block = |operation| Command::new(operation).option("capacity-reservation-id", id);
-    let buy = |offer: &ExtensionOffer| {
+    let buy = |(index, offer): (usize, &ExtensionOffer)| {
+        let length = match offer.hours % 24 {
+            0 => count(offer.hours / 24, "day"),
+            _ => count(offer.hours, "hour"),
+        };
+        let verb = if index == 0 {
+            "Extend it"
+        } else {
+            "Or extend it"
+        };
         let text = format!(
-            "Extend it by {} for {} {}.",
-            Secs::hours(offer.hours.into()),
-            offer.fee,
-            offer.currency
+            "{verb} by {length} for {}.",
+            money(&offer.fee, &offer.currency)
         );
         let command = about_block(Operation::PurchaseCapacityBlockExtension)
             .option("capacity-block-extension-offering-id", &offer.id);
@@ -216,12 +247,13 @@ pub fn extension_steps(cluster: &ClusterIndex, window: Window) -> Vec<Step> {
     let ask = |text: &str| {
         let command = about_block(Operation::DescribeCapacityBlockExtensionOfferings)
             .option("capacity-block-extension-duration-hours", 24);
-        vec![Step::look(text).run(cluster.line(command))]
+        let lengths = "It sells whole days up to 14, then whole weeks up to 26.";
+        vec![Step::look(format!("{text} {lengths}")).run(cluster.line(command))]
     };
 
     match cluster.snapshot.extensions.get(id).map(Vec::as_slice) {
-        Some([]) => ask("AWS offers no extension by a day at present. Ask again later."),
-        Some(offers) => offers.iter().map(buy).collect(),
+        Some([]) => ask("AWS offers no extension at present. Ask again later."),
+        Some(offers) => offers.iter().enumerate().map(buy).collect(),
         None => ask("See whether AWS offers an extension."),
     }
 }

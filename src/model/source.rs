@@ -83,6 +83,10 @@ impl<K: Ord + Clone, V: Clone + PartialEq> Source<K, V> {
         self.rows.get(key).map(|row| &**row)
     }
 
+    pub fn shared(&self, key: &K) -> Option<Arc<V>> {
+        self.rows.get(key).cloned()
+    }
+
     pub fn edit(&mut self, key: &K, change: impl FnOnce(&mut V)) {
         if let Some(row) = Arc::make_mut(&mut self.rows).get_mut(key) {
             change(Arc::make_mut(row));

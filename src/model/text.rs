@@ -152,6 +152,11 @@ impl TaskId {
 }
 
 impl DefinitionId {
+    /// With its colon: `:7`.
+    pub fn revision(&self) -> &str {
+        &self[self.family().len()..]
+    }
+
     pub fn family(&self) -> &str {
         self.split(':').next().unwrap_or(self)
     }

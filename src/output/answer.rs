@@ -84,8 +84,8 @@ fn path(page: &mut Page, wait: &Wait) {
     }
 }
 
-/// `others` wait for the same cause. A small screen puts the steps before the path.
-pub fn wait(wait: &Wait, others: &[&Wait], now: Time, steps_first: bool) -> Page {
+/// `others` wait for the same cause.
+pub fn wait(wait: &Wait, others: &[&Wait], now: Time) -> Page {
     let mut page = Page::default();
     page.add(Role::Headline, &wait.cause.summary)
         .add(Role::Plain, status(wait, now));
@@ -100,12 +100,8 @@ pub fn wait(wait: &Wait, others: &[&Wait], now: Time, steps_first: bool) -> Page
         }));
         page.add(Role::Plain, format!("The same cause holds up {names}."));
     }
-    if steps_first {
-        path(page.gap().steps(&wait.next_steps).gap(), wait);
-    } else {
-        path(page.gap(), wait);
-        page.gap().steps(&wait.next_steps);
-    }
+    path(page.gap(), wait);
+    page.gap().steps(&wait.next_steps);
     page.gap().section(
         Role::Plain,
         "Also",
@@ -257,7 +253,7 @@ pub fn why(views: &[View], about: Option<&str>) -> Page {
             page.gap()
                 .add(Role::Title(Some(first.outlook)), title(first))
                 .0
-                .extend(wait(first, &others, view.snapshot.taken_at, false).0);
+                .extend(wait(first, &others, view.snapshot.taken_at).0);
         }
         for own in &view.report.warnings {
             page.gap()

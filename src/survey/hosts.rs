@@ -47,7 +47,10 @@ pub struct HostRow {
     pub since: Option<Time>,
     /// Each GPU, with the task that holds it.
     pub cells: Vec<(Cell, Option<TaskId>)>,
+    /// Those that hold its GPUs, if it has any.
     pub holders: Vec<WorkloadId>,
+    /// All that run on it.
+    pub workloads: Vec<WorkloadId>,
     pub left: Option<(Cpu, MiB)>,
     /// AMI, agent and driver, each with whether it is the odd one out in its provider.
     pub software: [(Text, bool); 3],
@@ -162,6 +165,7 @@ fn registered(cluster: &ClusterIndex, host: &IndexedHost) -> HostRow {
         price: snapshot.prices.get(host.type_name()).copied(),
         cells,
         holders,
+        workloads: host.holders().map(|task| task.workload.clone()).collect(),
     }
 }
 

@@ -1,38 +1,58 @@
 //! The console's tables, derived once for each snapshot so that drawing a frame costs the same at any size. Pure.
 
+mod blocks;
 mod hosts;
 mod pools;
 mod timeline;
+mod workloads;
 
+use std::sync::Arc;
+
+pub use blocks::{BlockRow, Deadline};
 pub use hosts::{Cell, GpuTotals, HostRow, HostState};
-pub use pools::{BlockRow, PoolRow};
-pub use timeline::{Lane, Moment, StopRow};
+pub use pools::PoolRow;
+pub use timeline::{Lane, Moment, StopRow, is_unplanned, stop_reason};
+pub use workloads::WorkloadRow;
 
 use crate::explain::{ClusterIndex, Pool};
 
 #[derive(Debug, Default)]
 pub struct Survey {
+    /// In the order of their ids.
+    pub workloads: Vec<Arc<WorkloadRow>>,
     /// Those in trouble first.
-    pub hosts: Vec<HostRow>,
+    pub hosts: Vec<Arc<HostRow>>,
     pub gpus: GpuTotals,
-    pub pools: Vec<PoolRow>,
+    pub pools: Vec<Arc<PoolRow>>,
     /// The next to end first.
-    pub blocks: Vec<BlockRow>,
+    pub blocks: Vec<Arc<BlockRow>>,
+    pub sees_every_deadline: bool,
     /// Newest first.
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<Arc<Moment>>,
     pub stops: Vec<StopRow>,
+}
+
+fn shared<Row>(rows: Vec<Row>) -> Vec<Arc<Row>> {
+    rows.into_iter().map(Arc::new).collect()
 }
 
 impl Survey {
     pub fn new(cluster: &ClusterIndex, pools: &[Pool]) -> Self {
         let hosts = hosts::rows(cluster, pools);
         Self {
+            workloads: shared(workloads::rows(cluster)),
             gpus: GpuTotals::of(&hosts),
-            hosts,
-            pools: pools::rows(cluster, pools),
-            blocks: pools::blocks(cluster),
-            timeline: timeline::moments(cluster),
+            hosts: shared(hosts),
+            pools: shared(pools::rows(cluster, pools)),
+            blocks: shared(blocks::rows(cluster)),
+            sees_every_deadline: blocks::are_all_seen(cluster.snapshot),
+            timeline: shared(timeline::moments(cluster)),
             stops: timeline::stops(cluster),
         }
+    }
+
+    pub fn workload(&self, id: &str) -> Option<&Arc<WorkloadRow>> {
+        let found = self.workloads.binary_search_by(|row| (*row.id).cmp(id));
+        self.workloads.get(found.ok()?)
     }
 }

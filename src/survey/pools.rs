@@ -1,12 +1,9 @@
-//! A row for each capacity provider, and for each reservation.
+//! A row for each capacity provider.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    explain::{
-        ClusterIndex, Code, Pool,
-        blocks::{Care, Window, care},
-    },
+    explain::{ClusterIndex, Code, Pool},
     history::Registration,
     model::*,
     plan,
@@ -17,6 +14,10 @@ pub struct PoolRow {
     pub provider: ProviderName,
     pub group: Option<Sizes>,
     pub types: String,
+    pub gpus: usize,
+    /// Those on hosts that take tasks.
+    pub spare_gpus: usize,
+    pub workloads: BTreeSet<WorkloadId>,
     pub target: Option<u32>,
     pub reservation_metric: Series,
     /// Tasks with no host in each of the last 60 minutes, oldest first, as far as ECS still lists them.
@@ -85,6 +86,19 @@ fn errors(cluster: &ClusterIndex, pool: &Pool) -> Vec<FoldedError> {
     errors
 }
 
+fn workloads_on(cluster: &ClusterIndex, provider: &ProviderName) -> BTreeSet<WorkloadId> {
+    let mut workloads = BTreeSet::new();
+    for (workload, tasks) in &cluster.workloads {
+        if tasks
+            .iter()
+            .any(|task| task.provider.as_ref() == Some(provider))
+        {
+            workloads.insert((*workload).clone());
+        }
+    }
+    workloads
+}
+
 pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<PoolRow> {
     let (snapshot, now) = (cluster.snapshot, cluster.now);
     let mut waiting: BTreeMap<_, Vec<u32>> = BTreeMap::new();
@@ -131,6 +145,18 @@ pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<PoolRow> {
             max: group.max,
         }),
         types: pool.types.join(", "),
+        gpus: pool
+            .hosts
+            .iter()
+            .map(|host| host.registered.gpus.len())
+            .sum(),
+        spare_gpus: pool
+            .hosts
+            .iter()
+            .filter(|host| host.takes_tasks())
+            .map(|host| host.free_gpus().count())
+            .sum(),
+        workloads: workloads_on(cluster, &pool.provider.name),
         target: pool.provider.scaling.as_ref().map(|scaling| scaling.target),
         reservation_metric: snapshot
             .reservation_metric
@@ -177,56 +203,6 @@ pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<PoolRow> {
     let mut rows: Vec<_> = pools.iter().map(row).collect();
     rows.sort_by_key(|row| {
         std::cmp::Reverse((row.errors_in_10m > 0, row.waiting.last() > Some(&0)))
-    });
-    rows
-}
-
-#[derive(Clone, Debug)]
-pub struct BlockRow {
-    pub reservation: Reservation,
-    pub noun: &'static str,
-    /// This cluster launches into it, or runs in it.
-    pub used: bool,
-    pub reclaim_at: Option<Time>,
-    pub extend_by: Option<Time>,
-    pub checkpoint_by: Option<Time>,
-    pub care: Care,
-}
-
-pub fn blocks(cluster: &ClusterIndex) -> Vec<BlockRow> {
-    let (snapshot, used) = (cluster.snapshot, cluster.snapshot.reservations_used());
-    let shown = |own: &&Reservation| {
-        let current = own
-            .ends_at
-            .is_some_and(|end| cluster.now - end < Secs::days(1))
-            && own.state != "cancelled";
-        current || own.interruptible && own.state == "active" || used.contains(&own.id)
-    };
-    let row = |reservation: &Reservation| {
-        let window = Window::of(snapshot, reservation);
-        BlockRow {
-            reservation: reservation.clone(),
-            noun: window.noun(),
-            used: used.contains(&reservation.id),
-            reclaim_at: window.reclaim_at(),
-            extend_by: window.extend_by(),
-            checkpoint_by: window
-                .reclaim_at()
-                .map(|at| at - cluster.thresholds.checkpoint_margin),
-            care: care(cluster, window),
-        }
-    };
-    let mut rows: Vec<_> = snapshot
-        .reservations
-        .values()
-        .filter(shown)
-        .map(row)
-        .collect();
-    rows.sort_by_key(|row| {
-        (
-            row.reservation.ends_at.is_none_or(|end| end < cluster.now),
-            row.reservation.ends_at,
-        )
     });
     rows
 }

@@ -168,7 +168,7 @@ pub fn moments(cluster: &ClusterIndex) -> Vec<Moment> {
             stop.at,
             task.workload.name(),
             &|| stop_reason(task, stop),
-            is_bad(task),
+            is_unplanned(task),
         );
     }
     events.sort_by_key(|event| (std::cmp::Reverse(event.last), std::cmp::Reverse(event.lane)));
@@ -206,12 +206,12 @@ fn refusal(activity: &Activity) -> String {
 }
 
 /// Whether nobody asked for the stop.
-fn is_bad(task: &Task) -> bool {
+pub fn is_unplanned(task: &Task) -> bool {
     !matches!(task.ending(), None | Some(Ending::Asked | Ending::Finished))
 }
 
 /// Without the ids that would keep like reasons apart.
-fn stop_reason(task: &Task, stop: &Stop) -> String {
+pub fn stop_reason(task: &Task, stop: &Stop) -> String {
     match task.ending() {
         Some(Ending::Failed(failure)) => Code::from(failure).label().to_owned(),
         Some(Ending::HostTerminated) => "its host was terminated".to_owned(),
@@ -253,7 +253,7 @@ pub fn stops(cluster: &ClusterIndex) -> Vec<StopRow> {
             .map(|(reason, times)| format!("{reason} ({times})"))
             .collect::<Vec<_>>()
             .join("; ");
-        let failed = stopped().filter(|(task, _)| is_bad(task)).count();
+        let failed = stopped().filter(|(task, _)| is_unplanned(task)).count();
         Some(StopRow {
             workload: (*workload).clone(),
             stops: stopped().count(),

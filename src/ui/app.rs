@@ -1,20 +1,22 @@
 //! What the console is showing.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use ratatui::layout::Rect;
+use tui_input::Input;
 
 use super::{
     Keymap, Look,
-    items::{self, Item, Subject, Tab},
-    pages,
+    errands::Errand,
+    jump::{Destinations, Jump},
+    log::LogReader,
+    names::ShortNames,
+    row::{self, Filter, Item, Key, Owner},
+    trend::{Samples, Trend},
+    views::{self, TABS, Tab},
 };
 use crate::{
-    engine::{Controls, Interest, Slot, View, ViewOptions},
+    engine::{Controls, Interest, Journey, Selection, Slot, View, ViewOptions},
     model::*,
     output::Page,
 };
@@ -34,7 +36,11 @@ pub struct Options {
     pub keymap: Keymap,
     pub view_options: ViewOptions,
     pub history: Option<PathBuf>,
-    pub zone: jiff::tz::TimeZone,
+    /// This machine's, whatever zone times are told in.
+    pub local: Clock,
+    /// What a drill is about.
+    pub lesson: Option<&'static str>,
+    pub destinations: Destinations,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,16 +71,37 @@ pub enum Effect {
 #[derive(Default)]
 pub struct Followed {
     pub view: Arc<View>,
-    /// How many tasks each wait lacked, over the last minutes.
-    counts: VecDeque<(Time, BTreeMap<String, u32>)>,
+    samples: Samples,
 }
 
-/// Where the last frame put what can be clicked.
+/// The tasks of a row, listed in place of its view.
+pub struct Inside {
+    pub target: Target,
+    pub owner: Owner,
+    pub chosen: Option<Key>,
+    /// The view's own, to go back to.
+    pub filter: Input,
+    pub order: usize,
+}
+
+/// The rows of the side panels, which the filter narrows too.
+#[derive(Default)]
+pub struct Beside {
+    pub hosts: Vec<Item>,
+    pub pools: Vec<Item>,
+    /// Newest first.
+    pub moments: Vec<Item>,
+}
+
+/// What the last frame showed, and where it put what can be clicked.
 #[derive(Default)]
 pub struct Hits {
-    pub tabs: Vec<(Rect, Tab)>,
+    pub tabs: Vec<(Rect, usize)>,
     pub list: Rect,
     pub page: Rect,
+    /// Some of the page's words were cut, to keep its first command in sight.
+    pub is_squeezed: bool,
+    pub log_lines: usize,
     pub axis: Option<(Rect, Time, Time)>,
 }
 
@@ -82,23 +109,47 @@ pub struct App {
     pub options: Options,
     pub followed: BTreeMap<Slot, Followed>,
     pub held: Option<Held>,
+    /// The moment in history that is being looked for.
+    pub journey: Option<Journey>,
+    /// What it has been switched to.
+    pub selections: Option<Vec<Selection>>,
     /// The key of the one target shown. `None` shows all.
     pub focus: Option<String>,
-    pub tab: Tab,
+
+    /// A place in `TABS`.
+    pub tab: usize,
+    pub inside: Option<Inside>,
     pub layer: Option<Layer>,
     /// The borderless view was opened from the stock page.
     pub plain_is_of_stock: bool,
-    pub filter: tui_input::Input,
+    pub log: Option<LogReader>,
+    pub jump: Option<Jump>,
+    pub wall_opened_at: Time,
+
+    /// Of rows. It stays from one view to the next.
+    pub filter: Input,
+    /// Of the lines of a log or a whole-screen page.
+    pub search: Input,
     pub typing: bool,
     pub order: usize,
+
     pub views: Vec<Arc<View>>,
     pub items: Vec<Item>,
+    pub beside: Beside,
     pub selected: usize,
     /// What was chosen in each tab. With no choice, the top row is shown.
-    pub chosen: BTreeMap<Tab, (String, String)>,
+    pub chosen: BTreeMap<usize, Key>,
+    /// The row that a layer is about. It stays when the row has gone.
+    pub opened: Option<Item>,
     pub first_row: usize,
     pub scroll: usize,
+    /// The page is shown whole, though that puts its first command out of sight.
+    pub is_unfolded: bool,
     pub details: Page,
+    /// With the width that they were cut to.
+    pub short_names: (usize, ShortNames),
+    long_names: Vec<String>,
+
     pub commands_copied: usize,
     pub message: Option<String>,
     pub speed: u32,
@@ -107,71 +158,63 @@ pub struct App {
     pub clock: Time,
     pub hits: Hits,
     pub effects: Vec<Effect>,
+    pub errands: Vec<Errand>,
 }
 
 impl App {
-    const TREND: Secs = Secs::minutes(2);
-
-    pub fn new(options: Options) -> Self {
+    pub fn new(options: Options, clock: Time) -> Self {
         Self {
             options,
             followed: BTreeMap::new(),
             held: None,
+            journey: None,
+            selections: None,
             focus: None,
-            tab: Tab::Why,
+            tab: 0,
+            inside: None,
             layer: None,
             plain_is_of_stock: false,
-            filter: tui_input::Input::default(),
+            log: None,
+            jump: None,
+            wall_opened_at: clock,
+            filter: Input::default(),
+            search: Input::default(),
             typing: false,
             order: 0,
             views: Vec::new(),
             items: Vec::new(),
+            beside: Beside::default(),
             selected: 0,
             chosen: BTreeMap::new(),
+            opened: None,
             first_row: 0,
             scroll: 0,
+            is_unfolded: false,
             details: Page::default(),
+            short_names: Default::default(),
+            long_names: Vec::new(),
             commands_copied: 0,
             message: None,
             speed: 10,
             refreshes: 0,
-            clock: Time::default(),
+            clock,
             hits: Hits::default(),
             effects: Vec::new(),
+            errands: Vec::new(),
         }
     }
 
-    pub fn receive(&mut self, slot: Slot, view: Arc<View>) {
-        let (at, followed) = (
-            view.snapshot.taken_at,
-            self.followed.entry(slot).or_default(),
-        );
-        if !view.snapshot.loading
-            && followed
-                .counts
-                .back()
-                .is_none_or(|(last, _)| at - *last >= Secs(10))
-        {
-            followed.counts.push_back((
-                at,
-                view.report
-                    .waits
-                    .iter()
-                    .map(|wait| (wait.id.clone(), wait.count))
-                    .collect(),
-            ));
-            followed
-                .counts
-                .retain(|(then, _)| at - *then <= Self::TREND);
+    /// `None` is a target that has gone.
+    pub fn receive(&mut self, views: impl IntoIterator<Item = (Slot, Option<Arc<View>>)>) {
+        for (slot, view) in views {
+            let Some(view) = view else {
+                self.followed.remove(&slot);
+                continue;
+            };
+            let followed = self.followed.entry(slot).or_default();
+            followed.samples.add(&view);
+            followed.view = view;
         }
-        followed.view = view;
-        if self.held.is_none() {
-            self.relist();
-        }
-    }
-
-    pub fn forget(&mut self, slot: Slot) {
-        self.followed.remove(&slot);
         if self.held.is_none() {
             self.relist();
         }
@@ -194,71 +237,146 @@ impl App {
         }
     }
 
-    pub fn order_name(&self) -> &'static str {
-        self.tab
-            .orders()
-            .iter()
-            .cycle()
-            .nth(self.order)
-            .unwrap_or(&"")
+    /// The view, or the list of tasks that stands in its place.
+    pub fn open_tab(&self) -> &'static Tab {
+        match self.inside {
+            Some(_) => &views::tasks::TAB,
+            None => &TABS[self.tab % TABS.len()],
+        }
     }
 
+    pub fn order_name(&self) -> &'static str {
+        let mut orders = self.open_tab().orders.iter().cycle();
+        orders.nth(self.order).unwrap_or(&"")
+    }
+
+    fn list(&self, filter: &Filter) -> Vec<Item> {
+        let mut items = match &self.inside {
+            Some(inside) => {
+                let mut views = self.views.clone();
+                views.retain(|view| view.snapshot.target.key() == inside.target.key());
+                row::list(
+                    &views,
+                    |view| views::tasks::rows(view, &inside.owner),
+                    filter,
+                )
+            }
+            None => row::list(&self.views, self.open_tab().rows, filter),
+        };
+        row::sort(&mut items, self.order_name());
+        items
+    }
+
+    fn list_beside(&self, filter: &Filter) -> Beside {
+        let mut moments = row::list(&self.views, views::timeline::TAB.rows, filter);
+        row::sort(&mut moments, "time");
+        Beside {
+            hosts: row::list(&self.views, views::hosts::TAB.rows, filter),
+            pools: row::list(&self.views, views::capacity::TAB.rows, filter),
+            moments,
+        }
+    }
+
+    /// Call it when the views, or what is asked of them, have changed.
     pub fn relist(&mut self) {
         self.views = self.all_views();
-        if self
-            .views
-            .iter()
-            .any(|view| Some(view.snapshot.target.key()) == self.focus)
-        {
-            self.views
-                .retain(|view| Some(view.snapshot.target.key()) == self.focus);
+        let is_focus = |view: &Arc<View>| Some(view.snapshot.target.key()) == self.focus;
+        if let Some(view) = self.views.iter().find(|view| is_focus(view)) {
+            self.views = vec![view.clone()];
         }
-        self.items = items::list(
-            &self.views,
-            self.tab,
-            self.filter.value(),
-            self.order_name(),
-        );
-        self.selected = match self.chosen.get(&self.tab) {
-            Some(key) => self
-                .items
-                .iter()
-                .position(|item| item.has_key(key))
-                .unwrap_or(self.selected),
-            None => 0,
+
+        let filter = Filter::new(self.filter.value());
+        self.items = self.list(&filter);
+        self.beside = match self.inside {
+            // The wall hides nothing.
+            _ if self.options.wall => self.list_beside(&Filter::default()),
+            None if self.tab == 0 => self.list_beside(&filter),
+            _ => Beside::default(),
         };
-        self.selected = self.selected.min(self.items.len().saturating_sub(1));
-        if self.shows_stock() {
-            self.details = self.item().map(pages::stock).unwrap_or_default();
+        self.note_long_names();
+
+        let chosen = match &self.inside {
+            Some(inside) => inside.chosen.as_ref(),
+            None => self.chosen.get(&self.tab),
+        };
+        let found = chosen.and_then(|key| self.items.iter().position(|item| item.has_key(key)));
+        let nearby = if chosen.is_some() { self.selected } else { 0 };
+        self.selected = found
+            .unwrap_or(nearby)
+            .min(self.items.len().saturating_sub(1));
+
+        if self.layer.is_none() {
+            self.opened = None;
+        } else if found.is_some() {
+            self.opened = self.items.get(self.selected).cloned();
         }
+        self.renew_layer();
+    }
+
+    fn renew_layer(&mut self) {
+        let Some(item) = self.opened.clone() else {
+            return;
+        };
         if self.layer == Some(Layer::Details) {
-            self.details = self
-                .item()
-                .map(|item| pages::details(item, &self.options.zone))
-                .unwrap_or_default();
+            self.details = item.row.details(&item.view, self);
+        } else if let Some(wait) = item.wait().filter(|_| self.shows_stock()) {
+            self.errands
+                .push(Errand::Stock(item.view.clone(), wait.workload.clone()));
         }
+    }
+
+    fn note_long_names(&mut self) {
+        const ALWAYS_FITS: usize = 12;
+
+        let mut names = Vec::new();
+        for view in &self.views {
+            names.extend(
+                view.survey
+                    .workloads
+                    .iter()
+                    .map(|workload| workload.id.name()),
+            );
+            names.extend(view.survey.pools.iter().map(|pool| &*pool.provider));
+        }
+        names.retain(|name| name.len() > ALWAYS_FITS);
+        if names != self.long_names {
+            self.long_names = names.into_iter().map(str::to_owned).collect();
+            self.short_names = Default::default();
+        }
+    }
+
+    pub fn cut_names_to(&mut self, width: usize) {
+        if self.short_names.0 != width {
+            self.short_names = (
+                width,
+                ShortNames::new(self.long_names.iter().map(String::as_str), width),
+            );
+        }
+    }
+
+    pub fn short_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.short_names.1.of(name)
     }
 
     pub fn item(&self) -> Option<&Item> {
-        self.items.get(self.selected)
-    }
-
-    pub fn subject(&self) -> Option<Subject<'_>> {
-        self.item()?.subject()
+        self.opened.as_ref().or(self.items.get(self.selected))
     }
 
     /// The time that ages and countdowns run to.
     pub fn now(&self) -> Time {
-        let ticking = self.options.mode == Mode::Live && !matches!(self.held, Some(Held::Past(_)));
-        if ticking {
-            self.clock
-        } else {
-            self.views
-                .iter()
-                .map(|view| view.snapshot.taken_at)
-                .max()
-                .unwrap_or(self.clock)
-        }
+        let is_ticking =
+            self.options.mode == Mode::Live && !matches!(self.held, Some(Held::Past(_)));
+        let taken_at = self.views.iter().map(|view| view.snapshot.taken_at).max();
+        taken_at.filter(|_| !is_ticking).unwrap_or(self.clock)
+    }
+
+    /// In the zone that times are told in.
+    pub fn format(&self, at: Time, pattern: &str) -> String {
+        self.options.view_options.clock.format(at, pattern)
+    }
+
+    pub fn tell(&self, at: Time) -> String {
+        self.options.view_options.clock.tell(at, self.now())
     }
 
     pub fn staleness(&self, view: &View) -> Option<Secs> {
@@ -266,55 +384,33 @@ impl App {
             .filter(|_| self.held.is_none() && self.options.mode == Mode::Live)
     }
 
-    /// How the tasks lacking in one wait, or in all, compare with two minutes ago.
-    pub fn trend(&self, id: Option<&str>) -> std::cmp::Ordering {
-        let wanted = |own: &str| id.is_none_or(|id| id == own);
-        let shown = self
-            .followed
-            .values()
-            .filter(|own| self.views.iter().any(|view| Arc::ptr_eq(view, &own.view)));
-        let change = |own: &Followed| {
-            let then = total(
-                own.counts
-                    .front()?
-                    .1
-                    .iter()
-                    .filter(|(own, _)| wanted(own))
-                    .map(|(_, count)| *count),
-            );
-            Some(
-                i64::from(total(
-                    own.view
-                        .report
-                        .waits
-                        .iter()
-                        .filter(|wait| wanted(&wait.id))
-                        .map(|wait| wait.count),
-                )) - i64::from(then),
-            )
-        };
-        shown.filter_map(change).sum::<i64>().cmp(&0)
+    /// Of the workloads that `counts` picks. Only the latest view has one.
+    pub fn trend(&self, view: &View, counts: impl Fn(&WorkloadId) -> bool) -> Option<Trend> {
+        let mut all = self.followed.values();
+        let followed = all.find(|followed| std::ptr::eq(&*followed.view, view))?;
+        followed.samples.trend(view, counts)
     }
 
     /// The cluster's name, with whatever tells it from another of that name.
     pub fn label(&self, target: &Target) -> String {
         let twins = || {
-            self.followed
+            let targets = self
+                .followed
                 .values()
-                .map(|own| &own.view.snapshot.target)
-                .filter(|own| own.cluster == target.cluster)
+                .map(|followed| &followed.view.snapshot.target);
+            targets.filter(|other| other.cluster == target.cluster)
         };
         let region = twins()
-            .any(|own| own.region != target.region)
+            .any(|other| other.region != target.region)
             .then_some(&*target.region);
         let owner = twins()
-            .any(|own| own.account != target.account)
+            .any(|other| other.account != target.account)
             .then(|| target.profile.as_deref().unwrap_or(&target.account));
-        [owner, region, Some(&target.cluster)]
+        let parts: Vec<_> = [owner, region, Some(&target.cluster)]
             .into_iter()
             .flatten()
-            .collect::<Vec<_>>()
-            .join("/")
+            .collect();
+        parts.join("/")
     }
 
     pub fn shows_stock(&self) -> bool {
@@ -323,18 +419,27 @@ impl App {
     }
 
     pub fn controls(&self) -> Controls {
-        let on = |tab| self.tab == tab && !self.options.wall;
-        let interest = Interest {
-            checks: on(Tab::Checks),
-            utilisation: on(Tab::Hosts),
-            prices: on(Tab::Hosts),
-            quotas: on(Tab::Capacity),
-            blocks: on(Tab::Blocks),
-            stock: self.shows_stock(),
-            refused_runs: false,
+        let interest = if self.options.wall {
+            Interest::NONE
+        } else {
+            self.open_tab().interest
+        };
+        let definition = |item: &Item| {
+            let task = item.row.task(&item.view)?;
+            Some((item.view.snapshot.target.clone(), task.definition.clone()))
         };
         Controls {
-            interest,
+            interest: Interest {
+                stock: self.shows_stock(),
+                ..interest
+            },
+            checks_when_quiet: true,
+            definition: self
+                .item()
+                .filter(|_| self.inside.is_some())
+                .and_then(definition),
+            tail: self.log.as_ref().map(|log| log.request.clone()),
+            selections: self.selections.clone(),
             refreshes: self.refreshes,
             speed: if self.held.is_some() { 0 } else { self.speed },
         }

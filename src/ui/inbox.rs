@@ -3,12 +3,21 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use crate::engine::{Event, Slot, TargetError, Update, View};
+use super::errands::Done;
+use crate::{
+    engine::{Event, Slot, TargetError, Update, View},
+    model::Tail,
+};
 
 #[derive(Default)]
 pub struct Inbox {
     /// `None` for a target that has gone.
     pub views: BTreeMap<Slot, Option<Arc<View>>>,
+    /// The views shown so far are of other targets.
+    pub has_switched: bool,
+    pub tail: Option<Tail>,
+    /// No more than were asked for.
+    pub done: Vec<Done>,
     pub is_alarming: bool,
     pub notice: Option<String>,
     pub failure: Option<TargetError>,
@@ -20,6 +29,12 @@ impl Inbox {
             Update::View(slot, view, events) => self.put_view(slot, Some(view), &events),
             Update::Gone(slot, events) => self.put_view(slot, None, &events),
             Update::Notice(notice) => self.notice = Some(notice),
+            Update::Tail(tail) => self.tail = Some(tail),
+            Update::Switched => {
+                self.views.clear();
+                self.failure = None;
+                self.has_switched = true;
+            }
             Update::Failed(error) => self.failure = Some(error),
         }
     }

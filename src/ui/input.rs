@@ -1,32 +1,32 @@
 //! What keys and the mouse do.
 
-use std::sync::Arc;
-
 use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
 use ratatui::layout::Position;
-use strum::IntoEnumIterator;
 use tui_input::backend::crossterm::EventHandler;
 
 use super::{
     Action,
     app::{App, Effect, Held, Layer, Mode},
-    items::{Subject, Tab},
-    pages,
+    jump::Jump,
+    row::Filter,
+    views::TABS,
 };
 use crate::{
-    engine::{View, ViewOptions},
-    history::{Database, FRAME_LIFE, Seek},
     model::*,
-    output::{Page, Role},
+    output::{Page, Role, answer},
 };
+
+const SPEEDS: [u32; 6] = [1, 2, 5, 10, 30, 60];
+const STEP: Secs = Secs::minutes(1);
+const LONG_STEP: Secs = Secs::minutes(15);
 
 impl App {
     pub fn handle(&mut self, event: &Event) {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.press(*key),
-            Event::Mouse(mouse) => self.point(*mouse),
+            Event::Mouse(mouse) if self.jump.is_none() => self.point(*mouse),
             _ => {}
         }
     }
@@ -34,277 +34,270 @@ impl App {
     fn press(&mut self, key: KeyEvent) {
         self.message = None;
         match (key.code, key.modifiers) {
-            (KeyCode::Char('c'), KeyModifiers::CONTROL) => self.effects.push(Effect::Quit),
-            (KeyCode::Char('z'), KeyModifiers::CONTROL) => self.effects.push(Effect::Suspend),
-            (KeyCode::Enter, _) if self.typing => self.typing = false,
-            (code, _) if self.typing && !matches!(code, KeyCode::Up | KeyCode::Down) => {
-                self.typing = code != KeyCode::Esc;
-                self.filter.handle_event(&Event::Key(key));
-                if !self.typing {
-                    self.filter.reset();
-                }
-                self.relist();
+            (KeyCode::Char('c'), KeyModifiers::CONTROL) => return self.effects.push(Effect::Quit),
+            (KeyCode::Char('z'), KeyModifiers::CONTROL) => {
+                return self.effects.push(Effect::Suspend);
             }
-            _ => self
-                .options
-                .keymap
-                .action(key)
-                .into_iter()
-                .for_each(|action| self.act(action)),
+            _ => {}
         }
+
+        if let Some(jump) = self.jump.take() {
+            self.type_name(jump, key);
+        } else if self.typing && !matches!(key.code, KeyCode::Up | KeyCode::Down) {
+            self.type_filter(key);
+        } else if let Some(action) = self.options.keymap.action(key) {
+            self.act(action);
+        }
+    }
+
+    /// Whether `/` picks lines, and not rows.
+    pub fn searches_lines(&self) -> bool {
+        self.log.is_some() || matches!(self.layer, Some(Layer::Details | Layer::Stock))
+    }
+
+    fn type_filter(&mut self, key: KeyEvent) {
+        let searches_lines = self.searches_lines();
+        let input = if searches_lines {
+            &mut self.search
+        } else {
+            &mut self.filter
+        };
+        match key.code {
+            KeyCode::Enter => {}
+            KeyCode::Esc => input.reset(),
+            _ => _ = input.handle_event(&Event::Key(key)),
+        }
+        self.typing = !matches!(key.code, KeyCode::Enter | KeyCode::Esc);
+
+        if !searches_lines {
+            self.relist();
+        }
+    }
+
+    fn type_name(&mut self, mut jump: Jump, key: KeyEvent) {
+        let last = jump.matches.len().saturating_sub(1);
+        match key.code {
+            KeyCode::Esc => return,
+            KeyCode::Enter => {
+                if let Some(found) = jump.matches.get(jump.selected) {
+                    return self.go_to(found.goal.clone());
+                }
+            }
+            KeyCode::Up | KeyCode::BackTab => jump.selected = jump.selected.saturating_sub(1),
+            KeyCode::Down | KeyCode::Tab => jump.selected = (jump.selected + 1).min(last),
+            _ => {
+                jump.input.handle_event(&Event::Key(key));
+                return self.look_for(jump.input);
+            }
+        }
+        self.jump = Some(jump);
     }
 
     fn point(&mut self, mouse: MouseEvent) {
         let at = Position::new(mouse.column, mouse.row);
-        let in_page = self.hits.page.contains(at);
+        let is_in_page = self.hits.page.contains(at);
         match mouse.kind {
-            MouseEventKind::ScrollUp if in_page => self.scroll = self.scroll.saturating_sub(2),
-            MouseEventKind::ScrollDown if in_page => self.scroll += 2,
-            MouseEventKind::ScrollUp => self.act(Action::Up),
-            MouseEventKind::ScrollDown => self.act(Action::Down),
+            MouseEventKind::ScrollUp if is_in_page => self.scroll_by(-2),
+            MouseEventKind::ScrollDown if is_in_page => self.scroll_by(2),
+            MouseEventKind::ScrollUp => self.step(-1),
+            MouseEventKind::ScrollDown => self.step(1),
             MouseEventKind::Down(MouseButton::Left) | MouseEventKind::Drag(MouseButton::Left) => {
-                if let Some((_, tab)) = self.hits.tabs.iter().find(|(area, _)| area.contains(at)) {
-                    self.show(*tab);
-                } else if let Some((area, from, until)) =
-                    self.hits.axis.filter(|(area, ..)| area.contains(at))
-                {
-                    self.travel(
-                        from + Secs(
-                            (until - from).0 * i64::from(at.x - area.x + 1) / i64::from(area.width),
-                        ),
-                        false,
-                    );
-                } else if self.hits.list.contains(at) {
-                    self.select(self.first_row + usize::from(at.y - self.hits.list.y));
-                }
+                self.click(at)
             }
             _ => {}
         }
     }
 
-    fn select(&mut self, row: usize) {
-        (self.selected, self.scroll, self.commands_copied) =
-            (row.min(self.items.len().saturating_sub(1)), 0, 0);
-        if let Some(item) = self.item() {
-            self.chosen.insert(self.tab, item.key());
+    fn click(&mut self, at: Position) {
+        if let Some((_, tab)) = self.hits.tabs.iter().find(|(area, _)| area.contains(at)) {
+            self.show(*tab);
+        } else if let Some((area, from, until)) =
+            self.hits.axis.filter(|(area, ..)| area.contains(at))
+        {
+            let column = i64::from(at.x - area.x + 1);
+            self.travel(from + Secs((until - from).0 * column / i64::from(area.width)));
+            self.relist();
+        } else if self.hits.list.contains(at) {
+            self.select(self.first_row + usize::from(at.y - self.hits.list.y));
         }
     }
 
-    fn show(&mut self, tab: Tab) {
-        (
-            self.tab,
-            self.layer,
-            self.order,
-            self.scroll,
-            self.selected,
-            self.options.wall,
-        ) = (tab, None, 0, 0, 0, false);
-        self.filter.reset();
-        self.relist();
+    fn scroll_by(&mut self, lines: isize) {
+        if let Some(log) = &mut self.log {
+            log.scroll(
+                lines,
+                self.hits.log_lines,
+                &Filter::new(self.search.value()),
+            );
+        } else if self.hits.is_squeezed && lines > 0 {
+            self.is_unfolded = true;
+        } else {
+            self.is_unfolded &= lines > 0 || self.scroll > 0;
+            self.scroll = self.scroll.saturating_add_signed(lines);
+        }
     }
 
-    fn toggle(&mut self, layer: Layer) {
-        self.plain_is_of_stock = layer == Layer::Plain && self.layer == Some(Layer::Stock);
-        self.layer = Some(layer).filter(|_| self.layer != Some(layer));
-        self.select(self.selected);
+    /// Moves the selection, or else what covers the list.
+    fn step(&mut self, rows: isize) {
+        if self.log.is_some() || self.layer.is_some() {
+            self.scroll_by(rows);
+        } else {
+            self.select(self.selected.saturating_add_signed(rows));
+        }
+    }
+
+    fn turn_page(&mut self, pages: isize) {
+        if self.log.is_some() {
+            self.scroll_by(pages * self.hits.log_lines.saturating_sub(1).max(1) as isize);
+        } else if self.hits.page.is_empty() {
+            self.step(pages * self.hits.list.height as isize);
+        } else {
+            self.scroll_by(pages * self.hits.page.height.saturating_sub(2).max(1) as isize);
+        }
     }
 
     /// The page that the copy keys and the borderless view work on.
     pub fn page_to_copy(&self) -> Option<Page> {
+        let mut page = Page::default();
+        if let Some(log) = &self.log {
+            let lines = log.matching(&Filter::new(self.search.value()));
+            let end = log.position(&lines);
+            let in_sight = &lines[end.saturating_sub(self.hits.log_lines)..end];
+            page.add_all(Role::Fixed, in_sight.iter().map(|(_, line)| &*line.text));
+            return Some(page);
+        }
         if self.shows_stock() {
             return Some(self.details.clone());
         }
-        Some(pages::titled(self.item()?, self.now(), &self.options.zone))
+
+        let item = self.item()?;
+        let title = item.row.title(&item.view, item.row.name());
+        let place = answer::place(&item.view.snapshot.target);
+        page.add(
+            Role::Title(None),
+            format!("{title} {place}, {}", self.now()),
+        );
+        page.0.extend(item.page(self).0);
+        Some(page)
+    }
+
+    pub fn link(&self) -> Option<String> {
+        let item = self.item()?;
+        item.row.link().url(&item.view.snapshot.target)
     }
 
     fn copy(&mut self, text: Option<String>, what: &str) {
         let plain = self.options.keymap.name(Action::Plain);
-        self.message = Some(text.as_ref().map_or(
-            "There is nothing of that kind to copy here.".to_owned(),
-            |_| format!("Copied {what}. If it does not paste, press {plain} and select it."),
-        ));
+        self.message = Some(match text {
+            Some(_) => format!("Copied {what}. If it does not paste, press {plain} and select it."),
+            None => "There is nothing of that kind to copy here.".to_owned(),
+        });
         self.effects.extend(text.map(Effect::Copy));
     }
 
+    fn copy_command(&mut self) {
+        let mut commands = self.page_to_copy().unwrap_or_default().0;
+        commands.retain(|row| row.role == Role::Command);
+        let next = self.commands_copied % commands.len().max(1);
+        self.commands_copied += 1;
+
+        let what = format!("command {} of {}", next + 1, commands.len());
+        self.copy(commands.get(next).map(|row| row.text.clone()), &what);
+    }
+
+    fn offer_to_switch(&mut self, noun: &str) {
+        if self.options.mode == Mode::Live {
+            self.look_for(format!("{noun} ").into());
+        } else {
+            self.message = Some(format!("Only a live console has a {noun} to switch."));
+        }
+    }
+
     fn act(&mut self, action: Action) {
-        let beside = |steps: usize| {
-            Tab::iter()
-                .cycle()
-                .skip_while(|tab| *tab != self.tab)
-                .nth(steps)
-                .unwrap_or_default()
-        };
-        let (page, now) = (
-            usize::from(self.hits.page.height.saturating_sub(2).max(1)),
-            self.now(),
-        );
+        // These change no list, and come quickly when a key is held down.
         match action {
-            Action::Up if self.layer.is_some() => self.scroll = self.scroll.saturating_sub(1),
-            Action::Down if self.layer.is_some() => self.scroll += 1,
-            Action::Up => self.select(self.selected.saturating_sub(1)),
-            Action::Down => self.select(self.selected + 1),
-            Action::First => self.select(0),
-            Action::Last => self.select(usize::MAX),
-            Action::ScrollUp if self.hits.page.is_empty() => {
-                self.select(self.selected.saturating_sub(self.hits.list.height.into()))
+            Action::Up => self.step(-1),
+            Action::Down => self.step(1),
+            Action::First => self.step(isize::MIN / 2),
+            Action::Last => self.step(isize::MAX / 2),
+            Action::ScrollUp => self.turn_page(-1),
+            Action::ScrollDown => self.turn_page(1),
+            _ => {
+                self.change(action);
+                self.relist();
             }
-            Action::ScrollDown if self.hits.page.is_empty() => {
-                self.select(self.selected + usize::from(self.hits.list.height))
+        }
+    }
+
+    fn change(&mut self, action: Action) {
+        match action {
+            Action::Up
+            | Action::Down
+            | Action::First
+            | Action::Last
+            | Action::ScrollUp
+            | Action::ScrollDown => {}
+            Action::NextView => self.show((self.tab + 1) % TABS.len()),
+            Action::PreviousView => self.show((self.tab + TABS.len() - 1) % TABS.len()),
+            Action::Show(tab) => self.show(tab),
+            Action::Open if self.log.is_some() => {}
+            Action::Open => self.open(),
+            Action::Back => self.go_back(),
+            Action::Live => self.go_live(),
+            Action::Filter => {
+                self.typing = true;
+                self.options.wall = false;
+                if !self.searches_lines() {
+                    self.close_layers();
+                }
             }
-            Action::ScrollUp => self.scroll = self.scroll.saturating_sub(page),
-            Action::ScrollDown => self.scroll += page,
-            Action::NextView => self.show(beside(1)),
-            Action::PreviousView => self.show(beside(Tab::iter().len() - 1)),
-            Action::Why => self.show(Tab::Why),
-            Action::Hosts => self.show(Tab::Hosts),
-            Action::Capacity => self.show(Tab::Capacity),
-            Action::Blocks => self.show(Tab::Blocks),
-            Action::Timeline => self.show(Tab::Timeline),
-            Action::Checks => self.show(Tab::Checks),
-            Action::Open => match self.subject() {
-                Some(Subject::Moment(moment)) => self.travel(moment.last + Secs(10), false),
-                Some(_) => self.toggle(Layer::Details),
-                None => {}
-            },
-            Action::Back if self.layer.is_some() => (self.layer, self.scroll) = (None, 0),
-            Action::Back if self.options.wall => self.options.wall = false,
-            Action::Back if !self.filter.value().is_empty() => self.filter.reset(),
-            Action::Back | Action::Live => self.held = None,
-            Action::Filter => (self.typing, self.layer, self.options.wall) = (true, None, false),
-            Action::Sort => self.order = (self.order + 1) % self.tab.orders().len(),
-            Action::Target => {
-                let keys: Vec<_> = self
-                    .all_views()
-                    .iter()
-                    .map(|view| view.snapshot.target.key())
-                    .collect();
-                let next = self
-                    .focus
-                    .as_ref()
-                    .and_then(|own| keys.iter().position(|key| key == own))
-                    .map_or(0, |at| at + 1);
-                self.focus = keys.get(next).filter(|_| keys.len() > 1).cloned();
+            Action::Jump => self.look_for(Default::default()),
+            Action::Profile => self.offer_to_switch("profile"),
+            Action::Region => self.offer_to_switch("region"),
+            Action::Log => self.open_log(),
+            Action::Sort => self.order = (self.order + 1) % self.open_tab().orders.len().max(1),
+            Action::Target => self.next_target(),
+            Action::Wall => {
+                self.close_layers();
+                self.options.wall = !self.options.wall;
+                self.wall_opened_at = self.clock;
             }
-            Action::Wall => (self.options.wall, self.layer) = (!self.options.wall, None),
-            Action::Copy => self.copy(self.page_to_copy().map(|page| page.text(100)), "the answer"),
-            Action::CopyCommand => {
-                let rows = self.page_to_copy().unwrap_or_default().0;
-                let commands: Vec<_> = rows
-                    .into_iter()
-                    .filter(|row| row.role == Role::Command)
-                    .map(|row| row.text)
-                    .collect();
-                let next = self.commands_copied % commands.len().max(1);
-                self.commands_copied += 1;
-                self.copy(
-                    commands.get(next).cloned(),
-                    &format!("command {} of {}", next + 1, commands.len()),
-                );
+            Action::Copy => {
+                let what = if self.log.is_some() {
+                    "these lines"
+                } else {
+                    "the answer"
+                };
+                self.copy(self.page_to_copy().map(|page| page.text(100)), what);
             }
-            Action::Link => self.copy(
-                self.item().and_then(pages::link),
-                "a link to the AWS console",
-            ),
+            Action::CopyCommand => self.copy_command(),
+            Action::Link => self.copy(self.link(), "a link to the AWS console"),
             Action::Stock => self.toggle(Layer::Stock),
             Action::Plain => self.toggle(Layer::Plain),
             Action::Help => self.toggle(Layer::Help),
             Action::Refresh => self.refreshes = self.refreshes.wrapping_add(1),
-            Action::Pause => {
-                self.held = self.held.is_none().then(|| Held::Paused(self.all_views()))
-            }
+            Action::Pause if self.held.is_some() => self.go_live(),
+            Action::Pause => self.held = Some(Held::Paused(self.all_views())),
             Action::Theme => {
                 self.message = Some(format!("Theme: {}", self.options.look.next_theme()))
             }
-            Action::Earlier => self.travel(now - Secs::minutes(1), false),
-            Action::Later => self.travel(now + Secs::minutes(1), true),
-            Action::MuchEarlier => self.travel(now - Secs::minutes(15), false),
-            Action::MuchLater => self.travel(now + Secs::minutes(15), true),
+            Action::Earlier => self.travel_by(STEP * -1),
+            Action::Later => self.travel_by(STEP),
+            Action::MuchEarlier => self.travel_by(LONG_STEP * -1),
+            Action::MuchLater => self.travel_by(LONG_STEP),
             Action::Faster => {
-                self.speed = [2, 5, 10, 30]
+                self.speed = SPEEDS
                     .into_iter()
                     .find(|speed| *speed > self.speed)
-                    .unwrap_or(60)
+                    .unwrap_or(self.speed)
             }
             Action::Slower => {
-                self.speed = [30, 10, 5, 2]
+                self.speed = SPEEDS
                     .into_iter()
-                    .find(|speed| *speed < self.speed)
-                    .unwrap_or(1)
+                    .rfind(|speed| *speed < self.speed)
+                    .unwrap_or(self.speed)
             }
             Action::Quit => self.effects.push(Effect::Quit),
-        }
-        self.relist();
-    }
-
-    pub fn show_past(&mut self, snapshots: Vec<Snapshot>) {
-        let view_options = ViewOptions {
-            checks: true,
-            ..self.options.view_options.clone()
-        };
-        self.held = Some(Held::Past(
-            snapshots
-                .into_iter()
-                .map(|snapshot| Arc::new(View::new(snapshot, &view_options)))
-                .collect(),
-        ));
-        self.relist();
-    }
-
-    /// Shows a recorded moment. Where there is none, it goes on to the nearest in the direction of travel.
-    fn travel(&mut self, to: Time, forwards: bool) {
-        let Some(path) = &self.options.history else {
-            let why = if self.options.mode == Mode::Live {
-                "History is turned off."
-            } else {
-                "Only a live console records history."
-            };
-            return self.message = Some(why.to_owned());
-        };
-        if to >= self.clock {
-            self.held = None;
-            return self.relist();
-        }
-        let keys: Vec<_> = self
-            .all_views()
-            .iter()
-            .chain(self.followed.values().map(|own| &own.view))
-            .map(|view| view.snapshot.target.key())
-            .collect();
-        let keys: std::collections::BTreeSet<_> = keys.into_iter().collect();
-        let recall = |database: Database| {
-            let seek = |seek| {
-                keys.iter()
-                    .filter_map(|key| database.seek(key, seek).transpose())
-                    .collect::<Result<Vec<_>, _>>()
-            };
-            let mut found = seek(Seek::AtOrBefore(to))?;
-            let recorded = found.iter().any(|own| {
-                to - own.taken_at <= FRAME_LIFE && (!forwards || own.taken_at > self.now())
-            });
-            if !recorded && (forwards || found.is_empty()) {
-                let next = seek(Seek::AtOrAfter(to))?
-                    .iter()
-                    .map(|own| own.taken_at)
-                    .min();
-                found = next.map_or(Ok(Vec::new()), |next| seek(Seek::AtOrBefore(next)))?;
-            }
-            let landed = found.iter().map(|own| own.taken_at).max().unwrap_or(to);
-            found.retain(|own| landed - own.taken_at <= FRAME_LIFE);
-            Ok((found, recorded))
-        };
-        match Database::read(path).and_then(|database| database.map(recall).transpose()) {
-            Ok(Some((found, recorded))) if !found.is_empty() => {
-                self.message = (!recorded).then(|| {
-                    format!(
-                        "Nothing was recorded at {}; this is the nearest moment.",
-                        to.clock(self.clock)
-                    )
-                });
-                self.show_past(found);
-            }
-            Ok(_) if forwards => self.held = None,
-            Ok(_) => self.message = Some("Nothing has been recorded yet.".to_owned()),
-            Err(error) => self.message = Some(format!("History cannot be read: {error}.")),
         }
     }
 }

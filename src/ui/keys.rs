@@ -1,19 +1,25 @@
 //! Actions and their keys. The help screen, the hint bar and the config file's `[keys]` all come from one table.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt, sync::LazyLock};
 
 use anyhow::{anyhow, bail};
 use crokey::KeyCombination;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use serde::{Deserialize, Deserializer};
 
+use super::views::TABS;
+
 macro_rules! actions {
     ($($name:ident $keys:literal $help:literal;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::Display)]
-        #[serde(rename_all = "snake_case")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
         #[strum(serialize_all = "snake_case")]
-        pub enum Action { $($name),* }
+        pub enum Action {
+            $($name,)*
+            /// A place in `TABS`.
+            Show(usize),
+        }
 
+        /// All but those that show a view, each with its usual keys and its help.
         pub const ACTIONS: &[(Action, &str, &str)] = &[$((Action::$name, $keys, $help)),*];
     };
 }
@@ -27,17 +33,15 @@ actions! {
     ScrollDown "pagedown J space" "scroll the answer down";
     NextView "tab right l" "next view";
     PreviousView "backtab left h" "previous view";
-    Why "1" "Why";
-    Hosts "2" "Hosts";
-    Capacity "3" "Capacity";
-    Blocks "4" "Blocks";
-    Timeline "5" "Timeline";
-    Checks "6" "Checks";
-    Open "enter" "details, or go there";
+    Open "enter" "go into the row";
     Back "esc" "back, or unfilter";
-    Filter "/" "filter";
+    Filter "/" "filter, or search";
+    Jump ":" "jump to any name";
+    Log "T" "tail the task's log";
     Sort "s" "sort another way";
     Target "c" "next cluster, or all";
+    Profile "P" "another profile";
+    Region "R" "another region";
     Wall "w" "wall screen";
     Copy "y" "copy the answer";
     CopyCommand "Y" "copy its next command";
@@ -56,6 +60,64 @@ actions! {
     Slower "-" "demo: slower";
     Help "?" "this help";
     Quit "q" "quit";
+}
+
+/// The views of the first release.
+const FIRST_TABS: usize = 6;
+
+impl Action {
+    /// Each with its usual keys. A view's key is its number.
+    fn all() -> impl Iterator<Item = (Self, String)> {
+        let fixed = ACTIONS
+            .iter()
+            .map(|(action, keys, _)| (*action, (*keys).to_owned()));
+        let number = |tab: usize| {
+            char::from_digit(tab as u32 + 1, 10)
+                .map(String::from)
+                .unwrap_or_default()
+        };
+        fixed.chain((0..TABS.len()).map(move |tab| (Self::Show(tab), number(tab))))
+    }
+
+    /// As the config file has it.
+    fn name(self) -> &'static str {
+        match self {
+            Self::Show(tab) => TABS.get(tab).map_or("", |tab| tab.name),
+            _ => self.into(),
+        }
+    }
+
+    /// A config from before this action may have given its usual key to another.
+    fn gives_up_its_key(self) -> bool {
+        matches!(
+            self,
+            Self::Stock
+                | Self::Jump
+                | Self::Log
+                | Self::Profile
+                | Self::Region
+                | Self::Show(FIRST_TABS..)
+        )
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Action {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        static NAMES: LazyLock<Vec<&str>> =
+            LazyLock::new(|| Action::all().map(|(action, _)| action.name()).collect());
+
+        let name = String::deserialize(deserializer)?;
+        let mut actions = Self::all().map(|(action, _)| action);
+        actions
+            .find(|action| action.name() == name)
+            .ok_or_else(|| serde::de::Error::unknown_variant(&name, &NAMES))
+    }
 }
 
 /// One key's name, or a list of them.
@@ -111,31 +173,31 @@ pub struct Keymap(Vec<(Action, String, (KeyCode, KeyModifiers))>);
 impl Keymap {
     pub fn new(overrides: &BTreeMap<Action, Keys>) -> anyhow::Result<Self> {
         let mut bindings: Vec<(Action, String, _)> = Vec::new();
-        for (action, usual, _) in ACTIONS {
-            for name in overrides.get(action).map_or_else(
-                || usual.split(' ').map(str::to_owned).collect(),
-                |keys| keys.0.clone(),
-            ) {
+        let is_given = |key| {
+            overrides
+                .values()
+                .flat_map(|keys| &keys.0)
+                .any(|other| parse(other) == Some(key))
+        };
+        for (action, usual) in Action::all() {
+            let names = match overrides.get(&action) {
+                Some(keys) => keys.0.clone(),
+                None => usual.split_whitespace().map(str::to_owned).collect(),
+            };
+            for name in names {
                 let key = parse(&name).ok_or_else(|| anyhow!("`{name}` is not a key"))?;
-                // A config from before this action may have given its key to another.
-                let is_taken = || {
-                    overrides
-                        .values()
-                        .flat_map(|keys| &keys.0)
-                        .any(|other| parse(other) == Some(key))
-                };
-                if *action == Action::Stock && !overrides.contains_key(action) && is_taken() {
+                if action.gives_up_its_key() && !overrides.contains_key(&action) && is_given(key) {
                     continue;
                 }
                 if let Some((other, ..)) = bindings
                     .iter()
-                    .find(|(other, _, taken)| *taken == key && other != action)
+                    .find(|(other, _, taken)| *taken == key && *other != action)
                 {
                     bail!(
                         "the config file's [keys] leaves `{name}` bound to both {other} and {action}; give one of them another key"
                     );
                 }
-                bindings.push((*action, name, key));
+                bindings.push((action, name, key));
             }
         }
         Ok(Self(bindings))
@@ -151,7 +213,7 @@ impl Keymap {
     pub fn names(&self, action: Action) -> impl Iterator<Item = &str> {
         self.0
             .iter()
-            .filter(move |(own, ..)| *own == action)
+            .filter(move |(bound, ..)| *bound == action)
             .map(|(_, name, _)| match &**name {
                 "up" => "↑",
                 "down" => "↓",
@@ -192,8 +254,8 @@ mod tests {
     #[test]
     fn the_manual_lists_every_action() {
         let manual = std::fs::read_to_string("docs/console.md").unwrap();
-        ACTIONS
-            .iter()
-            .for_each(|(action, ..)| assert!(manual.contains(&format!("`{action}`")), "{action}"));
+        for (action, _) in Action::all() {
+            assert!(manual.contains(&format!("`{action}`")), "{action}");
+        }
     }
 }

@@ -2,15 +2,22 @@
 
 mod app;
 mod draw;
+mod errands;
 mod inbox;
 mod input;
-mod items;
+mod jump;
 mod keys;
+mod link;
+mod log;
 mod look;
-mod pages;
+mod moves;
+mod names;
+mod row;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod trend;
+mod views;
 
 use std::{
     sync::{Arc, Mutex, PoisonError, mpsc},
@@ -18,9 +25,10 @@ use std::{
 };
 
 pub use app::{App, Mode, Options};
-use app::{Effect, Layer};
+use app::{Effect, Held, Layer};
 pub use draw::draw;
 use inbox::Inbox;
+pub use jump::Destinations;
 pub use keys::{Action, Keymap, Keys};
 #[cfg(any(test, feature = "bench"))]
 pub use look::Depth;
@@ -32,7 +40,7 @@ use signal_hook::{
 use terminal::Screen;
 
 use crate::{
-    engine::{self, Feed},
+    engine::{self, Feed, View},
     model::Snapshot,
 };
 
@@ -41,7 +49,7 @@ const MESSAGES_QUEUED: usize = 256;
 
 enum Message {
     /// The inbox has something new.
-    Engine,
+    Inbox,
     Terminal(crossterm::event::Event),
     Signal(Effect),
 }
@@ -68,17 +76,38 @@ fn listen(sender: mpsc::SyncSender<Message>) -> std::io::Result<()> {
     Ok(())
 }
 
+/// How other threads reach the loop.
+#[derive(Clone)]
+struct Post {
+    inbox: Arc<Mutex<Inbox>>,
+    waker: mpsc::SyncSender<Message>,
+}
+
+impl Post {
+    fn put(&self, add: impl FnOnce(&mut Inbox)) {
+        add(&mut self.inbox.lock().unwrap_or_else(PoisonError::into_inner));
+        // With a full queue the loop has enough to wake it.
+        let _ = self.waker.try_send(Message::Inbox);
+    }
+}
+
 fn take(inbox: &Mutex<Inbox>) -> Inbox {
     std::mem::take(&mut inbox.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// Fails if a target was refused before anything could be shown.
 fn deliver(inbox: Inbox, app: &mut App) -> anyhow::Result<()> {
-    for (slot, view) in inbox.views {
-        match view {
-            Some(view) => app.receive(slot, view),
-            None => app.forget(slot),
-        }
+    if inbox.has_switched {
+        app.followed.clear();
+    }
+    if inbox.has_switched || !inbox.views.is_empty() {
+        app.receive(inbox.views);
+    }
+    if let Some(tail) = inbox.tail {
+        app.receive_tail(tail);
+    }
+    for done in inbox.done {
+        app.finish(done);
     }
     if inbox.is_alarming {
         app.alarm();
@@ -92,7 +121,7 @@ fn deliver(inbox: Inbox, app: &mut App) -> anyhow::Result<()> {
             .followed
             .values()
             .all(|followed| followed.view.snapshot.loading);
-        if is_starting && app.held.is_none() {
+        if is_starting && app.held.is_none() && app.selections.is_none() {
             return Err(error.into());
         }
         app.message = Some(error.to_string().replace('\n', " "));
@@ -103,30 +132,29 @@ fn deliver(inbox: Inbox, app: &mut App) -> anyhow::Result<()> {
 /// `past` is the recorded moment to open on, if any.
 pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<()> {
     let (sender, messages) = mpsc::sync_channel(MESSAGES_QUEUED);
-    let mut app = App::new(options);
+    let mut app = App::new(options, engine::now());
     let inbox = Arc::new(Mutex::new(Inbox::default()));
-    let (engines_inbox, waker) = (inbox.clone(), sender.clone());
-    let publish = move |update| {
-        engines_inbox
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .put(update);
-        // With a full queue the loop has enough to wake it.
-        let _ = waker.try_send(Message::Engine);
+    let post = Post {
+        inbox: inbox.clone(),
+        waker: sender.clone(),
     };
-    let running = engine::start(
-        feed,
-        app.options.view_options.clone(),
-        app.controls(),
-        publish,
-    );
+    let view_options = app.options.view_options.clone();
+    let errands = {
+        let post = post.clone();
+        errands::start(view_options.clone(), move |done| {
+            post.put(|inbox| inbox.done.push(done))
+        })
+    };
+    let publish = move |update| post.put(|inbox| inbox.put(update));
+    let running = engine::start(feed, view_options, app.controls(), publish);
 
     // Until AWS has answered, the terminal stays as it is: for an error, or for a credential helper's prompt.
     if past.is_empty() {
         messages.recv()?;
         deliver(take(&inbox), &mut app)?;
     } else {
-        app.show_past(past);
+        app.held = Some(Held::Past(View::of_past(past, &app.options.view_options)));
+        app.relist();
     }
     terminal::restore_on_panic();
     listen(sender)?;
@@ -137,7 +165,7 @@ pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<
         app.clock = engine::now();
         for message in first.take().into_iter().chain(messages.try_iter()) {
             match message {
-                Message::Engine => {}
+                Message::Inbox => {}
                 Message::Terminal(event) => app.handle(&event),
                 Message::Signal(effect) => app.effects.push(effect),
             }
@@ -151,6 +179,11 @@ pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<
                 Effect::Suspend => screen = screen.suspend()?,
                 Effect::Quit => return Ok(()),
             }
+        }
+        for errand in app.errands.drain(..) {
+            errands
+                .send(errand)
+                .map_err(|_| anyhow::anyhow!("the thread that reads history has ended"))?;
         }
         running.ask(app.controls());
         screen.draw(app.layer != Some(Layer::Plain), |frame| {

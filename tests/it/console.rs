@@ -65,6 +65,7 @@ fn costly_reads_wait_until_their_view_is_opened() {
     console
         .shows("vCPU quota reached")
         .shows("● live")
+        .press("3")
         .shows("300%/100");
     let costly = [
         "cloudwatch:ListMetrics",
@@ -76,8 +77,10 @@ fn costly_reads_wait_until_their_view_is_opened() {
     console
         .press("2/gpu\r")
         .shows("87%")
-        .press("4")
-        .shows("Extend it by 24h for 755.04 USD")
+        .press("/\x15\r4")
+        .shows("Extend it by 1 day for $755.04")
+        .press("J")
+        .shows("Or extend it by 7 days for $5,285.28")
         .press("6")
         .shows("host-not-registered");
     assert!(costly.iter().all(|call| endpoint.calls().contains(call)));
@@ -149,4 +152,49 @@ fn expired_credentials_get_one_banner_and_the_console_resumes_when_they_are_rene
     endpoint.state().account.waiting = 0;
     sign_in("second");
     console.shows("WAITING 0").shows("● live");
+}
+
+#[test]
+fn the_profile_and_the_region_switch_without_a_restart() {
+    let endpoint = Endpoint::small();
+    let keys =
+        |name| format!("[{name}]\naws_access_key_id = {name}\naws_secret_access_key = dummy\n");
+    endpoint.write(
+        ".aws/credentials",
+        &(keys("staging") + "[broken]\nrole_arn = none\n"),
+    );
+    let mut console = Console::open(&endpoint, "-c ml", &[]);
+    let signs_with = |key: &str, region: &str| {
+        eventually(|| endpoint.state().signed_with == (key.to_owned(), region.to_owned()))
+    };
+
+    console
+        .shows("vCPU quota reached")
+        .press("Pstag\r")
+        .shows("ml · us-east-1 · staging");
+    assert!(signs_with("staging", "us-east-1"));
+    console
+        .press("Reu-west-1\r")
+        .shows("ml · eu-west-1 · staging")
+        .shows("vCPU quota reached");
+    assert!(signs_with("staging", "eu-west-1"));
+
+    console
+        .press("Pbroken\r")
+        .shows("credentials could not be loaded")
+        .shows("WAITING ?");
+    console
+        .press(":target start\r")
+        .shows("ml · us-east-1 · 1234")
+        .shows("vCPU quota reached");
+}
+
+#[test]
+fn a_quiet_cluster_is_checked_on_the_first_screen() {
+    let endpoint = Endpoint::small();
+    endpoint.state().account.waiting = 0;
+    Console::open(&endpoint, "-c ml", &[])
+        .shows("What could go wrong next")
+        .shows("Press 6 for");
+    endpoint.assert_allowed_by("iam-policy");
 }

@@ -186,3 +186,40 @@ fn a_family_whose_runs_made_no_task_is_a_warning_when_it_is_asked_about() {
     }
     assert_eq!(endpoint.run("why nigthly").status, 2);
 }
+
+#[test]
+fn a_tail_follows_the_log_masked_and_is_kept_nowhere() {
+    let endpoint = troubled(Trouble::Crashes, 3);
+    let mut console = Console::open(&endpoint, "-c ml", &[]);
+    console
+        .shows(OUT_OF_MEMORY)
+        .press("T")
+        .shows("could not warm")
+        .shows("written later");
+    let screen = console.text();
+    assert_eq!(screen.matches("written later").count(), 1);
+    assert!(
+        !screen.contains("hunter2") && !screen.contains("hf_example"),
+        "{screen}"
+    );
+    assert!(
+        !console
+            .press("\x1b")
+            .shows("Why is llm")
+            .text()
+            .contains("written later")
+    );
+
+    Console::open(&endpoint, "-c ml --no-logs", &[])
+        .shows("Why is llm")
+        .press("T")
+        .shows("--no-logs is set");
+    let denied = Fault::Refuse(403, "AccessDenied");
+    endpoint
+        .state()
+        .faults
+        .insert("logs:GetLogEvents".into(), denied);
+    console
+        .press("T")
+        .shows("logs:GetLogEvents is denied: the role needs");
+}

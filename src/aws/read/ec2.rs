@@ -309,15 +309,14 @@ pub async fn ultraservers(api: &Api, store: &Store) -> Read<()> {
     Ok(())
 }
 
-/// Offers to extend a block by a day.
-pub async fn extensions(api: &Api, store: &Store, id: ReservationId) -> Read<()> {
+async fn extension_offers(api: &Api, id: &ReservationId, days: i32) -> Read<Vec<ExtensionOffer>> {
     let send = |aws: &Session, token| {
         let request = aws
             .ec2
             .describe_capacity_block_extension_offerings()
-            .capacity_reservation_id(&*id);
+            .capacity_reservation_id(&**id);
         request
-            .capacity_block_extension_duration_hours(24)
+            .capacity_block_extension_duration_hours(days * 24)
             .set_next_token(token)
             .send()
     };
@@ -333,7 +332,24 @@ pub async fn extensions(api: &Api, store: &Store, id: ReservationId) -> Read<()>
         fee: text(offer.upfront_fee()),
         currency: text(offer.currency_code()),
     });
-    store.edit(|snapshot| snapshot.extensions.insert(id.clone(), offers.collect()));
+    Ok(offers.collect())
+}
+
+/// Each length is a call to a very small bucket, so only a few are asked for, and each shows as it comes.
+pub async fn extensions(api: &Api, store: &Store, id: ReservationId) -> Read<()> {
+    const DAYS: [i32; 3] = [1, 3, 7];
+
+    let mut offers = Vec::new();
+    for days in DAYS {
+        let found = extension_offers(api, &id, days).await?;
+        let is_last = found.is_empty();
+        offers.extend(found);
+        store.edit(|snapshot| snapshot.extensions.insert(id.clone(), offers.clone()));
+        // What is booked after three days is booked within seven.
+        if is_last {
+            break;
+        }
+    }
     Ok(())
 }
 

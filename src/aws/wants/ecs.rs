@@ -7,6 +7,8 @@ use super::*;
 /// Focused reads cost calls of their own, so only this many run.
 const FOCUSED_SERVICES: usize = 6;
 const FOCUSED_HOSTS: usize = 100;
+/// Definitions that only the checks need, so that a new wait's never queues behind hundreds.
+const CHECKED_AT_ONCE: usize = 10;
 /// So that a task which turns unhealthy shows within a minute.
 const RECHECK_HEALTH: Secs = Secs(40);
 
@@ -108,8 +110,15 @@ pub fn definitions(planner: &mut Planner) {
             .services
             .values()
             .flat_map(|service| &service.deployments);
-        ids.extend(live.map(|task| &task.definition));
-        ids.extend(deployments.map(|deployment| &deployment.definition));
+        let mut unread: BTreeSet<_> = live.map(|task| &task.definition).collect();
+        unread.extend(deployments.map(|deployment| &deployment.definition));
+        unread.retain(|id| snapshot.definitions.get(*id).is_none());
+
+        let most = planner
+            .plan
+            .interval
+            .map_or(usize::MAX, |_| CHECKED_AT_ONCE);
+        ids.extend(unread.into_iter().take(most));
     }
     for id in needed!(planner, Revision) {
         ids.remove(id);

@@ -89,6 +89,7 @@ async fn watch(context: &Context<'_>, arguments: &Watch) -> Outcome {
                 notices.send(notice);
                 continue;
             }
+            Some(Update::Tail(_) | Update::Switched) => continue,
             Some(Update::Failed(error)) => break Err(error.into()),
             None => break Ok(Exit::CannotTell),
         };

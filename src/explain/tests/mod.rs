@@ -301,6 +301,27 @@ fn a_block_warning_says_what_is_lost_and_how_to_keep_it() {
     }
 }
 
+#[test]
+fn a_checkpoint_time_that_has_passed_says_now_and_volumes_are_one_step() {
+    let steps = |ends_in| {
+        let mut world = full(0, 2, 0);
+        world.block("gpu", 2, Secs::days(-1), minutes(ends_in));
+        world.host("gpu");
+        world.host("gpu");
+        world.report().warnings.remove(0).next_steps
+    };
+    let [checkpoint, volumes] = &steps(40)[..] else {
+        panic!("{:?}", steps(40));
+    };
+    assert_eq!(checkpoint.text, "Checkpoint now; 10m left.");
+    assert!(volumes.text.starts_with("Keep the 2 EBS volumes"));
+    assert_eq!(volumes.command.as_ref().unwrap().split(" && ").count(), 2);
+    assert_eq!(
+        steps(20)[0].text,
+        "Checkpoint now, on any host that is left."
+    );
+}
+
 /// Rows are kept in the order of their ids, so new ids are a new order.
 fn with_new_ids(world: &World, seed: u64) -> Snapshot {
     let mut random = fastrand::Rng::with_seed(seed);

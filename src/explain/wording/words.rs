@@ -65,6 +65,26 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", sentence(text))
 }
 
+/// "$1,510.08", "980.00 EUR". An amount that is no plain number stays as it came.
+pub fn money(amount: &str, currency: &str) -> String {
+    let Some(number) = amount
+        .parse::<f64>()
+        .ok()
+        .filter(|number| (0.0..1e15).contains(number))
+    else {
+        return format!("{amount} {currency}");
+    };
+    let mut digits = format!("{number:.2}");
+    let whole = digits.len() - ".00".len();
+    for comma in (1..whole).rev().filter(|at| (whole - at).is_multiple_of(3)) {
+        digits.insert(comma, ',');
+    }
+    match currency {
+        "USD" => format!("${digits}"),
+        _ => format!("{digits} {currency}"),
+    }
+}
+
 /// The verb that agrees with this many things.
 pub fn agreeing(things: usize, one: &'static str, several: &'static str) -> &'static str {
     if things == 1 { one } else { several }
@@ -73,6 +93,14 @@ pub fn agreeing(things: usize, one: &'static str, several: &'static str) -> &'st
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn prices_have_commas_and_cents() {
+        assert_eq!(money("1510.0800", "USD"), "$1,510.08");
+        assert_eq!(money("999.999", "USD"), "$1,000.00");
+        assert_eq!(money("1234567", "CNY"), "1,234,567.00 CNY");
+        assert_eq!(money("NaN", "USD"), "NaN USD");
+    }
 
     #[test]
     fn long_lists_say_what_they_leave_out() {

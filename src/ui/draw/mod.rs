@@ -1,79 +1,86 @@
-//! Draws the console, a file for each panel.
+//! Draws the console, and holds the pieces that views are drawn from.
 //!
 //! ```text
-//! header: place and feed / the five signals / tabs, or a banner beside them
-//! body:   the tab's view, or a layer, or the wall in place of everything
+//! header: place and feed / the signals / tabs / banners
+//! body:   the view, a layer or a log; or the wall in place of everything
 //! footer: hints, the filter, or a message
 //! ```
 
-mod blocks;
+mod banners;
 mod canvas;
-mod capacity;
-mod checks;
+mod footer;
 mod header;
-mod hosts;
+mod jump;
 mod layers;
-mod timeline;
+mod log;
+mod page;
+pub mod panels;
+mod signals;
+mod table;
 mod wall;
-mod why;
 
-use canvas::Canvas;
+pub use canvas::{Canvas, Cells, outlook_mark, sparkline};
 use ratatui::{
     Frame,
-    layout::{Constraint::*, Layout},
+    layout::{Constraint::*, Layout, Rect},
     style::Modifier,
 };
 
 use super::{
     app::{App, Hits, Layer},
-    items::Tab,
+    look::Ink,
 };
 
+fn console(canvas: &mut Canvas, area: Rect) {
+    let app = canvas.app;
+    let banners = banners::lines(canvas, area.width);
+    let heights = [
+        Length(header::HEIGHT),
+        Length(banners.len() as u16),
+        Fill(1),
+        Length(1),
+    ];
+    let [top, notices, body, bottom] = Layout::vertical(heights).areas(area);
+    header::draw(canvas, top);
+    banners::draw(canvas, notices, banners);
+
+    match (&app.log, app.layer) {
+        (Some(log), _) => log::draw(canvas, body, log),
+        (None, Some(Layer::Help)) => layers::help(canvas, body),
+        (None, Some(_)) => layers::details(canvas, body),
+        (None, None) => (app.open_tab().draw)(canvas, body),
+    }
+    if !app.views.is_empty() && app.views.iter().all(|view| app.staleness(view).is_some()) {
+        let dim = canvas.look.ink(Ink::Dim).remove_modifier(Modifier::BOLD);
+        canvas.buffer.set_style(body, dim);
+    }
+    footer::draw(canvas, bottom);
+}
+
 pub fn draw(frame: &mut Frame, app: &mut App) {
-    let (area, look) = (frame.area(), &app.options.look);
+    let area = frame.area();
+    app.cut_names_to(usize::from(area.width / 4).clamp(16, 48));
+    let look = &app.options.look;
     frame.buffer_mut().set_style(area, look.ground());
-    let roomy = area.height >= 30 && area.width >= 100;
     let mut canvas = Canvas {
         buffer: frame.buffer_mut(),
         app,
         look,
-        roomy,
+        roomy: area.height >= 30 && area.width >= 100,
         hits: Hits::default(),
         first_row: app.first_row,
         scroll: app.scroll,
         more: false,
+        has_command: false,
     };
+
     match app.layer {
-        Some(Layer::Plain) => layers::plain(&mut canvas, area),
+        Some(Layer::Plain) if app.log.is_none() => layers::plain(&mut canvas, area),
         None if app.options.wall => wall::draw(&mut canvas, area),
-        layer => {
-            let banners = header::banners(app);
-            let [top, body, bottom] = Layout::vertical([
-                Length(3 + header::banner_lines(&banners, area.width).len() as u16),
-                Fill(1),
-                Length(1),
-            ])
-            .areas(area);
-            header::draw(&mut canvas, top, &banners);
-            match (layer, app.tab) {
-                (Some(Layer::Help), _) => layers::help(&mut canvas, body),
-                (Some(_), _) => layers::details(&mut canvas, body),
-                (None, Tab::Why) => why::draw(&mut canvas, body),
-                (None, Tab::Hosts) => hosts::draw(&mut canvas, body),
-                (None, Tab::Capacity) => capacity::draw(&mut canvas, body),
-                (None, Tab::Blocks) => blocks::draw(&mut canvas, body),
-                (None, Tab::Timeline) => timeline::draw(&mut canvas, body),
-                (None, Tab::Checks) => checks::draw(&mut canvas, body),
-            }
-            if !app.views.is_empty() && app.views.iter().all(|view| app.staleness(view).is_some()) {
-                canvas.buffer.set_style(
-                    body,
-                    look.ink(super::look::Ink::Dim)
-                        .remove_modifier(Modifier::BOLD),
-                );
-            }
-            layers::footer(&mut canvas, bottom);
-        }
+        _ => console(&mut canvas, area),
+    }
+    if let Some(jump) = &app.jump {
+        jump::draw(&mut canvas, area, jump);
     }
     look.finish(canvas.buffer);
     (app.hits, app.first_row, app.scroll) = (canvas.hits, canvas.first_row, canvas.scroll);

@@ -390,7 +390,9 @@ impl Account {
                 json!({"capacityReservationSet": self.reservations.iter().chain([&block]).collect::<Vec<_>>()})
             }
             "DescribeCapacityBlockExtensionOfferings" => {
-                json!({"capacityBlockExtensionOfferingSet": [{"capacityBlockExtensionDurationHours": 24, "upfrontFee": "755.04", "currencyCode": "USD"}]})
+                let hours: u32 = text("CapacityBlockExtensionDurationHours").parse().unwrap();
+                let fee = format!("{:.4}", f64::from(hours) * 31.46);
+                json!({"capacityBlockExtensionOfferingSet": [{"capacityBlockExtensionDurationHours": hours, "upfrontFee": fee, "currencyCode": "USD"}]})
             }
             "CreateCapacityReservation" if text("AvailabilityZone") == "us-east-1b" => {
                 return Err("InsufficientInstanceCapacity");

@@ -76,12 +76,18 @@ pub fn answer(account: &Account, request: &Request) -> Option<Result<Value, &'st
             json!({"Events": [refused_run(account)]})
         }
         "cloudtrail:LookupEvents" => json!({"Events": []}),
+        "logs:GetLogEvents" if request.input["startFromHead"] == true => {
+            let is_new = request.input["nextToken"] == "f/0";
+            let events =
+                json!([{"timestamp": account.now() * 1000, "message": "INFO written later"}]);
+            json!({"events": if is_new { events } else { json!([]) }, "nextForwardToken": "f/1"})
+        }
         "logs:GetLogEvents" => {
             let is_first_page =
                 request.input["nextToken"].is_null() && account.trouble == Some(Trouble::Crashes);
             let event =
                 |message| json!({"timestamp": (account.now() - 10) * 1000, "message": message});
-            json!({"events": if is_first_page { LOG.map(event).to_vec() } else { Vec::new() }, "nextBackwardToken": "b/0"})
+            json!({"events": if is_first_page { LOG.map(event).to_vec() } else { Vec::new() }, "nextBackwardToken": "b/0", "nextForwardToken": "f/0"})
         }
         "ec2:DescribeSubnets" if account.trouble.is_some() => {
             json!({"subnetSet": [{"subnetId": "subnet-1", "vpcId": "vpc-1", "cidrBlock": "10.0.0.0/24", "availabilityZone": "us-east-1a"}]})

@@ -1,0 +1,128 @@
+//! A row for each service and job family.
+
+use std::collections::BTreeSet;
+
+use super::{is_unplanned, stop_reason};
+use crate::{explain::ClusterIndex, model::*};
+
+/// ECS lists a stopped task for about this long.
+const RESTARTS_COUNTED_FOR: Secs = Secs::hours(1);
+
+#[derive(Clone, Debug, Default)]
+pub struct WorkloadRow {
+    pub id: WorkloadId,
+    pub serving: u32,
+    /// For a family, its tasks that have not stopped.
+    pub wanted: u32,
+    /// The one being deployed, or that of the newest task.
+    pub revision: DefinitionId,
+    pub rollout: Option<RolloutProgress>,
+    pub providers: BTreeSet<ProviderName>,
+    pub gpus: usize,
+    /// Placed tasks that nobody asked to stop, in the last hour.
+    pub restarts: usize,
+    pub last_event: Option<(Time, String)>,
+    /// Oldest first, stopped ones too.
+    pub tasks: Vec<TaskId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RolloutProgress {
+    /// The old revision that runs the most tasks.
+    pub from: DefinitionId,
+    pub old_serving: u32,
+    pub new_serving: u32,
+}
+
+fn rollout(cluster: &ClusterIndex, service: &Service, tasks: &[&Task]) -> Option<RolloutProgress> {
+    let new = service.primary()?;
+    let old = service
+        .deployments
+        .iter()
+        .filter(|deployment| !deployment.primary);
+    let from = old.clone().max_by_key(|deployment| deployment.running)?;
+
+    // ECS counts a task as running before its health check has passed.
+    let is_unready =
+        |task: &&&Task| task.is_running() && task.started_by == new.id && !cluster.is_ready(task);
+    let unready = tasks.iter().filter(is_unready).count() as u32;
+    Some(RolloutProgress {
+        from: from.definition.clone(),
+        old_serving: total(old.map(|deployment| deployment.running)),
+        new_serving: new.running.saturating_sub(unready),
+    })
+}
+
+fn last_event(service: Option<&Service>, tasks: &[&Task]) -> Option<(Time, String)> {
+    let mut events = Vec::new();
+    if let Some(task) = tasks.iter().max_by_key(|task| task.started_at) {
+        events.extend(task.started_at.map(|at| (at, "a task started".to_owned())));
+    }
+    let stops = tasks
+        .iter()
+        .filter_map(|task| Some((task, task.stop.as_ref()?)));
+    if let Some((task, stop)) = stops.max_by_key(|(_, stop)| stop.at) {
+        let text = match task.ending() {
+            Some(Ending::Finished) => "a task finished".to_owned(),
+            _ => format!("a task stopped: {}", stop_reason(task, stop)),
+        };
+        events.push((stop.at, text));
+    }
+    if let Some((service, event)) =
+        service.and_then(|service| Some((service, service.events.first()?)))
+    {
+        let subject = format!("(service {}) ", service.name);
+        events.push((event.at, event.message.replacen(&subject, "", 1)));
+    }
+    events.into_iter().max_by_key(|(at, _)| *at)
+}
+
+fn row(cluster: &ClusterIndex, id: WorkloadId) -> WorkloadRow {
+    let tasks = cluster.tasks_of(&id);
+    let service = cluster.service_of(&id);
+    let mut row = WorkloadRow {
+        id,
+        last_event: last_event(service, tasks),
+        ..WorkloadRow::default()
+    };
+
+    for task in tasks {
+        row.tasks.push(task.id.clone());
+        row.serving += u32::from(task.is_running());
+        row.wanted += u32::from(task.is_live());
+        if task.status != TaskStatus::Stopped {
+            row.gpus += task.gpus().count();
+        }
+        if let Some(provider) = task
+            .provider
+            .as_ref()
+            .filter(|name| !row.providers.contains(*name))
+        {
+            row.providers.insert(provider.clone());
+        }
+        let is_recent = task
+            .stop
+            .as_ref()
+            .is_some_and(|stop| cluster.now - stop.at <= RESTARTS_COUNTED_FOR);
+        row.restarts += usize::from(is_recent && task.is_placed() && is_unplanned(task));
+    }
+    if let Some(newest) = tasks.last() {
+        row.revision = newest.definition.clone();
+    }
+
+    if let Some(service) = service {
+        row.serving = service.running();
+        row.wanted = service.desired;
+        row.rollout = rollout(cluster, service, tasks);
+        if let Some(deployment) = service.primary() {
+            row.revision = deployment.definition.clone();
+        }
+    }
+    row
+}
+
+pub fn rows(cluster: &ClusterIndex) -> Vec<WorkloadRow> {
+    let mut ids: BTreeSet<_> = cluster.workloads.keys().map(|id| (*id).clone()).collect();
+    ids.extend(cluster.snapshot.services.values().map(Service::workload));
+    ids.into_iter().map(|id| row(cluster, id)).collect()
+}

@@ -1,0 +1,272 @@
+//! What the wall's large rows say, worst first.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use crate::{
+    engine::View,
+    explain::{
+        Outlook, Wait, Warning, WarningCode,
+        words::{and, count},
+    },
+    model::*,
+    ui::{
+        App,
+        draw::outlook_mark,
+        look::Ink,
+        row::Row,
+        views::{blocks, workloads::gist},
+    },
+};
+
+pub enum Topic<'a> {
+    Wait(&'a View, &'a Wait),
+    Warning(&'a Warning),
+    /// How well the clusters are seen, or that all is well.
+    Sight,
+}
+
+pub struct Headline<'a> {
+    pub who: String,
+    /// How many serve, or how long is left.
+    pub figure: String,
+    pub mark: &'static str,
+    pub cause: String,
+    pub ink: Ink,
+    /// How long, and better or worse.
+    pub course: String,
+    /// What else there is to say in a line.
+    pub scope: String,
+    pub topic: Topic<'a>,
+}
+
+/// A target's waits under the causes last announced, so that they do not flicker.
+fn steady(view: &View) -> Vec<&Wait> {
+    let mut waits: Vec<_> = view.tracked.steady.iter().map(Arc::as_ref).collect();
+    let told: BTreeSet<_> = waits.iter().map(|wait| &wait.workload).collect();
+    waits.extend(
+        view.report
+            .waits
+            .iter()
+            .filter(|wait| !told.contains(&wait.workload)),
+    );
+    waits.sort_by_cached_key(|wait| wait.impact());
+    waits
+}
+
+fn course(app: &App, view: &View, waits: &[&Wait]) -> String {
+    let dated = waits
+        .iter()
+        .filter(|wait| wait.age_known)
+        .map(|wait| wait.since)
+        .min();
+    let age = dated.map_or("no known start".to_owned(), |since| {
+        format!("for {}", app.now() - since)
+    });
+    let trend = app.trend(view, |workload| {
+        waits.iter().any(|wait| wait.workload == *workload)
+    });
+    match trend.map(|trend| (trend.change, trend.over)) {
+        Some((change @ 1.., over)) => format!("{age}  ↑ WORSE by {change} in {over}"),
+        Some((change @ ..0, over)) => format!("{age}  ↓ BETTER by {} in {over}", -change),
+        Some((0, over)) => format!("{age}  no change in {over}"),
+        None => age,
+    }
+}
+
+/// `waits` share a cause, and the first is the worst.
+fn of_incident<'a>(app: &App, view: &'a View, waits: &[&'a Wait]) -> Option<Headline<'a>> {
+    let worst = *waits.first()?;
+    let (mark, ink) = outlook_mark(worst.outlook);
+    let mut scope = vec![match (worst.outlook, worst.estimate_s) {
+        (Outlook::Blocked, _) => "needs a person".to_owned(),
+        (Outlook::Retrying, _) => "AWS is retrying".to_owned(),
+        (Outlook::Unknown, _) => "cannot tell".to_owned(),
+        (Outlook::Progressing, Some(left)) => format!("nobody need act: ~{left}"),
+        (Outlook::Progressing, None) => "nobody need act".to_owned(),
+    }];
+    let rollout = view
+        .survey
+        .workload(&worst.workload)
+        .and_then(|row| row.rollout.as_ref());
+    if let Some(rollout) = rollout.filter(|rollout| rollout.old_serving > 0) {
+        scope.push(format!("rollout: {} old serve", rollout.old_serving));
+    }
+    if app.views.len() > 1 {
+        scope.push(app.label(&view.snapshot.target));
+    }
+    let others = waits.iter().filter(|wait| wait.workload != worst.workload);
+    let others = and(others.map(|wait| app.short_name(wait.workload.name())));
+    if !others.is_empty() {
+        scope.push(format!("also {others}"));
+    }
+
+    Some(Headline {
+        who: worst.workload.name().to_owned(),
+        figure: format!("{}/{}", worst.running, worst.desired),
+        mark,
+        cause: worst.cause.code.label().to_owned(),
+        ink: if app.staleness(view).is_some() {
+            Ink::Dim
+        } else {
+            ink
+        },
+        course: course(app, view, waits),
+        scope: scope.join(" · "),
+        topic: Topic::Wait(view, worst),
+    })
+}
+
+fn of_warning<'a>(app: &App, view: &View, warning: &'a Warning) -> Option<Headline<'a>> {
+    let now = app.now();
+    let block = view
+        .survey
+        .blocks
+        .iter()
+        .find(|block| *block.reservation.id == warning.subject);
+    let (who, deadline) = match warning.code {
+        WarningCode::BlockExtensionClosing => return None,
+        WarningCode::BlockEnding if !warning.urgent => return None,
+        WarningCode::BlockEnding => (
+            "block",
+            block
+                .and_then(|block| block.next_deadline(now))
+                .map(|(at, _)| at),
+        ),
+        WarningCode::SpotNotice => ("Spot", warning.deadline),
+        WarningCode::GaveUp | WarningCode::RolledBack | WarningCode::RunTaskRefused => {
+            (warning.name(), None)
+        }
+    };
+    let ink = block
+        .and_then(|block| blocks::next_step(block, now))
+        .map_or(Ink::Warning, |(_, ink)| ink);
+    Some(Headline {
+        who: who.to_owned(),
+        figure: deadline
+            .map(|at| (at - now).countdown())
+            .unwrap_or_default(),
+        mark: "▲",
+        cause: match block.and_then(|block| block.next_deadline(now)) {
+            Some((_, deadline)) => blocks::call_of(deadline).to_owned(),
+            None => gist(warning, view, now),
+        },
+        ink,
+        course: match (deadline, warning.happened_at) {
+            (Some(at), _) => format!("until {}", app.tell(at)),
+            (None, Some(at)) => format!("{} ago", now - at),
+            (None, None) => String::new(),
+        },
+        scope: format!("{} in {}", warning.name(), app.label(&view.snapshot.target)),
+        topic: Topic::Warning(warning),
+    })
+}
+
+fn of_sight(app: &App, has_waits: bool) -> Option<Headline<'static>> {
+    let headline = |who: &str, figure: String, (mark, ink), cause: &str, course: String| Headline {
+        who: who.to_owned(),
+        figure,
+        mark,
+        cause: cause.to_owned(),
+        ink,
+        course,
+        scope: String::new(),
+        topic: Topic::Sight,
+    };
+    let names = |is_named: &dyn Fn(&View) -> bool| {
+        and(app
+            .views
+            .iter()
+            .filter(|view| is_named(view))
+            .map(|view| app.label(&view.snapshot.target)))
+    };
+
+    if let Some(age) = app
+        .views
+        .iter()
+        .filter_map(|view| app.staleness(view))
+        .max()
+    {
+        let stale = names(&|view| app.staleness(view).is_some());
+        return Some(headline(
+            "stale",
+            age.countdown(),
+            ("✖", Ink::Bad),
+            "cannot be read",
+            stale,
+        ));
+    }
+    let blind = names(&|view| !view.sees_every_wait());
+    if app.views.is_empty() || app.views.iter().any(|view| !view.sees_every_wait()) {
+        let is_loading = app.views.iter().any(|view| view.snapshot.loading);
+        let cause = if is_loading {
+            "still reading"
+        } else {
+            "waits may be hidden"
+        };
+        return Some(headline(
+            "not known",
+            String::new(),
+            ("?", Ink::Warning),
+            cause,
+            blind,
+        ));
+    }
+    if has_waits {
+        return None;
+    }
+
+    let workloads = || {
+        app.views
+            .iter()
+            .flat_map(|view| &view.survey.workloads)
+            .filter(|row| row.wanted > 0)
+    };
+    let tasks = total(workloads().map(|row| row.serving));
+    let course = format!(
+        "{} of {} running",
+        count(tasks, "task"),
+        count(workloads().count(), "workload")
+    );
+    Some(headline(
+        "all up",
+        String::new(),
+        ("✔", Ink::Good),
+        "nothing is waiting",
+        course,
+    ))
+}
+
+pub fn all(app: &App) -> Vec<Headline<'_>> {
+    let mut incidents: Vec<(&View, Vec<&Wait>)> = Vec::new();
+    for view in &app.views {
+        let first = incidents.len();
+        for wait in steady(view) {
+            match incidents[first..]
+                .iter_mut()
+                .find(|(_, waits)| waits[0].incident == wait.incident)
+            {
+                Some((_, waits)) => waits.push(wait),
+                None => incidents.push((view, vec![wait])),
+            }
+        }
+    }
+    incidents.sort_by_cached_key(|(_, waits)| waits[0].impact());
+    let stuck = incidents.partition_point(|(_, waits)| waits[0].outlook != Outlook::Progressing);
+
+    let mut headlines: Vec<_> = incidents
+        .iter()
+        .filter_map(|(view, waits)| of_incident(app, view, waits))
+        .collect();
+    let mut warnings = Vec::new();
+    for view in &app.views {
+        warnings.extend(
+            view.report
+                .warnings
+                .iter()
+                .filter_map(|warning| of_warning(app, view, warning)),
+        );
+    }
+    headlines.splice(stuck..stuck, warnings);
+    headlines.splice(0..0, of_sight(app, !incidents.is_empty()));
+    headlines
+}

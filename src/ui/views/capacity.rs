@@ -1,0 +1,298 @@
+//! The Capacity view.
+
+use ratatui::{
+    layout::{Constraint::*, Layout, Rect},
+    text::Line,
+};
+
+use super::Tab;
+use crate::{
+    engine::{Interest, View},
+    model::Secs,
+    output::{Page, Role, planning},
+    survey::PoolRow,
+    ui::{
+        App,
+        draw::{Canvas, Cells, sparkline},
+        link::Link,
+        look::Ink,
+        row::{Row, shared},
+    },
+};
+
+pub const TAB: Tab = Tab {
+    name: "capacity",
+    label: "Capacity",
+    noun: Some("provider"),
+    orders: &["trouble", "name"],
+    interest: Interest {
+        quotas: true,
+        ..Interest::NONE
+    },
+    rows: |view| shared(&view.survey.pools),
+    draw,
+};
+
+fn pressure(pool: &PoolRow) -> Ink {
+    let over = pool
+        .reservation_metric
+        .last()
+        .zip(pool.target)
+        .is_some_and(|((_, value), target)| *value > f64::from(target));
+    if over { Ink::Warning } else { Ink::Good }
+}
+
+fn top(pool: &PoolRow) -> f64 {
+    (pool
+        .reservation_metric
+        .iter()
+        .map(|(_, value)| *value)
+        .fold(200.0, f64::max)
+        / 100.0)
+        .ceil()
+        * 100.0
+}
+
+/// The metric's recent past, its value against the target, and the group's sizes.
+pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
+    let value = pool
+        .reservation_metric
+        .last()
+        .map_or("-".to_owned(), |(_, value)| format!("{value:.0}%"));
+    let against = match (pool.target, &pool.group) {
+        (Some(target), _) => Line::from(vec![
+            canvas.strong(value, pressure(pool)),
+            canvas.span(format!("/{target}"), Ink::Dim),
+        ]),
+        (None, group) => canvas.cell(if group.is_some() { "off" } else { "managed" }, Ink::Dim),
+    };
+    let sizes = pool.group.as_ref().map(|group| {
+        let short = group.in_service < group.desired as usize || group.healthy < group.in_service;
+        canvas.cell(
+            format!(
+                "{}/{}/{}/{}",
+                group.desired, group.in_service, group.healthy, group.max
+            ),
+            if short { Ink::Warning } else { Ink::Text },
+        )
+    });
+    let errors = if pool.errors_in_10m > 0 {
+        format!("✖ {}", pool.errors_in_10m)
+    } else {
+        String::new()
+    };
+    let spark = sparkline(
+        pool.reservation_metric.iter().map(|(_, value)| *value),
+        top(pool),
+        width,
+    );
+    vec![
+        canvas.cell(spark, pressure(pool)),
+        against.right_aligned(),
+        sizes.unwrap_or_default(),
+        canvas.cell(errors, Ink::Bad),
+    ]
+}
+
+pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
+    let note = pool
+        .target
+        .map_or("managed scaling is off".to_owned(), |target| {
+            format!("dashes: the target, {target}")
+        });
+    let inner = canvas.panel(
+        area,
+        &format!(
+            "CapacityProviderReservation of {}",
+            canvas.app.short_name(&pool.provider)
+        ),
+        &note,
+    );
+    let [names, plot] = Layout::horizontal([Length(8), Fill(1)]).areas(inner);
+    let [graph, waiting, axis] = Layout::vertical([Fill(1), Length(1), Length(1)]).areas(plot);
+    // The scale puts the target on the edge of a row, so that what exceeds it can have its group colour.
+    let (now, height, target) = (
+        canvas.app.now(),
+        f64::from(graph.height),
+        f64::from(pool.target.unwrap_or(100).max(1)),
+    );
+    let target_row = (target / top(pool) * (height - 0.5)).floor().max(1.0);
+    let top = (target * height / target_row).round();
+    for (column, area) in graph.columns().enumerate() {
+        let moment = now
+            - Secs(3600 * (i64::from(graph.width) - 1 - column as i64) / i64::from(graph.width));
+        // The newest point stands until the next is due.
+        let point = pool
+            .reservation_metric
+            .iter()
+            .rfind(|(at, _)| *at <= moment)
+            .filter(|(at, _)| moment - *at <= Secs::minutes(4));
+        for (floor, row) in (0..graph.height).map(f64::from).zip(area.rows().rev()) {
+            let eighths = ((point.map_or(0.0, |(_, value)| value / target * target_row) - floor)
+                * 8.0)
+                .round()
+                .clamp(0.0, 8.0) as usize;
+            let bar = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][eighths];
+            let dash =
+                floor == target_row && eighths == 0 && column % 2 == 0 && pool.target.is_some();
+            let ink = if floor >= target_row {
+                Ink::Warning
+            } else {
+                Ink::Border
+            };
+            canvas.line(
+                row,
+                0,
+                if dash {
+                    canvas.span("▁", Ink::Good)
+                } else {
+                    canvas.span(bar, ink)
+                },
+            );
+        }
+    }
+    let (most, width, rows) = (
+        pool.waiting.iter().max().copied().unwrap_or(0),
+        usize::from(waiting.width),
+        usize::from(graph.height),
+    );
+    let counts = (0..width).map(|column| {
+        pool.waiting
+            .get(column * pool.waiting.len() / width)
+            .map_or(0.0, |tasks| f64::from(*tasks))
+    });
+    canvas.line(
+        waiting,
+        0,
+        canvas.span(
+            sparkline(counts, most.max(1).into(), width),
+            if most > 0 { Ink::Accent } else { Ink::Border },
+        ),
+    );
+    for (row, text) in [
+        (rows.saturating_sub(1), "0%".to_owned()),
+        (0, format!("{top}%")),
+        (rows, "waiting".to_owned()),
+    ] {
+        canvas.line(names, row, canvas.span(format!("{text:>7}"), Ink::Dim));
+    }
+    canvas.line(axis, 0, canvas.span("1h ago", Ink::Dim));
+    canvas.line(
+        axis,
+        0,
+        canvas
+            .cell(
+                format!(
+                    "{} waiting now, {most} at most",
+                    pool.waiting.last().unwrap_or(&0)
+                ),
+                Ink::Dim,
+            )
+            .right_aligned(),
+    );
+}
+
+impl Row for PoolRow {
+    fn name(&self) -> &str {
+        &self.provider
+    }
+
+    fn words(&self, _: &View) -> String {
+        let workloads: Vec<_> = self
+            .workloads
+            .iter()
+            .map(|workload| workload.name())
+            .collect();
+        let group = self.group.as_ref().map_or("", |group| &group.name);
+        format!("{} {group} {}", self.types, workloads.join(" "))
+    }
+
+    fn cells(&self, _: &View, canvas: &Canvas) -> Cells {
+        let width = usize::from(canvas.buffer.area.width / 6).min(60);
+        let mut cells = vec![
+            canvas
+                .strong(canvas.app.short_name(&self.provider), Ink::Text)
+                .into(),
+        ];
+        cells.extend(summary(canvas, self, width));
+        cells.push(canvas.cell(&self.types, Ink::Dim));
+        cells
+    }
+
+    fn page(&self, _: &View, app: &App) -> Page {
+        let mut page = Page::default();
+        let sizes = match &self.group {
+            Some(group) => format!(
+                "{} ({}): desired {}, in service {}, healthy {}, maximum {}",
+                group.name, self.types, group.desired, group.in_service, group.healthy, group.max
+            ),
+            None => "none: ECS manages its instances".to_owned(),
+        };
+        page.section(Role::Plain, "Group", [sizes]);
+
+        let errors = self.errors.iter().map(|error| {
+            format!(
+                "{} × {} {} {}, {} to {}",
+                error.count,
+                error.code.label(),
+                error.type_name,
+                error.zone,
+                app.format(error.first, "%H:%M"),
+                app.format(error.last, "%H:%M %Z")
+            )
+        });
+        page.section(Role::Plain, "Errors", errors);
+
+        let quotas = self.quotas.iter().map(|(class, used, limit)| {
+            let used = used.map_or("?".to_owned(), |used| used.to_string());
+            format!(
+                "{used} of {limit} vCPUs, {} ({})",
+                class.usage_class, class.code
+            )
+        });
+        page.section(Role::Plain, "Quota", quotas);
+
+        let launches = self.launches.as_ref().map(|curve| {
+            let median = curve
+                .p50_s
+                .map_or("not filled".to_owned(), |time| time.to_string());
+            format!(
+                "{} of {} recent requests filled within 2m, median {median}",
+                planning::share(curve),
+                curve.requests
+            )
+        });
+        page.section(Role::Plain, "Launches", launches);
+        page
+    }
+
+    fn link(&self) -> Link<'_> {
+        self.group
+            .as_ref()
+            .map_or(Link::Services, |group| Link::Group(&group.name))
+    }
+}
+
+fn draw(canvas: &mut Canvas, area: Rect) {
+    let list = canvas.fitted(canvas.app.items.len() + 1, area.height / 3);
+    let page = (area.height / 4 + 1).min(12);
+    let [list, graph, page] = Layout::vertical([Length(list), Fill(1), Length(page)]).areas(area);
+    let heading = [
+        "PROVIDER",
+        "RESERVATION",
+        "/TARGET",
+        "DES/IN/OK/MAX",
+        "ERRORS",
+        "TYPES",
+    ];
+    canvas.list(
+        list,
+        "Capacity providers",
+        &heading,
+        "No capacity provider is known.",
+    );
+    if let Some(pool) = canvas.app.item().and_then(|item| item.get()) {
+        chart(canvas, graph, pool);
+        canvas.selected_page(page);
+    }
+}

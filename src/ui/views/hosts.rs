@@ -1,0 +1,304 @@
+//! The Hosts view.
+
+use ratatui::{
+    layout::{Constraint::*, Layout, Margin, Rect},
+    text::Line,
+};
+
+use super::Tab;
+use crate::{
+    engine::{Interest, View},
+    explain::words::count,
+    model::*,
+    output::{Page, Role},
+    survey::{Cell, HostRow, HostState},
+    ui::{
+        App,
+        draw::{Canvas, Cells},
+        link::Link,
+        look::Ink,
+        row::{Opening, Owner, Row, shared},
+    },
+};
+
+pub const TAB: Tab = Tab {
+    name: "hosts",
+    label: "Hosts",
+    noun: Some("host"),
+    orders: &["trouble", "free GPUs", "age", "name"],
+    interest: Interest {
+        utilisation: true,
+        prices: true,
+        ..Interest::NONE
+    },
+    rows: |view| shared(&view.survey.hosts),
+    draw,
+};
+
+/// Who holds a sound host, or what is wrong with it.
+pub fn use_or_state(canvas: &Canvas, host: &HostRow) -> Line<'static> {
+    let holders: Vec<_> = host
+        .holders
+        .iter()
+        .map(|workload| canvas.app.short_name(workload.name()))
+        .collect();
+    match host.state {
+        HostState::Active if holders.is_empty() => canvas.cell("idle", Ink::Dim),
+        HostState::Active => canvas.cell(holders.join(" "), Ink::Text),
+        HostState::Booting | HostState::Draining => {
+            canvas.cell(format!("◐ {}", host.state), Ink::Warning)
+        }
+        _ => canvas.cell(format!("✖ {}", host.state), Ink::Bad),
+    }
+}
+
+fn cells(canvas: &Canvas, view: &View, host: &HostRow) -> Cells {
+    let kind = view
+        .snapshot
+        .types
+        .get(&host.type_name)
+        .filter(|kind| kind.gpus > 0);
+    let odd = host.software.iter().any(|(_, odd)| *odd);
+    let mut cells = vec![
+        Line::from(vec![
+            canvas.span(&host.instance, Ink::Text),
+            canvas.strong(if odd { "*" } else { "" }, Ink::Warning),
+        ]),
+        canvas.cell(&host.type_name, Ink::Text),
+        canvas.gpus(host, canvas.roomy),
+        canvas
+            .cell(
+                host.utilisation
+                    .map_or("-".to_owned(), |percent| format!("{percent:.0}%")),
+                Ink::Text,
+            )
+            .right_aligned(),
+        use_or_state(canvas, host),
+        canvas
+            .cell(
+                host.left.map_or(String::new(), |(cpu, _)| {
+                    format!("{:.1}", f64::from(cpu.0) / 1024.0)
+                }),
+                Ink::Text,
+            )
+            .right_aligned(),
+        canvas
+            .cell(
+                host.left
+                    .map_or(String::new(), |(_, memory)| format!("{:.1}", memory.gib())),
+                Ink::Text,
+            )
+            .right_aligned(),
+        canvas.cell(
+            kind.map_or(String::new(), |kind| {
+                format!("{} {:.0}G", kind.gpu_model, kind.gpu_memory.gib())
+            }),
+            Ink::Dim,
+        ),
+        canvas.cell(&host.zone, Ink::Dim),
+        canvas.cell(
+            host.market
+                .map(|market| market.to_string())
+                .unwrap_or_default(),
+            Ink::Dim,
+        ),
+        canvas.cell(
+            canvas
+                .app
+                .short_name(host.provider.as_deref().unwrap_or("-")),
+            Ink::Dim,
+        ),
+    ];
+    cells.extend(host.software.iter().map(|(value, odd)| {
+        if *odd {
+            canvas.cell(format!("{value}*"), Ink::Warning)
+        } else {
+            canvas.cell(value, Ink::Dim)
+        }
+    }));
+    cells
+}
+
+fn describe(page: &mut Page, snapshot: &Snapshot, row: &HostRow, now: Time) {
+    let kind = snapshot
+        .types
+        .get(&row.type_name)
+        .filter(|kind| kind.gpus > 0);
+    let gpus = kind.map(|kind| {
+        format!(
+            "{} × {} {:.0} GiB",
+            kind.slice
+                .map_or(kind.gpus.to_string(), |slice| slice.to_string()),
+            kind.gpu_model,
+            kind.gpu_memory.gib()
+        )
+    });
+    let left = row
+        .left
+        .map(|(cpu, memory)| format!("{cpu} and {memory} left"));
+    let facts = [
+        Some(row.type_name.to_string()),
+        gpus,
+        Some(row.zone.to_string()),
+        row.market.map(|market| market.to_string()),
+        left,
+        row.since.map(|at| format!("up {}", now - at)),
+    ];
+    page.section(
+        Role::Plain,
+        "Machine",
+        [facts
+            .into_iter()
+            .flatten()
+            .filter(|fact| !fact.is_empty())
+            .collect::<Vec<_>>()
+            .join(", ")],
+    );
+    let software = ["AMI", "agent", "driver"]
+        .iter()
+        .zip(&row.software)
+        .filter(|(_, (value, _))| !value.is_empty());
+    let software: Vec<_> = software
+        .map(|(what, (value, odd))| {
+            format!(
+                "{what} {value}{}",
+                if *odd { " (*odd one out)" } else { "" }
+            )
+        })
+        .collect();
+    page.section(Role::Plain, "Software", [software.join(", ")]);
+    let holder = |(index, (_, task)): (usize, &(_, Option<TaskId>))| {
+        task.as_ref()
+            .and_then(|id| snapshot.tasks.get(id))
+            .map(|task| format!("{index} {} ({})", task.workload.name(), task.id.short()))
+    };
+    let held: Vec<_> = row.cells.iter().enumerate().filter_map(holder).collect();
+    page.section(
+        Role::Plain,
+        "GPUs",
+        (!held.is_empty()).then(|| held.join(", ")),
+    );
+    let host = row.host.as_ref().and_then(|id| snapshot.hosts.get(id));
+    page.section(
+        Role::Plain,
+        "Trouble",
+        host.into_iter()
+            .flat_map(|host| host.impaired.iter().chain(&host.status_reason))
+            .map(Text::to_string),
+    );
+}
+
+impl Row for HostRow {
+    fn name(&self) -> &str {
+        &self.instance
+    }
+
+    fn words(&self, _: &View) -> String {
+        let provider = self.provider.as_deref().unwrap_or_default();
+        let market = self
+            .market
+            .map(|market| market.to_string())
+            .unwrap_or_default();
+        let [(image, _), ..] = &self.software;
+        format!(
+            "{} {} {} {provider} {market} {image} {}",
+            self.type_name,
+            self.zone,
+            self.state,
+            self.workloads.join(" ")
+        )
+    }
+
+    fn position(&self, _: &View, order: &str) -> i64 {
+        match order {
+            "free GPUs" => -(self.gpus(&[Cell::Free]) as i64),
+            "age" => self
+                .since
+                .map_or(i64::MIN, |since| since.0.saturating_neg()),
+            _ => self.state as i64,
+        }
+    }
+
+    fn cells(&self, view: &View, canvas: &Canvas) -> Cells {
+        cells(canvas, view, self)
+    }
+
+    fn page(&self, view: &View, app: &App) -> Page {
+        let mut page = Page::default();
+        describe(&mut page, &view.snapshot, self, app.now());
+        page
+    }
+
+    fn opening(&self) -> Opening {
+        Opening::Tasks(Owner::Host(self.instance.clone()))
+    }
+
+    fn link(&self) -> Link<'_> {
+        Link::Instance(&self.instance)
+    }
+}
+
+fn draw(canvas: &mut Canvas, area: Rect) {
+    let views = &canvas.app.views;
+    let unmeasured = views
+        .iter()
+        .all(|view| view.snapshot.utilisation.is_empty());
+    let [list, totals, page] = Layout::vertical([
+        Fill(1),
+        Length(1 + u16::from(unmeasured)),
+        Length(4 + canvas.frame_height()),
+    ])
+    .areas(area);
+    let heading = [
+        "HOST", "TYPE", "GPUS", "BUSY", "HELD BY", "vCPU", "GiB", "MODEL", "ZONE", "MARKET",
+        "PROVIDER", "AMI", "AGENT", "DRIVER",
+    ];
+    canvas.list(
+        list,
+        "Hosts, with the vCPUs and GiB left",
+        &heading,
+        "No host is known.",
+    );
+    let idle: usize = views.iter().map(|view| view.survey.gpus.idle).sum();
+    let dollars = views
+        .iter()
+        .map(|view| view.survey.gpus.idle_dollars_an_hour)
+        .sum::<Option<f64>>()
+        .filter(|_| idle > 0);
+    let cost = dollars.map_or(String::new(), |hourly| {
+        format!(", ${:.0} at On-Demand prices", hourly * 24.0)
+    });
+    let mut line = vec![
+        canvas.strong(count(idle, "idle GPU"), Ink::Text),
+        canvas.span(
+            if idle > 0 {
+                format!(": {} GPU-hours a day{cost}", idle * 24)
+            } else {
+                String::new()
+            },
+            Ink::Text,
+        ),
+    ];
+    let legend = [
+        (Cell::Held, "held"),
+        (Cell::Shared, "shared"),
+        (Cell::Free, "free"),
+        (Cell::Missing, "missing"),
+        (Cell::Coming, "booting"),
+    ];
+    if area.width >= 115 || idle == 0 {
+        line.extend(legend.into_iter().flat_map(|(cell, name)| {
+            [
+                canvas.span("   ", Ink::Dim),
+                canvas.gpu(cell),
+                canvas.span(format!(" {name}"), Ink::Dim),
+            ]
+        }));
+    }
+    let advice = canvas.cell(
+        "BUSY needs the CloudWatch agent's nvidia_gpu metrics, or Container Insights.",
+        Ink::Dim,
+    );
+    canvas.lines(totals.inner(Margin::new(1, 0)), [Line::from(line), advice]);
+    canvas.selected_page(page);
+}

@@ -1,0 +1,229 @@
+//! The Timeline view.
+
+use ratatui::{
+    layout::{Constraint::*, Layout, Rect},
+    text::Line,
+};
+use strum::IntoEnumIterator;
+
+use super::Tab;
+use crate::{
+    engine::{Interest, View},
+    model::*,
+    output::{Page, Role},
+    survey::{Lane, Moment, StopRow},
+    ui::{
+        App,
+        draw::{Canvas, Cells},
+        look::Ink,
+        row::{Filter, Opening, Row, shared},
+    },
+};
+
+pub const TAB: Tab = Tab {
+    name: "timeline",
+    label: "Timeline",
+    noun: None,
+    orders: &["time", "name"],
+    interest: Interest::NONE,
+    rows: |view| shared(&view.survey.timeline),
+    draw,
+};
+
+/// More than this many rows are too dense to tell apart on the axis.
+const PLOTTED: usize = 2000;
+
+/// A brief row has no lane and no seconds.
+pub fn cells(canvas: &Canvas, moment: &Moment, is_brief: bool) -> Cells {
+    let repeats = if moment.count > 1 {
+        format!("{}× ", moment.count)
+    } else {
+        String::new()
+    };
+    let since = if moment.last - moment.first >= Secs(60) {
+        format!(", since {}", canvas.app.format(moment.first, "%H:%M"))
+    } else {
+        String::new()
+    };
+    let ink = if moment.bad { Ink::Bad } else { Ink::Accent };
+    let [time, lane] = match is_brief {
+        true => [
+            canvas.cell(canvas.app.format(moment.last, "%H:%M"), ink),
+            Line::default(),
+        ],
+        false => [
+            canvas.cell(canvas.app.format(moment.last, "%H:%M:%S"), Ink::Dim),
+            canvas.cell(moment.lane, ink),
+        ],
+    };
+    vec![
+        time,
+        lane,
+        canvas.cell(canvas.app.short_name(&moment.subject), Ink::Text),
+        Line::from(vec![
+            canvas.strong(repeats, Ink::Warning),
+            canvas.span(&moment.text, Ink::Text),
+            canvas.span(since, Ink::Dim),
+        ]),
+    ]
+}
+
+impl Row for Moment {
+    fn name(&self) -> &str {
+        &self.subject
+    }
+
+    fn id(&self) -> String {
+        format!("{} {} {}", self.subject, self.first, self.text)
+    }
+
+    fn words(&self, _: &View) -> String {
+        format!("{} {}", self.lane, self.text)
+    }
+
+    fn position(&self, _: &View, _: &str) -> i64 {
+        self.last.0.saturating_neg()
+    }
+
+    fn cells(&self, _: &View, canvas: &Canvas) -> Cells {
+        cells(canvas, self, false)
+    }
+
+    fn page(&self, _: &View, _: &App) -> Page {
+        let mut page = Page::default();
+        page.add(Role::Plain, format!("{} {}", self.last, self.text));
+        page
+    }
+
+    fn opening(&self) -> Opening {
+        Opening::Past(self.last)
+    }
+}
+
+fn axis(canvas: &mut Canvas, area: Rect, lanes: &[Lane], moments: &[&Moment]) {
+    let now = canvas.app.now();
+    let oldest = moments
+        .iter()
+        .map(|moment| now - moment.first)
+        .max()
+        .unwrap_or_default();
+    let span = [15, 30, 60, 120, 180]
+        .map(Secs::minutes)
+        .into_iter()
+        .find(|span| *span >= oldest)
+        .unwrap_or(Secs::hours(6));
+    let inner = canvas.panel(
+        area,
+        &format!("The last {span}"),
+        "● happened  ✖ failed  ┃ selected",
+    );
+    let [names, plot] = Layout::horizontal([Length(10), Fill(1)]).areas(inner);
+    let width = usize::from(plot.width);
+    let column = |at: Time| {
+        (((at - (now - span)).0.clamp(0, span.0) as usize) * width / span.0 as usize)
+            .min(width.saturating_sub(1))
+    };
+    let selected = canvas.app.item().and_then(|item| item.get::<Moment>());
+    let selected = selected.map(|moment| column(moment.last));
+    for (row, lane) in lanes.iter().enumerate() {
+        let mut marks: Vec<_> = (0..width)
+            .map(|at| {
+                if Some(at) == selected {
+                    ("┃", Ink::Dim)
+                } else {
+                    ("·", Ink::Border)
+                }
+            })
+            .collect();
+        for moment in moments.iter().filter(|moment| moment.lane == *lane) {
+            let run = marks
+                .iter_mut()
+                .take(column(moment.last) + 1)
+                .skip(column(moment.first))
+                .filter(|mark| mark.1 != Ink::Bad);
+            let (last, ink) = (
+                column(moment.last) - column(moment.first).min(column(moment.last)),
+                if moment.bad { Ink::Bad } else { Ink::Accent },
+            );
+            run.enumerate().for_each(|(at, mark)| {
+                *mark = (
+                    if at != 0 && at != last {
+                        "━"
+                    } else if moment.bad {
+                        "✖"
+                    } else {
+                        "●"
+                    },
+                    ink,
+                )
+            });
+        }
+        canvas.line(names, row, canvas.span(lane, Ink::Dim));
+        canvas.line(
+            plot,
+            row,
+            marks
+                .into_iter()
+                .map(|(glyph, ink)| canvas.span(glyph, ink))
+                .collect::<Line>(),
+        );
+    }
+    let label = |at: Time| canvas.cell(canvas.app.format(at, "%H:%M"), Ink::Dim);
+    [
+        label(now - span),
+        label(now - Secs(span.0 / 2)).centered(),
+        label(now).right_aligned(),
+    ]
+    .into_iter()
+    .for_each(|line| canvas.line(plot, lanes.len(), line));
+    canvas.hits.axis = Some((plot, now - span, now));
+}
+
+fn draw(canvas: &mut Canvas, area: Rect) {
+    let app = canvas.app;
+    let moments: Vec<_> = app
+        .items
+        .iter()
+        .take(PLOTTED)
+        .filter_map(|item| item.get::<Moment>())
+        .collect();
+    let lanes: Vec<_> = Lane::iter()
+        .filter(|lane| canvas.roomy || moments.iter().any(|moment| moment.lane == *lane))
+        .collect();
+    let filter = Filter::new(app.filter.value());
+    let stops: Vec<_> = app
+        .views
+        .iter()
+        .flat_map(|view| &view.survey.stops)
+        .filter(|stops| filter.admits(&format!("{} {}", stops.workload, stops.reasons)))
+        .take(usize::from(area.height / 6))
+        .collect();
+    let heights = [
+        Length(canvas.fitted(lanes.len() + 1, area.height / 2)),
+        Fill(1),
+        Length(if stops.is_empty() {
+            0
+        } else {
+            canvas.fitted(stops.len(), area.height)
+        }),
+    ];
+    let [top, list, foot] = Layout::vertical(heights).areas(area);
+    axis(canvas, top, &lanes, &moments);
+    let title = app.format(app.now(), "Events, in %Z");
+    canvas.list(list, &title, &[], "Nothing has happened lately.");
+    let row = |stops: &&StopRow| {
+        let failed = canvas.cell(
+            format!("{} unplanned", stops.failed),
+            if stops.failed > 0 { Ink::Bad } else { Ink::Dim },
+        );
+        vec![
+            canvas.cell(app.short_name(stops.workload.name()), Ink::Text),
+            canvas.cell(format!("{}/h", stops.stops), Ink::Text),
+            failed,
+            canvas.cell(&stops.reasons, Ink::Dim),
+        ]
+    };
+    let rows = stops.iter().map(row).collect();
+    let inner = canvas.panel(foot, "Tasks replaced or stopped in the last hour", "");
+    canvas.table(inner, &[], rows);
+}
