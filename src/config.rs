@@ -298,12 +298,11 @@ mod tests {
             .collect();
         for bytes in [
             &utf16[..],
-            &utf16[2..],
             b"\xef\xbb\xbftheme = \"nord\"\r",
             b"# caf\xe9\r\ntheme = \"nord\"",
         ] {
             assert_eq!(
-                parse_toml::<Config>(&files::decode(bytes))
+                parse_toml::<Config>(&files::decode(bytes).unwrap())
                     .unwrap()
                     .theme
                     .as_deref(),

@@ -1,29 +1,32 @@
 //! Where our files live, and how they are read and written.
 
 use std::{
+    fmt::Display,
     fs::{DirBuilder, File},
     io::{self, Read, Write},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, ensure};
 use etcetera::BaseStrategy;
 
-fn own_dir(base: fn(&etcetera::base_strategy::Xdg) -> PathBuf) -> Option<PathBuf> {
+use crate::model::clean;
+
+fn our_dir(base: fn(&etcetera::base_strategy::Xdg) -> PathBuf) -> Option<PathBuf> {
     Some(base(&etcetera::base_strategy::Xdg::new().ok()?).join("ecswhy"))
 }
 
 pub fn config_dir() -> Option<PathBuf> {
-    own_dir(BaseStrategy::config_dir)
+    our_dir(BaseStrategy::config_dir)
 }
 
 pub fn data_dir() -> Option<PathBuf> {
-    own_dir(BaseStrategy::data_dir)
+    our_dir(BaseStrategy::data_dir)
 }
 
 pub fn cache_dir() -> Option<PathBuf> {
-    own_dir(BaseStrategy::cache_dir)
+    our_dir(BaseStrategy::cache_dir)
 }
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -47,44 +50,76 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-pub fn read_limited(path: &Path, limit_mib: u64) -> anyhow::Result<Vec<u8>> {
+fn too_large(name: &dyn Display, limit_mib: u64) -> anyhow::Error {
+    anyhow!("{name} is larger than the limit of {limit_mib} MiB; check that it is the right file")
+}
+
+fn read_to_limit(source: impl Read, name: &dyn Display, limit_mib: u64) -> anyhow::Result<Vec<u8>> {
     let (limit, mut bytes) = (limit_mib << 20, Vec::new());
-    let read = File::open(path).and_then(|file| {
-        let size = file.metadata()?.len();
-        if size > limit {
-            Ok(size)
-        } else {
-            file.take(limit + 1)
-                .read_to_end(&mut bytes)
-                .map(|size| size as u64)
-        }
-    });
-    if read.with_context(|| format!("cannot read {}", path.display()))? > limit {
-        bail!(
-            "{} is larger than the limit of {limit_mib} MiB; check that it is the right file",
-            path.display()
-        );
+    let size = source.take(limit + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    if size as u64 > limit {
+        return Err(too_large(name, limit_mib));
     }
     Ok(bytes)
 }
 
-/// Text as editors and shells save it: UTF-8, UTF-16 or Windows-1252, with any line ending.
-pub fn decode(bytes: &[u8]) -> String {
-    let guessed = match bytes {
-        [1..=255, 0, ..] => encoding_rs::UTF_16LE,
-        [0, 1..=255, ..] => encoding_rs::UTF_16BE,
-        _ if std::str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
-        _ => encoding_rs::WINDOWS_1252,
-    };
-    // A byte-order mark overrides the guess.
-    let (text, ..) = guessed.decode(bytes);
-    text.replace("\r\r\n", "\n")
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
-        .trim_end_matches(['\u{1a}', '\0'])
-        .to_owned()
+pub fn read_limited(path: &Path, limit_mib: u64) -> anyhow::Result<Vec<u8>> {
+    let name = path.display();
+    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
+    if file.metadata().is_ok_and(|found| found.len() > limit_mib << 20) {
+        return Err(too_large(&name, limit_mib));
+    }
+    read_to_limit(file, &name, limit_mib)
+}
+
+/// UTF-8, or UTF-16 with its byte-order mark, with any line ending. A byte that is neither becomes U+FFFD.
+pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let text = text.trim_end_matches(['\u{1a}', '\0']);
+    ensure!(
+        !text.contains('\0'),
+        "it has NUL bytes, so it is not text, or is UTF-16 with no byte-order mark; save it as UTF-8"
+    );
+    Ok(text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Says on standard error where any bytes could not be decoded.
+fn text_of(bytes: &[u8], name: &dyn Display) -> anyhow::Result<String> {
+    let text = decode(bytes).with_context(|| format!("cannot read {name}"))?;
+    if let Some(line) = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
+        let notice = format!(
+            "{name}:{}: some bytes from here on are not UTF-8, and were read as {}; save the file as UTF-8",
+            line + 1,
+            char::REPLACEMENT_CHARACTER
+        );
+        let _ = writeln!(io::stderr(), "ecswhy: {}", clean(&notice));
+    }
+    Ok(text)
 }
 
 pub fn read_text(path: &Path, limit_mib: u64) -> anyhow::Result<String> {
-    Ok(decode(&read_limited(path, limit_mib)?))
+    text_of(&read_limited(path, limit_mib)?, &path.display())
+}
+
+pub fn read_standard_input(limit_mib: u64) -> anyhow::Result<String> {
+    const NAME: &str = "standard input";
+    text_of(&read_to_limit(io::stdin(), &NAME, limit_mib)?, &NAME)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_byte_costs_only_itself() {
+        let bytes = ["模型 ".as_bytes(), b"caf\xe9\r\n"].concat();
+        assert_eq!(decode(&bytes).unwrap(), "模型 caf\u{fffd}\n");
+    }
+
+    #[test]
+    fn utf_16_needs_its_mark_and_says_so() {
+        let marked: Vec<u8> = "\u{feff}a = 1".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(decode(&marked).unwrap(), "a = 1");
+        assert!(decode(&marked[2..]).unwrap_err().to_string().contains("byte-order mark"));
+    }
 }

@@ -20,7 +20,7 @@ const LIMIT_MIB: u64 = 16;
 
 /// The SDK panics at a certificate that it cannot use, so each is tried here first.
 fn read_bundle(path: &Path) -> anyhow::Result<TlsContext> {
-    let text = files::read_text(path, LIMIT_MIB)?;
+    let text = files::decode(&files::read_limited(path, LIMIT_MIB)?)?;
     let mut roots = RootCertStore::empty();
     for (index, certificate) in CertificateDer::pem_slice_iter(text.as_bytes()).enumerate() {
         let is_sound = certificate.is_ok_and(|certificate| roots.add(certificate).is_ok());
