@@ -57,9 +57,27 @@ pub struct HostRow {
     pub utilisation: Option<f64>,
     /// On-Demand dollars an hour.
     pub price: Option<f64>,
+    /// What a filter looks in. Joining 5,000 of these would take the console two frames.
+    pub words: String,
 }
 
 impl HostRow {
+    fn join_words(&mut self) {
+        let provider = self.provider.as_deref().unwrap_or_default();
+        let market = self
+            .market
+            .map(|market| market.to_string())
+            .unwrap_or_default();
+        let [(image, _), ..] = &self.software;
+        self.words = format!(
+            "{} {} {} {provider} {market} {image} {}",
+            self.type_name,
+            self.zone,
+            self.state,
+            self.workloads.join(" ")
+        );
+    }
+
     pub fn gpus(&self, wanted: &[Cell]) -> usize {
         self.cells
             .iter()
@@ -102,13 +120,13 @@ fn registered(cluster: &ClusterIndex, host: &IndexedHost) -> HostRow {
     let cell = |id: &GpuId| {
         let holder = host
             .holders()
-            .find(|task| task.gpus().any(|own| own == id))
+            .find(|task| task.gpus().any(|held| held == id))
             .map(|task| task.id.clone());
         let shared = host.room.slice.is_some()
             || host
                 .devices
                 .iter()
-                .any(|own| own.id == *id && own.mode == GpuMode::Shared);
+                .any(|device| device.id == *id && device.mode == GpuMode::Shared);
         match () {
             () if host.free_gpus().any(|free| free == id) => (Cell::Free, None),
             () if shared => (Cell::Shared, holder),
@@ -156,7 +174,7 @@ fn registered(cluster: &ClusterIndex, host: &IndexedHost) -> HostRow {
             host.agent.clone(),
             host.driver().unwrap_or_default().into(),
         ]
-        .map(|own| (own, false)),
+        .map(|version| (version, false)),
         utilisation: snapshot
             .utilisation
             .get(&*host.instance)
@@ -166,6 +184,7 @@ fn registered(cluster: &ClusterIndex, host: &IndexedHost) -> HostRow {
         cells,
         holders,
         workloads: host.holders().map(|task| task.workload.clone()).collect(),
+        words: String::new(),
     }
 }
 
@@ -196,8 +215,8 @@ pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<HostRow> {
             instance: member.instance.clone(),
             provider: Some(pool.provider.name.clone()),
             type_name: member.type_name.clone(),
-            zone: instance.map(|own| own.zone.clone()).unwrap_or_default(),
-            market: instance.map(|own| own.market),
+            zone: instance.map(|ec2| ec2.zone.clone()).unwrap_or_default(),
+            market: instance.map(|ec2| ec2.market),
             state,
             since: newcomer.launched_at,
             cells: vec![
@@ -208,7 +227,7 @@ pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<HostRow> {
                     .map_or(0, |kind| kind.gpus.min(64) as usize)
             ],
             software: [
-                (instance.map_or("", |own| &own.image).into(), false),
+                (instance.map_or("", |ec2| &ec2.image).into(), false),
                 Default::default(),
                 Default::default(),
             ],
@@ -224,6 +243,7 @@ pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<HostRow> {
             row.instance.clone(),
         )
     });
+    rows.iter_mut().for_each(HostRow::join_words);
     rows
 }
 
@@ -242,7 +262,7 @@ fn mark_odd_ones(rows: &mut [HostRow]) {
             *odd = values.is_some_and(|values| {
                 values
                     .get(value)
-                    .is_some_and(|own| Some(own) < values.values().max())
+                    .is_some_and(|hosts| Some(hosts) < values.values().max())
             });
         }
     }

@@ -149,7 +149,7 @@ pub fn list(views: &[Arc<View>], rows_of: impl Fn(&View) -> Rows, filter: &Filte
         };
         for row in rows_of(view) {
             if filter.is_empty()
-                || filter.admits(&format!("{} {} {cluster}", row.name(), row.words(view)))
+                || filter.admits(&[row.name(), &row.words(view), cluster].join(" "))
             {
                 let view = view.clone();
                 items.push(Item { view, row });

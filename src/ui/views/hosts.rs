@@ -194,19 +194,7 @@ impl Row for HostRow {
     }
 
     fn words(&self, _: &View) -> String {
-        let provider = self.provider.as_deref().unwrap_or_default();
-        let market = self
-            .market
-            .map(|market| market.to_string())
-            .unwrap_or_default();
-        let [(image, _), ..] = &self.software;
-        format!(
-            "{} {} {} {provider} {market} {image} {}",
-            self.type_name,
-            self.zone,
-            self.state,
-            self.workloads.join(" ")
-        )
+        self.words.clone()
     }
 
     fn position(&self, _: &View, order: &str) -> i64 {
