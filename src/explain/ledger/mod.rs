@@ -206,6 +206,24 @@ impl<'a> Account<'a> {
             _ => Supply::None,
         }
     }
+
+    /// A rollout that cannot have a new host for every task still finishes if it gets enough for old tasks to give way.
+    fn supply_to_begin_turns(&self, claim: &Claim, suffices: impl Fn(u32) -> bool) -> Supply {
+        let Some((pool, group)) = self.pool.zip(self.group()) else {
+            return Supply::None;
+        };
+        if self.booting > 0 && suffices(0) {
+            Supply::Booting
+        } else if !claim.gains_from_new_hosts() {
+            Supply::None
+        } else if suffices(pool.unfilled()) {
+            Supply::Asked
+        } else if pool.scales() && suffices(group.max.saturating_sub(pool.size)) {
+            Supply::Growth
+        } else {
+            Supply::None
+        }
+    }
 }
 
 /// Whether ECS may stop an old task once `room` more new ones are up.
@@ -333,9 +351,11 @@ impl<'a> Ledger<'a> {
                 claims[*other].demand.workload != claim.demand.workload
                     && claims[*other].gains_from_new_hosts()
             };
-            let turns_suffice = grant.room.saturating_add(grant.turns.slots)
-                >= claim.demand.count()
-                && old_tasks_may_stop(self.cluster, claim.demand, grant.room);
+            let turns_suffice = |places: u32| {
+                places.saturating_add(grant.turns.slots) >= claim.demand.count()
+                    && old_tasks_may_stop(self.cluster, claim.demand, places)
+                    && !lacking_now.iter().any(is_rival)
+            };
             let booting_suffices = !lacking_once_booted.contains(member)
                 && !account.hides_rivals()
                 && (claim.demand.queued == 0 || !lacking_once_booted.iter().any(is_rival));
@@ -344,13 +364,21 @@ impl<'a> Ledger<'a> {
                 Supply::Room
             } else if booting_suffices && account.booting > 0 {
                 Supply::Booting
-            } else if turns_suffice && !lacking_now.iter().any(is_rival) {
+            } else if turns_suffice(grant.room) {
                 Supply::Turns
             } else if booting_suffices {
                 // Its due tasks have room, and its queued ones need their old tasks' places.
                 Supply::Turns
             } else {
-                account.supply_of_new_hosts(claim)
+                match account.supply_of_new_hosts(claim) {
+                    Supply::None if grant.turns.slots > 0 => {
+                        let once_booted = places.sure_once_booted(*member, wanted);
+                        account.supply_to_begin_turns(claim, |new_hosts| {
+                            turns_suffice(once_booted.saturating_add(new_hosts))
+                        })
+                    }
+                    supply => supply,
+                }
             };
         }
     }

@@ -179,7 +179,10 @@ pub fn alarms_suspended<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
 
 pub fn at_max<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
     let (_, group) = case.group()?;
-    if !case.account.passes_maximum() || !case.needs_growth() || !case.gains_from_new_hosts() {
+    if !case.account.passes_maximum()
+        || case.grant.supply != Supply::None
+        || !case.gains_from_new_hosts()
+    {
         return None;
     }
     Some(
