@@ -18,6 +18,8 @@ pub enum Drill {
     TooBig,
     /// A host drains while its group is at its maximum
     Drain,
+    /// A rollout deadlocks on a group that is at its maximum
+    Deadlock,
     /// EC2 takes back a Spot host
     Spot,
     /// New hosts come up with no GPU driver
@@ -197,6 +199,9 @@ impl Drill {
             Self::TooBig => {
                 "A 4-GPU service arrives. Watch ECS not scale for it until a type is dropped."
             }
+            Self::Deadlock => {
+                "A rollout has no room. Watch the old revision serve until one host is added."
+            }
             Self::Drain => {
                 "A host drains in a full group. Watch the wait end once the maximum is raised."
             }
@@ -231,7 +236,15 @@ impl Drill {
         } else {
             &["g5.xlarge"]
         };
-        world.pool("gpu", types, if self == Self::Drain { 4 } else { 12 });
+        world.pool(
+            "gpu",
+            types,
+            if matches!(self, Self::Drain | Self::Deadlock) {
+                4
+            } else {
+                12
+            },
+        );
         world.group("gpu", |group| group.buys_spot = self == Self::Spot);
         serving(&mut world, "llm", "gpu", 4, 1, 12_000);
         match self {
@@ -291,7 +304,12 @@ impl Drill {
                 mend(simulation, |group| group.types = vec!["g5.12xlarge".into()])
             }
             (Self::Drain, 30, Some(host)) => simulation.drain(&host),
-            (Self::Drain, 400, _) => mend(simulation, |group| group.max = 5),
+            (Self::Deadlock, 30, _) => {
+                simulation
+                    .world
+                    .deploy("llm", "gpu", Whole(1), 12_000, Secs::ZERO)
+            }
+            (Self::Drain | Self::Deadlock, 400, _) => mend(simulation, |group| group.max = 5),
             (Self::Spot, 30, Some(host)) => simulation
                 .world
                 .snapshot

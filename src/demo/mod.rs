@@ -2,6 +2,7 @@
 
 mod drills;
 pub mod roots;
+mod services;
 pub mod simulation;
 mod work;
 pub mod world;

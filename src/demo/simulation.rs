@@ -183,29 +183,28 @@ impl Simulation {
                 .fit(&request)
                 .is_possible()
         };
+        let service = task
+            .workload
+            .service()
+            .and_then(|name| snapshot.services.get(name));
+        let is_distinct = service.is_some_and(|service| service.distinct_instance);
+        let runs_it = |host: &Host| {
+            let mut tasks = snapshot.tasks.values();
+            tasks.any(|other| {
+                other.is_live()
+                    && other.workload == task.workload
+                    && other.host.as_ref() == Some(&host.id)
+            })
+        };
         open.filter(fits)
+            .filter(|host| !(is_distinct && runs_it(host)))
             .min_by_key(|host| (host.remaining.gpus.len(), host.registered_at))
             .map(|host| host.id.clone())
     }
 
     fn schedule(&mut self) {
         for service in self.world.snapshot.services.clone().values() {
-            let workload = service.workload();
-            let live = self.live(|task| task.workload == workload);
-            let pool = service
-                .primary()
-                .and_then(|own| own.strategy.first())
-                .map_or("", |share| &share.provider);
-            (live.len()..service.desired as usize)
-                .for_each(|_| drop(self.world.submit(&service.name, pool, Secs::ZERO)));
-            for task in live.iter().skip(service.desired as usize) {
-                self.world.stop(
-                    &task.id,
-                    Secs::ZERO,
-                    "ServiceSchedulerInitiated",
-                    "Scaling activity initiated by deployment",
-                );
-            }
+            self.keep_up(service);
         }
         let (now, length) = (self.world.now, self.job_length);
         let finished = |task: &Task| {
@@ -254,6 +253,14 @@ impl Simulation {
                 snapshot.definitions.get(&task.definition)?,
                 None,
             );
+            let service = task
+                .workload
+                .service()
+                .and_then(|name| snapshot.services.get(name));
+            let request = Request {
+                one_per_host: service.is_some_and(|service| service.distinct_instance),
+                ..request
+            };
             1000u32.checked_div(Room::of_type(smallest?, None).slots(&request))
         };
         let waiting =

@@ -25,12 +25,26 @@ fn causes(drill: Drill) -> Vec<Option<Code>> {
 
 #[test]
 fn each_drill_plays_its_sequence_of_causes() {
-    let drills: [(Drill, &[Code]); 11] = [
+    let drills: [(Drill, &[Code]); 12] = [
         (Drill::Quiet, &[]),
         (Drill::Burst, &[PullingImage, ScalingOut, PullingImage]),
         (Drill::ScaleOut, &[ScalingOut, PullingImage]),
         (Drill::TooBig, &[SmallestType, ScalingOut, PullingImage]),
         (Drill::Drain, &[GroupAtMax, ScalingOut, PullingImage]),
+        (
+            Drill::Deadlock,
+            &[
+                DeployDeadlock,
+                ScalingOut,
+                PullingImage,
+                Placing,
+                PullingImage,
+                Placing,
+                PullingImage,
+                Placing,
+                PullingImage,
+            ],
+        ),
         (Drill::Spot, &[ScalingOut, PullingImage]),
         (Drill::BadAmi, &[HostHasNoGpu]),
         (
