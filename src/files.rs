@@ -56,7 +56,10 @@ fn too_large(name: &dyn Display, limit_mib: u64) -> anyhow::Error {
 
 fn read_to_limit(source: impl Read, name: &dyn Display, limit_mib: u64) -> anyhow::Result<Vec<u8>> {
     let (limit, mut bytes) = (limit_mib << 20, Vec::new());
-    let size = source.take(limit + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    let size = source
+        .take(limit + 1)
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("cannot read {name}"))?;
     if size as u64 > limit {
         return Err(too_large(name, limit_mib));
     }
@@ -66,7 +69,10 @@ fn read_to_limit(source: impl Read, name: &dyn Display, limit_mib: u64) -> anyho
 pub fn read_limited(path: &Path, limit_mib: u64) -> anyhow::Result<Vec<u8>> {
     let name = path.display();
     let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-    if file.metadata().is_ok_and(|found| found.len() > limit_mib << 20) {
+    if file
+        .metadata()
+        .is_ok_and(|found| found.len() > limit_mib << 20)
+    {
         return Err(too_large(&name, limit_mib));
     }
     read_to_limit(file, &name, limit_mib)
@@ -80,13 +86,19 @@ pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
         !text.contains('\0'),
         "it has NUL bytes, so it is not text, or is UTF-16 with no byte-order mark; save it as UTF-8"
     );
-    Ok(text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text
+        .replace("\r\r\n", "\n")
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
 }
 
 /// Says on standard error where any bytes could not be decoded.
 fn text_of(bytes: &[u8], name: &dyn Display) -> anyhow::Result<String> {
     let text = decode(bytes).with_context(|| format!("cannot read {name}"))?;
-    if let Some(line) = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
+    if let Some(line) = text
+        .lines()
+        .position(|line| line.contains(char::REPLACEMENT_CHARACTER))
+    {
         let notice = format!(
             "{name}:{}: some bytes from here on are not UTF-8, and were read as {}; save the file as UTF-8",
             line + 1,
@@ -118,8 +130,16 @@ mod tests {
 
     #[test]
     fn utf_16_needs_its_mark_and_says_so() {
-        let marked: Vec<u8> = "\u{feff}a = 1".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let marked: Vec<u8> = "\u{feff}a = 1"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         assert_eq!(decode(&marked).unwrap(), "a = 1");
-        assert!(decode(&marked[2..]).unwrap_err().to_string().contains("byte-order mark"));
+        assert!(
+            decode(&marked[2..])
+                .unwrap_err()
+                .to_string()
+                .contains("byte-order mark")
+        );
     }
 }

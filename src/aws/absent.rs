@@ -85,6 +85,10 @@ pub async fn follow_log(api: &Api, _: TailRequest, _: impl Fn(Tail)) {
     match api.0 {}
 }
 
+pub async fn service_names(api: &Api, _: &str) -> Result<Vec<ServiceName>, ReadError> {
+    match api.0 {}
+}
+
 pub async fn census(api: &Api, _: &[ClusterName]) -> BTreeMap<ClusterName, Counts> {
     match api.0 {}
 }

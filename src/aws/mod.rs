@@ -61,7 +61,10 @@ pub use {
     clock::{clock_error, now},
     credentials::allow_helpers_to_run,
     read::{
-        autoscaling::activity_pages, census::census, cluster::cluster_names, prices::price,
+        autoscaling::activity_pages,
+        census::census,
+        cluster::{cluster_names, service_names},
+        prices::price,
         tasks::fetch_definition,
     },
     reader::Reader,

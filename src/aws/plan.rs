@@ -10,8 +10,12 @@ pub const CLUSTERS_READ_IN_FULL: usize = 6;
 pub struct Interest {
     pub checks: bool,
     pub utilisation: bool,
+    /// The names of AMIs.
+    pub images: bool,
     pub prices: bool,
     pub quotas: bool,
+    /// Those of services and groups.
+    pub subnets: bool,
     pub blocks: bool,
     /// Where else the GPUs of `about`, or of all that lack a host, can be had.
     pub stock: bool,
@@ -23,8 +27,10 @@ impl Interest {
     pub const NONE: Self = Self {
         checks: false,
         utilisation: false,
+        images: false,
         prices: false,
         quotas: false,
+        subnets: false,
         blocks: false,
         stock: false,
         refused_runs: false,

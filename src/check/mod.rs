@@ -1,16 +1,21 @@
 //! Faults that will make a task wait later. Pure, like `explain`, whose fit and codes it reuses.
 
-mod definition_file;
 mod definitions;
+mod file;
 mod hosts;
+mod platform;
 mod pools;
 mod preview;
+mod proposal;
+mod rollout;
 #[cfg(test)]
 mod tests;
 mod workloads;
 
-pub use definition_file::parse_definition;
-pub use preview::{Outcome, Preview, preview};
+pub use file::{Proposal, parse_definitions};
+pub use preview::{Outcome, Preview};
+pub use proposal::judge;
+pub use rollout::{Changes, Forecast};
 use serde::Serialize;
 use strum::IntoEnumIterator;
 

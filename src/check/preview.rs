@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
-use super::{Issue, Issues, Severity, definitions};
+use super::{Issue, Issues, Proposal, Severity, definitions, platform};
 use crate::{
     explain::{
-        self, Case, ClusterIndex, Code, Demand, Outlook, Pool, Route, Stage, State, Step, Supply,
-        rules, verdict, with_cases, wording::explanation, words::count,
+        self, Case, ClusterIndex, Code, Demand, Pool, Route, Stage, State, Step, Supply, rules,
+        verdict, with_cases,
+        wording::{Risk, explanation},
+        words::{and, count},
     },
     model::*,
 };
@@ -26,16 +28,39 @@ pub enum Outcome {
 #[derive(Clone, Debug, Serialize)]
 pub struct Preview {
     pub cluster: ClusterName,
+    pub definition: String,
     /// `None` is the EC2 launch type.
     pub provider: Option<ProviderName>,
     pub fits: Outcome,
     pub summary: String,
 }
 
-struct Judgement {
-    fits: Outcome,
-    summary: String,
-    fault: Option<(Severity, Code, Vec<Step>)>,
+pub(super) struct Judgement {
+    pub fits: Outcome,
+    pub summary: String,
+    pub fault: Option<(Code, Vec<Step>)>,
+}
+
+impl From<platform::Misfit> for Judgement {
+    fn from(misfit: platform::Misfit) -> Self {
+        let steps = vec![Step::change(misfit.advice, Risk::StartsDeployment)];
+        Self {
+            fits: misfit.fits,
+            summary: misfit.summary,
+            fault: (misfit.fits != Outcome::Unknown).then_some((misfit.code, steps)),
+        }
+    }
+}
+
+impl Judgement {
+    /// What is not known could only ask for more, so a failure stands and a success does not.
+    pub fn allowing_for(mut self, proposal: &Proposal) -> Self {
+        if !proposal.not_known.is_empty() && self.fits < Outcome::Unknown {
+            self.fits = Outcome::Unknown;
+            self.summary = format!("Not known: {}.", and(&proposal.not_known));
+        }
+        self
+    }
 }
 
 fn judge(case: &Case) -> Judgement {
@@ -45,6 +70,9 @@ fn judge(case: &Case) -> Judgement {
         summary,
         fault: None,
     };
+    if let Some(Route::Fargate(_)) = case.demand.route() {
+        return faultless(Outcome::Now, "Fargate needs no host.".to_owned());
+    }
     if let Some(unplaced) = &case.unplaced {
         let asked = format!(
             "{} of {}",
@@ -55,7 +83,7 @@ fn judge(case: &Case) -> Judgement {
             return faultless(Outcome::Now, format!("There is room now for {asked}."));
         }
         if let Some(fault) = rules::request_faults(unplaced).into_iter().next() {
-            (verdict.headline, verdict.outlook) = (fault, Outlook::Blocked);
+            verdict.headline = fault;
         } else if let Some(time) = verdict.estimate {
             let hosts = count(unplaced.hosts_needed(), "new host");
             let room = unplaced.grant.room;
@@ -72,16 +100,32 @@ fn judge(case: &Case) -> Judgement {
         Some(Stage::Request) => Outcome::Never,
         Some(_) => Outcome::Blocked,
     };
-    let severity = if verdict.outlook == Outlook::Blocked {
-        Severity::Error
-    } else {
-        Severity::Warning
-    };
     Judgement {
         fits,
         summary: explanation.summary,
-        fault: Some((severity, explanation.code, steps)),
+        fault: Some((explanation.code, steps)),
     }
+}
+
+/// Sorts the pool to advise from first: one with GPUs if it wants any, then the one that lacks least.
+fn distance(case: &Case) -> (bool, usize) {
+    let Some(claim) = &case.unplaced else {
+        return (true, usize::MAX);
+    };
+    let has_gpus = claim
+        .prospects()
+        .iter()
+        .any(|prospect| prospect.kind.gpus > 0)
+        || claim
+            .funnel
+            .iter()
+            .any(|(host, _)| host.room.total_gpus > 0);
+    let lacking = claim
+        .closest_type()
+        .map_or(claim.short().len(), |prospect| {
+            prospect.fit().reasons().count()
+        });
+    (claim.request.gpu.is_some() && !has_gpus, lacking)
 }
 
 /// Tries `tasks` tasks beside those that already wait, on `provider` or else on each of the
@@ -89,39 +133,63 @@ fn judge(case: &Case) -> Judgement {
 pub fn preview(
     cluster: &ClusterIndex,
     pools: &[Pool],
-    definition: &Definition,
+    proposal: &Proposal,
     provider: Option<&ProviderName>,
     tasks: u32,
 ) -> (Vec<Preview>, Vec<Issue>) {
+    let definition = &proposal.definition;
     let workload = WorkloadId::from(format!("family:{}", definition.id.family()));
+    let fargate = ProviderName::from("FARGATE");
     let mut providers: Vec<_> = pools.iter().map(|pool| Some(&pool.provider.name)).collect();
     if providers.is_empty() || provider.is_some() {
         providers = vec![provider];
     }
+    if provider.is_none() && definition.requires_fargate {
+        providers.insert(0, Some(&fargate));
+    }
+    // What ECS would not register is the same on each.
+    if platform::refusal(proposal).is_some() {
+        providers.truncate(1);
+    }
 
     let mut tried = Vec::new();
     for provider in providers {
-        let state = State::Unplaced(Route::through(provider, None));
+        let route = Route::through(provider, None);
         let mut demands = explain::demands(cluster);
         demands.push(Demand {
             missing: tasks,
-            ..Demand::new(workload.clone(), definition.id.clone(), state, cluster.now)
+            ..Demand::new(
+                workload.clone(),
+                definition.id.clone(),
+                State::Unplaced(route),
+                cluster.now,
+            )
         });
-        let judgement = with_cases(cluster, pools, &demands, |cases| cases.last().map(judge));
-        tried.extend(judgement.map(|judgement| (provider, judgement)));
+        let judged = with_cases(cluster, pools, &demands, |cases| {
+            let case = cases.last()?;
+            let judgement = match platform::misfit(cluster, pools, proposal, route) {
+                Some(misfit) => misfit.into(),
+                None => judge(case),
+            };
+            Some((provider, judgement.allowing_for(proposal), distance(case)))
+        });
+        tried.extend(judged);
     }
-    tried.sort_by_key(|(_, judgement)| judgement.fits);
+    tried.sort_by_key(|(_, judgement, distance)| (judgement.fits, *distance));
 
     let mut issues = Issues::new(cluster, workload.to_string());
-    definitions::declared(&mut issues, definition);
-    if let Some((_, best)) = tried.first()
-        && let Some((severity, code, steps)) = &best.fault
+    if proposal.not_known.is_empty() {
+        definitions::declared(&mut issues, definition);
+    }
+    if let Some((_, best, _)) = tried.first()
+        && let Some((code, steps)) = &best.fault
     {
-        issues.add(*severity, *code, best.summary.clone(), steps.clone());
+        issues.add(Severity::Error, *code, best.summary.clone(), steps.clone());
     }
 
-    let previews = tried.into_iter().map(|(provider, judgement)| Preview {
+    let previews = tried.into_iter().map(|(provider, judgement, _)| Preview {
         cluster: cluster.snapshot.target.cluster.clone(),
+        definition: proposal.label.clone(),
         provider: provider.cloned(),
         fits: judgement.fits,
         summary: judgement.summary,

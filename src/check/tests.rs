@@ -2,7 +2,7 @@ use super::{Severity::*, *};
 use crate::{
     demo::World,
     engine::{View, ViewOptions},
-    explain::{self, Remembered, tests::kit::*},
+    explain::{Remembered, tests::kit::*},
     model::*,
 };
 
@@ -257,30 +257,36 @@ fn every_code_has_a_test_and_an_entry_in_the_manual() {
         .for_each(|code| assert!(manual.contains(&format!("`{code}`")), "{code}"));
 }
 
+/// `task` and `container` are further fields, in YAML.
+fn judged(world: &World, task: &str, container: &str, tasks: u32) -> proposal::Judged {
+    let text = format!("containerDefinitions: [{{name: main, {container}}}]\n{task}");
+    let changes = Changes {
+        provider: None,
+        tasks: Some(tasks),
+    };
+    judge(
+        &world.observe(),
+        &Remembered::default(),
+        &parse_definitions(&text).unwrap()[0],
+        None,
+        changes,
+    )
+}
+
+fn with_gpus(gpus: u32) -> String {
+    format!("memory: 512, resourceRequirements: [{{type: GPU, value: {gpus}}}]")
+}
+
+fn beside_cpu_pool() -> World {
+    sound().with(|world| world.pool("a-cpu", &["m5.xlarge"], 5))
+}
+
 #[test]
 fn a_definition_fits_now_after_a_scale_out_or_never() {
-    let outcome = |gpus: u32, tasks| {
-        let json = format!(
-            r#"{{"family": "new", "containerDefinitions": [{{"memory": 512, "resourceRequirements": [{{"type": "GPU", "value": "{gpus}"}}]}}]}}"#
-        );
-        let (definition, mut snapshot, remembered) = (
-            parse_definition(&json).unwrap(),
-            sound().observe(),
-            Remembered::default(),
-        );
-        snapshot
-            .definitions
-            .insert(definition.id.clone(), definition.clone());
-        let cluster = ClusterIndex::new(&snapshot, &remembered);
-        preview(
-            &cluster,
-            &explain::pools(&cluster),
-            &definition,
-            None,
-            tasks,
-        )
-        .0[0]
-            .fits
+    let outcome = |gpus, tasks| {
+        judged(&sound(), "", &with_gpus(gpus), tasks)
+            .outcome
+            .unwrap()
     };
     assert_eq!(
         [outcome(1, 1), outcome(1, 3), outcome(1, 4), outcome(2, 1)],
@@ -294,18 +300,90 @@ fn a_definition_fits_now_after_a_scale_out_or_never() {
 }
 
 #[test]
-fn both_forms_of_a_definition_read_alike_and_a_bad_number_is_named() {
-    let plain = r#"{"cpu": "1 vCPU", "memory": "2GB", "containerDefinitions": [{"portMappings": [{"hostPort": 53, "protocol": "udp"}]}]}"#;
-    let described = r#"{"taskDefinition": {"Cpu": 1024, "Memory": "2048", "ContainerDefinitions": [{"memory": null, "PortMappings": [{"HostPort": "53", "Protocol": "udp"}]}]}}"#;
-    let definition = parse_definition(plain).unwrap();
+fn what_no_host_or_registration_would_take_is_an_error() {
+    let neuron = "memory: 512, resourceRequirements: [{type: NeuronDevice, value: ALL}]";
+    let fargate = "requiresCompatibilities: [FARGATE]\nnetworkMode: awsvpc\ncpu: 256\nmemory: 512";
+    for (task, container, words) in [
+        (fargate, &*with_gpus(1), "Fargate, which has no GPUs"),
+        (
+            "requiresCompatibilities: [FARGATE]",
+            "memory: 512",
+            "Fargate needs",
+        ),
+        ("", "cpu: 1", "has any memory"),
+        ("memory: 256", "memory: 512", "more memory than the task"),
+        (
+            "",
+            "memory: 256, memoryReservation: 512",
+            "above its memory",
+        ),
+        (
+            "runtimePlatform: {operatingSystemFamily: WINDOWS_SERVER_2022_CORE}",
+            "memory: 512",
+            "run Linux",
+        ),
+        ("", neuron, "only Managed Instances"),
+    ] {
+        let issue = judged(&sound(), task, container, 1).issues.remove(0);
+        assert!(
+            issue.severity == Error && issue.summary.contains(words),
+            "{words}: {issue:?}"
+        );
+    }
     assert_eq!(
-        (definition.memory, &definition.containers[0].ports[..]),
-        (Some(MiB(2048)), &[Port::Udp(53)][..])
+        judged(&sound(), fargate, "cpu: 1", 1).outcome,
+        Some(Outcome::Now)
     );
-    assert_eq!(parse_definition(described), Ok(definition));
-    assert!(
-        parse_definition(&plain.replace("2GB", "lots"))
-            .unwrap_err()
-            .contains("memory is \"lots\"")
+}
+
+#[test]
+fn a_value_that_is_not_known_never_passes_and_hides_no_failure() {
+    let outcome = |gpus| {
+        judged(
+            &sound(),
+            "",
+            &with_gpus(gpus).replace("512", "'${size}'"),
+            1,
+        )
+        .outcome
+        .unwrap()
+    };
+    assert_eq!([outcome(1), outcome(2)], [Outcome::Unknown, Outcome::Never]);
+}
+
+#[test]
+fn when_nothing_fits_the_advice_is_of_the_pool_with_gpus() {
+    let issues = judged(
+        &beside_cpu_pool(),
+        "",
+        &with_gpus(1).replace("512", "32768"),
+        1,
+    )
+    .issues;
+    assert!(issues[0].summary.contains("g5.xlarge"), "{issues:?}");
+}
+
+#[test]
+fn a_stock_out_is_an_error_like_any_other_block() {
+    let issue = judged(&refused(STOCK_OUT), "", &with_gpus(1), 1)
+        .issues
+        .remove(0);
+    assert_eq!((issue.code, issue.severity), ("no-ec2-capacity", Error));
+}
+
+#[test]
+fn a_family_that_fits_elsewhere_but_not_in_its_service_is_a_warning() {
+    let world = sound().with(|world| world.pool("large", &["g5.12xlarge"], 5));
+    let found = |family| {
+        let judged = judged(&world, &format!("family: {family}"), &with_gpus(2), 1);
+        judged
+            .issues
+            .iter()
+            .map(|issue| (issue.code, issue.severity))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        [found("llm"), found("other")],
+        [vec![("never-fits", Warning)], vec![]]
     );
 }

@@ -10,7 +10,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::{
     config::{CheckCode, Price},
     demo::Drill,
-    model::Secs,
+    model::{DefinitionId, Secs, arn_tail},
 };
 
 const STATUSES: &str =
@@ -127,8 +127,13 @@ pub enum Command {
     /// Say why tasks are waiting, then exit
     #[command(after_help = format!("Examples:\n  ecswhy why --cluster ml\n  ecswhy why llm --json\n  ecswhy why --markdown --since '3h ago'\n\n{STATUSES}"))]
     Why(Why),
+    /// Follow a rollout or scale-out, and fail with its cause as soon as it is stuck
+    #[command(
+        after_help = "Examples:\n  ecswhy wait llm --cluster ml\n  ecswhy wait llm embed --timeout 45m --json\n\nExit status: 0 each serves; 1 one is blocked, has failed or was rolled back; 2 bad usage; 3 the time ran out, or it could not tell."
+    )]
+    Wait(Wait),
     /// Find faults that will make a task wait later
-    #[command(after_help = format!("Examples:\n  ecswhy check --cluster ml\n  ecswhy check --task-definition llm.json --provider l40s --count 4\n\n{STATUSES}"))]
+    #[command(after_help = format!("Examples:\n  ecswhy check --cluster ml\n  ecswhy check --service llm --task-definition llm.json\n  ecswhy check --task-definition llm.json --provider l40s --count 4\n\n{STATUSES}"))]
     Check(Check),
     /// Rank where else a workload's GPUs can be had
     #[command(
@@ -221,6 +226,30 @@ pub struct Why {
 }
 
 #[derive(Args)]
+pub struct Wait {
+    /// Each by its name or ARN
+    #[arg(value_name = "SERVICE", required = true)]
+    pub services: Vec<String>,
+    /// Give up after this long
+    #[arg(long, value_name = "LENGTH", default_value = "30m", value_parser = positive_length)]
+    pub timeout: Secs,
+    /// Pass only once the service runs this revision; repeat for several services
+    #[arg(long, value_name = "FAMILY:REVISION|ARN", value_parser = revision)]
+    pub task_definition: Vec<DefinitionId>,
+    /// Print a line of JSON for each change
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn revision(text: &str) -> Result<DefinitionId, &'static str> {
+    let id = DefinitionId::from(arn_tail(text.trim()));
+    match id.revision().trim_start_matches(':').parse::<u32>() {
+        Ok(_) => Ok(id),
+        Err(_) => Err("write a family with its revision, such as llm:42, or its ARN"),
+    }
+}
+
+#[derive(Args)]
 pub struct Watch {
     /// Tell only what needs a person: each incident once, and its end
     #[arg(long)]
@@ -267,15 +296,21 @@ pub struct Check {
     /// Leave out findings with this code; repeat, or separate with commas
     #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = |code: &str| CheckCode::try_from(code.to_owned()))]
     pub ignore: Vec<CheckCode>,
-    /// Ask whether this would fit now, after a scale-out, or never (a file of at most 1 MiB)
+    /// Ask whether this would fit: a family, a revision, an ARN, - for standard input, or a file of at most 16 MiB (the AWS CLI's, Terraform's or CloudFormation's)
     #[arg(long, value_name = "FILE|ARN")]
     pub task_definition: Option<String>,
-    /// The capacity provider to try it on [default: each one]
+    /// Ask instead whether this service's rollout of it would finish
+    #[arg(long, value_name = "NAME", requires = "task_definition")]
+    pub service: Option<String>,
+    /// Of the file's definitions, only this one: its family, logical id or address
+    #[arg(long, value_name = "NAME", requires = "task_definition")]
+    pub only: Option<String>,
+    /// The capacity provider to try it on [default: the service's, or each one]
     #[arg(long, value_name = "NAME", requires = "task_definition")]
     pub provider: Option<String>,
-    /// How many tasks of it
-    #[arg(long, value_name = "N", default_value_t = 1, requires = "task_definition", value_parser = clap::value_parser!(u32).range(1..=100_000))]
-    pub count: u32,
+    /// How many tasks of it [default: the service's, or 1]
+    #[arg(long, value_name = "N", requires = "task_definition", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    pub count: Option<u32>,
 }
 
 #[derive(Args)]

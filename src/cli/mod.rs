@@ -14,10 +14,12 @@ mod past;
 #[cfg(feature = "aws")]
 mod probe;
 mod progress;
+mod proposal;
 mod report;
 mod setup;
 mod snapshot;
 mod stock;
+mod wait;
 mod watch;
 mod when;
 mod why;
@@ -111,6 +113,7 @@ fn dispatch(
                 ..arguments
             },
         ),
+        Some(Command::Wait(arguments)) => wait::run(&context()?, &arguments),
         Some(Command::Watch(arguments)) => watch::run(&context()?, &arguments),
         Some(Command::Snapshot { output, redact }) => snapshot::run(&context()?, &output, redact),
         Some(Command::Launches(own)) => launches::run(&context()?, &own),

@@ -1,6 +1,7 @@
 //! The one loop: a task for each target, publishing each `View` with the events that it brings.
 
 mod episodes;
+mod gate;
 mod live;
 mod reading;
 mod targets;
@@ -9,15 +10,20 @@ mod tests;
 mod tracker;
 mod travel;
 mod view;
+mod waiting;
 
 use std::{sync::Arc, thread::JoinHandle, time::Duration};
 
+#[cfg(test)]
+pub use gate::Gate;
+pub use gate::{Sight, Standing};
 pub use reading::Reading;
 pub use targets::{Selection, TargetError, block_on, read_once};
 use tokio::sync::watch;
 pub use tracker::{Change, Event, Severity, Tracker};
 pub use travel::{Arrival, Journey};
 pub use view::{View, ViewOptions};
+pub use waiting::Waiting;
 
 pub use crate::aws::{Access, Interest, now};
 use crate::{demo::Drill, history::Recorder, model::*};

@@ -35,7 +35,7 @@ pub use case::{Case, Unplaced};
 pub use claim::Claim;
 pub use code::{Code, Stage};
 pub use command::{Command, Operation, ecswhy_line};
-pub use demand::{CrashLoop, Demand, Route, State, demands};
+pub use demand::{CrashLoop, Demand, Route, State, demands, share_out};
 pub use finding::{Finding, Pace, Rank};
 pub use host::IndexedHost;
 pub use index::ClusterIndex;
@@ -46,6 +46,7 @@ pub use report::*;
 pub use roots::RootCode;
 pub use usual::{Remembered, Thresholds, Usual};
 pub use verdict::{Verdict, verdict};
+pub use warnings::failure_rolled_back;
 pub use wording::words;
 
 use crate::model::*;

@@ -19,6 +19,10 @@ pub struct Definition {
     /// The ids of its EFS volumes.
     pub file_systems: Vec<Text>,
     pub runs_on_managed_instances: bool,
+    pub requires_fargate: bool,
+    /// `None` if it does not say.
+    pub is_for_windows: Option<bool>,
+    pub needs_neuron: bool,
     /// Present once it is INACTIVE: the names of the fields that a copy must be registered with.
     pub deregistered_fields: Option<Vec<Text>>,
 }

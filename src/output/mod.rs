@@ -1,6 +1,7 @@
 //! Shows a `View` as text, Markdown or JSON. It decides nothing.
 
 pub mod answer;
+pub mod gate;
 pub mod json;
 pub mod metrics;
 mod page;

@@ -71,7 +71,7 @@ fn mistakes_get_their_cause_and_their_remedy() {
         ".aws/config",
         "[profile mfa]\nrole_arn = arn:aws:iam::1:role/r\nsource_profile = nowhere\nmfa_serial = x\n",
     );
-    endpoint.write("big.json", &" ".repeat(2 << 20));
+    endpoint.write("big.json", &" ".repeat(17 << 20));
     let cases: [(&str, &[&str], i32, &[&str]); 10] = [
         (
             "",
@@ -110,7 +110,7 @@ fn mistakes_get_their_cause_and_their_remedy() {
             "check --task-definition big.json",
             &[],
             2,
-            &["limit of 1 MiB"],
+            &["limit of 16 MiB"],
         ),
         ("why --from big.json", &[], 2, &["not an ecswhy snapshot"]),
     ];

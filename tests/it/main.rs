@@ -6,6 +6,7 @@ mod alerts;
 mod commands;
 mod console;
 mod credentials;
+mod deployments;
 mod doctor;
 mod endpoint;
 mod faults;

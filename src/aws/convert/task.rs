@@ -334,6 +334,19 @@ pub fn definition(source: &sdk::TaskDefinition) -> Definition {
             .requires_compatibilities()
             .iter()
             .any(|kind| kind.as_str() == "MANAGED_INSTANCES"),
+        requires_fargate: source
+            .requires_compatibilities()
+            .iter()
+            .any(|kind| kind.as_str() == "FARGATE"),
+        is_for_windows: source
+            .runtime_platform()
+            .and_then(|platform| platform.operating_system_family())
+            .map(|family| family.as_str().starts_with("WINDOWS")),
+        needs_neuron: source
+            .container_definitions()
+            .iter()
+            .flat_map(|container| container.resource_requirements())
+            .any(|requirement| requirement.r#type().as_str() == "NeuronDevice"),
         deregistered_fields: source
             .status()
             .is_some_and(|status| status.as_str() != "ACTIVE")

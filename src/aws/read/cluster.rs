@@ -200,3 +200,20 @@ pub async fn services(api: &Api, store: &Store, part: &Part, names: &[Text]) -> 
     });
     Ok(())
 }
+
+pub async fn service_names(api: &Api, cluster: &str) -> Read<Vec<ServiceName>> {
+    let send = |aws: &crate::aws::Session, token| {
+        aws.ecs
+            .list_services()
+            .cluster(cluster)
+            .max_results(100)
+            .set_next_token(token)
+            .send()
+    };
+    let arns = api
+        .all(Call::ListServices, send, |page| {
+            (page.service_arns, page.next_token)
+        })
+        .await?;
+    Ok(arns.iter().map(|arn| arn_tail(arn).into()).collect())
+}

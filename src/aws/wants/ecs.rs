@@ -18,7 +18,7 @@ pub fn cluster(planner: &mut Planner) {
 
 pub fn services(planner: &mut Planner) {
     if planner.scope != Scope::Cluster {
-        return planner.want_keys(Part::Focus, name_asked_about(planner.plan), ONCE);
+        return planner.want_keys(Part::Focus, name_asked_about(planner.plan), planner.often);
     }
 
     if planner.crowd == Crowd::ALONE || planner.snapshot.loading {
@@ -58,9 +58,9 @@ pub fn tasks(planner: &mut Planner) {
 
 pub fn listings(planner: &mut Planner) {
     if let Scope::Service(name) = &planner.scope {
-        planner.want_one(&WorkloadId::of_service(name), ONCE);
+        planner.want_one(&WorkloadId::of_service(name), planner.often);
         for host in needed!(planner, TasksOnHost) {
-            planner.want_one(host, ONCE);
+            planner.want_one(host, planner.often * 12);
         }
         return;
     }
@@ -143,7 +143,7 @@ pub fn hosts(planner: &mut Planner) {
         planner.want_keys(
             Part::OfInstances,
             planner.members().map(|member| text(&member.instance)),
-            ONCE,
+            planner.every_for(snapshot.hosts.len(), 2),
         );
     }
 
@@ -151,7 +151,10 @@ pub fn hosts(planner: &mut Planner) {
         let instances = planner.scouted_instances();
         planner.want_keys_as(Priority::Ahead, Part::OfInstances, instances, ONCE);
     }
-    if planner.is_polling_large_cluster() && snapshot.is_whole(Kind::Hosts) {
+    if planner.scope == Scope::Cluster
+        && planner.is_polling_large_cluster()
+        && snapshot.is_whole(Kind::Hosts)
+    {
         let is_needed = |host: &&Host| {
             host.provider
                 .as_ref()

@@ -89,6 +89,10 @@ pub fn scope(snapshot: &Snapshot, plan: &Plan) -> Scope {
     let Some(name) = name_asked_about(plan).filter(|_| !plan.interest.stock) else {
         return Scope::Cluster;
     };
+    // Only one service is ever polled by its name.
+    if plan.interval.is_some() {
+        return Scope::Service(name.into());
+    }
     let is_answered = |status: &Status| status.read_at.is_some() || status.error.is_some();
     if !is_answered(&snapshot.clusters.status)
         || (!is_answered(&snapshot.services.status) && snapshot.services.is_empty())

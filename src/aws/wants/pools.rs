@@ -97,7 +97,7 @@ pub fn offerings(planner: &mut Planner) {
 pub fn images(planner: &mut Planner) {
     let interest = planner.plan.interest;
     let mut ids: BTreeSet<_> = needed!(planner, Image).collect();
-    if interest.checks || interest.utilisation {
+    if interest.checks || interest.utilisation || interest.images {
         ids.extend(planner.snapshot.images_in_use());
     }
     planner.want_keys(Part::Whole, ids.into_iter().map(text), ONCE);
@@ -106,7 +106,7 @@ pub fn images(planner: &mut Planner) {
 pub fn subnets(planner: &mut Planner) {
     let snapshot = planner.snapshot;
     let mut ids: Vec<_> = needed!(planner, Subnet).collect();
-    if planner.plan.interest.checks {
+    if planner.plan.interest.checks || planner.plan.interest.subnets {
         let deployments = snapshot
             .services
             .values()

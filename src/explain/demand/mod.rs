@@ -10,6 +10,7 @@ use std::{collections::BTreeSet, rc::Rc};
 
 pub use crash_loop::CrashLoop;
 pub use events::Events;
+pub use service::share_out;
 
 use super::ClusterIndex;
 use crate::model::*;

@@ -221,7 +221,7 @@ fn add_absent<'a>(
 }
 
 /// Which providers the absent tasks belong on: bases first, then by weight.
-fn share_out<'a>(
+pub fn share_out<'a>(
     strategy: &'a [Share],
     tasks: &[&Task],
     absent: u32,

@@ -1,0 +1,139 @@
+//! The lines of `wait`.
+
+use serde::Serialize;
+
+use super::answer;
+use crate::{
+    engine::{Sight, Standing, View},
+    explain::{Code, Outlook, Place},
+    model::*,
+};
+
+/// One line of `wait --json`, a contract.
+#[derive(Clone, Serialize)]
+pub struct Line {
+    pub schema: u32,
+    pub at: Time,
+    /// `progress`, `replaced`, or one of the ends: `served`, `failed`, `timed-out`.
+    pub event: &'static str,
+    #[serde(flatten)]
+    pub place: Place,
+    pub service: ServiceName,
+    pub state: Standing,
+    pub deployment: Option<Text>,
+    pub task_definition: Option<DefinitionId>,
+    pub serving: u32,
+    pub desired: u32,
+    pub old: u32,
+    pub code: Option<Code>,
+    pub outlook: Option<Outlook>,
+    pub summary: String,
+}
+
+fn counts(sight: &Sight) -> String {
+    let revision = sight
+        .deployment
+        .as_ref()
+        .map_or(String::new(), |deployment| {
+            format!(" on {}", deployment.definition)
+        });
+    let old = if sight.old > 0 {
+        format!(", and {} old", sight.old)
+    } else {
+        String::new()
+    };
+    format!(
+        "{} of {} serve{revision}{old}",
+        sight.serving, sight.desired
+    )
+}
+
+fn summary(sight: &Sight, view: &View) -> String {
+    let counts = counts(sight);
+    let deployment = sight.deployment.as_ref();
+    let revision = deployment.map_or("", |deployment| &deployment.definition);
+    match (sight.standing, &sight.wait) {
+        (Standing::Unread, _) => match view.report.gaps.iter().find(|gap| gap.hides_waits) {
+            Some(gap) => format!("Cannot tell for now. {}", answer::gap(gap)),
+            None => "ECS answered from before the deployment.".to_owned(),
+        },
+        (Standing::NoSuchService, _) => "There is no such service.".to_owned(),
+        (Standing::OtherRevision, _) => format!("It is still on {revision}."),
+        (Standing::Confirming, _) => format!("{counts}. Watching that it stays so."),
+        (Standing::Serving, _) => format!("{counts}. Done."),
+        (Standing::RolledBack, _) => format!("The deployment was rolled back, to {revision}."),
+        (Standing::Replaced, _) => format!("A newer deployment, of {revision}, has replaced it."),
+        (Standing::Deleted, _) => "The service was deleted.".to_owned(),
+        (Standing::Failed, _) => {
+            let reason = deployment.and_then(|deployment| deployment.failure.as_deref());
+            format!(
+                "{counts}. The deployment failed: {}",
+                reason.unwrap_or_default()
+            )
+        }
+        (Standing::Blocked, Some(wait)) => {
+            format!("{counts}. Blocked: {}.", wait.cause.code.label())
+        }
+        (_, Some(wait)) => {
+            let estimate = wait
+                .estimate_s
+                .map_or(String::new(), |left| format!(" About {left} to go."));
+            format!("{counts}. {}{estimate}", wait.cause.summary)
+        }
+        (_, None) if sight.old > 0 => format!("{counts}. The old ones have yet to stop."),
+        (_, None) => format!("{counts}. ECS has yet to call the deployment complete."),
+    }
+}
+
+impl Line {
+    pub fn new(service: &ServiceName, sight: &Sight, view: &View) -> Self {
+        let deployment = sight.deployment.as_ref();
+        Self {
+            schema: 1,
+            at: view.snapshot.taken_at,
+            event: match sight.standing {
+                Standing::Serving => "served",
+                standing if standing.is_failure() => "failed",
+                _ => "progress",
+            },
+            place: (&view.snapshot.target).into(),
+            service: service.clone(),
+            state: sight.standing,
+            deployment: deployment.map(|deployment| deployment.id.clone()),
+            task_definition: deployment.map(|deployment| deployment.definition.clone()),
+            serving: sight.serving,
+            desired: sight.desired,
+            old: sight.old,
+            code: sight.wait.as_ref().map(|wait| wait.cause.code),
+            outlook: sight.wait.as_ref().map(|wait| wait.outlook),
+            summary: summary(sight, view),
+        }
+    }
+
+    pub fn replacing(&self, old: &Deployment) -> Self {
+        let new = self.task_definition.as_deref().unwrap_or_default();
+        Self {
+            event: "replaced",
+            summary: format!(
+                "A newer deployment, of {new}, has replaced that of {}. Following the newer.",
+                old.definition
+            ),
+            ..self.clone()
+        }
+    }
+
+    /// Words that change only with the clock are no news.
+    pub fn is_news_after(&self, last: &Self) -> bool {
+        let facts = |line: &Self| {
+            (
+                line.state,
+                line.serving,
+                line.desired,
+                line.old,
+                line.code,
+                line.outlook,
+            )
+        };
+        facts(self) != facts(last) || self.deployment != last.deployment
+    }
+}
