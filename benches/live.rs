@@ -1,4 +1,4 @@
-//! The real binary against the tests' endpoint, at 80 ms a call: `cargo bench --bench live [PART…]`.
+//! The real binary against the tests' endpoint, at 80 ms a call: `cargo bench --bench live -- [PART…]`.
 //! Linux only.
 
 #![allow(dead_code, unused_imports, clippy::unwrap_used, clippy::panic)]
@@ -162,6 +162,34 @@ fn cost() {
     }
 }
 
+/// The first read of a deep queue of Batch, and then a minute of polling it.
+fn queue() {
+    for jobs in [1000, 10_000] {
+        let endpoint = endpoint(10);
+        endpoint.state().account.queued = Some(jobs);
+        let calls = || {
+            let made = std::mem::take(&mut endpoint.state().calls);
+            made.iter()
+                .filter(|(_, call, _)| call.starts_with("batch:"))
+                .count()
+        };
+        let seconds = timed(|| endpoint.command("why --queue research").output());
+        println!(
+            "{jobs} jobs: why takes {seconds:.1} s and {} calls to Batch",
+            calls()
+        );
+
+        let _console = Console::open(&endpoint, "--queue research", &[]);
+        std::thread::sleep(STEADY * 3);
+        calls();
+        std::thread::sleep(STEADY);
+        println!(
+            "{jobs} jobs: {} calls to Batch in a minute of polling",
+            calls()
+        );
+    }
+}
+
 /// The console, with history, on a cluster that replaces 40 tasks, 4 revisions and a host every second.
 fn soak() {
     const MINUTES: usize = 24;
@@ -184,11 +212,12 @@ fn soak() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 5] = [
+    let parts: [(&str, fn()); 6] = [
         ("hangs", hangs),
         ("console", consoles),
         ("crowd", crowd),
         ("cost", cost),
+        ("queue", queue),
         ("soak", soak),
     ];
     let named: Vec<_> = std::env::args()

@@ -109,6 +109,7 @@ STILLS = {
     "wall-100x30": ("incident", 100, 30, "w"),
     "wall-250x70": ("incident", 250, 70, "w"),
     "wall-quiet": ("quiet", 160, 45, "w"),
+    "batch": ("batch", 80, 24, ""),
     "light": ("incident", 150, 36, "tK"),
 }
 

@@ -36,6 +36,7 @@ pub struct NamedTarget {
     pub profile: Option<String>,
     pub region: Option<String>,
     pub clusters: Vec<String>,
+    pub queues: Vec<String>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]

@@ -56,6 +56,8 @@ impl Reader {
 
     pub fn set_interest(&mut self, _: Interest) {}
 
+    pub fn expect_jobs(&mut self) {}
+
     pub fn set_crowd(&mut self, _: usize) {}
 
     pub fn recount(&mut self, _: Counts) {}
@@ -74,6 +76,10 @@ impl Reader {
 }
 
 pub async fn cluster_names(api: &Api) -> Result<Vec<ClusterName>, ReadError> {
+    match api.0 {}
+}
+
+pub async fn topology(api: &Api) -> Result<Topology, ReadError> {
     match api.0 {}
 }
 

@@ -46,6 +46,8 @@ calls! {
         GetTaskProtection ListClusters ListContainerInstances ListServices ListTasks;
     "pricing": GetProducts;
     "servicequotas": GetServiceQuota;
+    "batch": DescribeComputeEnvironments DescribeConsumableResource DescribeJobDefinitions DescribeJobQueues
+        DescribeJobs DescribeSchedulingPolicies GetJobQueueSnapshot ListJobs ListJobsByConsumableResource;
     "logs": GetLogEvents;
     "ec2": GetConsoleOutput DescribeNatGateways DescribeNetworkInterfaces DescribeRouteTables
         DescribeSecurityGroups DescribeVpcEndpoints;
@@ -59,6 +61,7 @@ calls! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 pub enum Statement {
     Causes,
+    BatchJobs,
     RootsInContainerLogs,
     RootsInBootLogs,
     RootsInLoadBalancers,
@@ -95,15 +98,20 @@ impl Call {
             | DescribeVpcEndpoints => Statement::RootsInNetworks,
             DescribeStoredImages => Statement::RootsInImages,
             LookupEvents => Statement::WhoChangedIt,
+            _ if self.is_of_batch() => Statement::BatchJobs,
             _ => Statement::Causes,
         })
     }
 
+    fn is_of_batch(self) -> bool {
+        self.action().starts_with("batch:")
+    }
+
     /// No cause and no exit status rests on these.
     pub fn is_detail(self) -> bool {
-        let is_for_roots = self
-            .statement()
-            .is_some_and(|statement| statement != Statement::Causes);
+        let is_for_roots = self.statement().is_some_and(|statement| {
+            !matches!(statement, Statement::Causes | Statement::BatchJobs)
+        });
         is_for_roots
             || matches!(
                 self,
@@ -134,6 +142,8 @@ impl Call {
             GetLogEvents => (self.action(), 10.0, 10.0),
             LookupEvents => (self.action(), 2.0, 2.0),
             GetProducts | GetServiceQuota => (self.action(), 5.0, 5.0),
+            // Batch publishes no rates, and its throttling breaks users' own pipelines.
+            _ if self.is_of_batch() => ("batch", 60.0, 5.0),
             // Auto Scaling publishes no rates, so it gets the smaller of the usual ones.
             _ => (self.action(), 50.0, 20.0),
         };

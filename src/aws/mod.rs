@@ -62,6 +62,7 @@ pub use {
     credentials::allow_helpers_to_run,
     read::{
         autoscaling::activity_pages,
+        batch::topology,
         census::census,
         cluster::{cluster_names, service_names},
         prices::price,

@@ -83,6 +83,11 @@ impl Reader {
         }
     }
 
+    /// A queue led to this cluster, so a failed read of Batch hides waits.
+    pub fn expect_jobs(&mut self) {
+        self.store.amend(|snapshot| snapshot.is_of_queue = true);
+    }
+
     /// How many clusters this one takes turns with.
     pub fn set_crowd(&mut self, clusters: usize) {
         let crowd = Crowd::of(clusters);

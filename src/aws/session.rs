@@ -18,6 +18,7 @@ pub struct Session {
     pub origin: String,
     pub ecs: aws_sdk_ecs::Client,
     pub autoscaling: aws_sdk_autoscaling::Client,
+    pub batch: aws_sdk_batch::Client,
     pub ec2: aws_sdk_ec2::Client,
     pub cloudwatch: aws_sdk_cloudwatch::Client,
     pub quotas: aws_sdk_servicequotas::Client,
@@ -116,6 +117,7 @@ impl Session {
         Self {
             ecs: client!(aws_sdk_ecs),
             autoscaling: client!(aws_sdk_autoscaling),
+            batch: client!(aws_sdk_batch),
             ec2: client!(aws_sdk_ec2),
             cloudwatch: client!(aws_sdk_cloudwatch),
             quotas: client!(aws_sdk_servicequotas),

@@ -10,8 +10,8 @@ use super::{
     api::Read,
     job::{Part, Want},
     read::{
-        autoscaling, balancers, cloudwatch, cluster, ec2, hosts, images, logs, market, network,
-        prices, rollouts, tasks, trail,
+        autoscaling, balancers, batch, cloudwatch, cluster, ec2, hosts, images, jobs, logs, market,
+        network, prices, rollouts, tasks, trail,
     },
     store::{Store, each},
     wants::{self, Planner},
@@ -87,6 +87,31 @@ fn prune_definitions(snapshot: &mut Snapshot, _: &[Want]) {
     snapshot.definitions.retain(|id, _| used.contains(id));
 }
 
+fn prune_siblings(snapshot: &mut Snapshot, wanted: &[Want]) {
+    let names = keys_of(wanted, Kind::Siblings);
+    if snapshot
+        .siblings
+        .iter()
+        .all(|(name, ())| names.contains(&**name))
+    {
+        return;
+    }
+    let stays =
+        |cluster: &Option<ClusterName>| cluster.as_deref().is_none_or(|name| names.contains(name));
+    snapshot.hosts.retain(|_, host| stays(&host.cluster));
+    snapshot.tasks.retain(|_, task| stays(&task.cluster));
+    snapshot.siblings.retain(|name, ()| names.contains(&**name));
+}
+
+fn prune_jobs(snapshot: &mut Snapshot, _: &[Want]) {
+    let waiting = snapshot.jobs.values().filter(|job| job.waiting() > 0);
+    let awaited: HashSet<_> = waiting.flat_map(|job| job.depends_on.clone()).collect();
+    let queues = &snapshot.queues;
+    snapshot.jobs.retain(|id, job| {
+        awaited.contains(id) || (!job.state.has_ended() && queues.get(&job.queue).is_some())
+    });
+}
+
 fn prune_activities(snapshot: &mut Snapshot, wanted: &[Want]) {
     let groups = keys_of(wanted, Kind::Groups);
     snapshot
@@ -151,6 +176,24 @@ declarations! { |api, store, part, keys|
     Definitions: plan wants::definitions, read tasks::definitions(api, store, keys),
         prune prune_definitions, follows None, Ordinary;
     Hosts: plan wants::hosts, read hosts::hosts(api, store, part, keys),
+        prune by_its_read, follows None, Ordinary;
+    Environments: plan wants::environments, read batch::environments(api, store),
+        prune by_its_read, follows None, Ordinary;
+    Queues: plan wants::queues, read std::future::ready(Ok(())),
+        prune by_its_read, follows Some(Kind::Environments), Ordinary;
+    EnvironmentGroups: plan wants::environment_groups, read batch::groups(api, store),
+        prune as_wanted!(environment_groups, EnvironmentGroups), follows None, Ordinary;
+    Siblings: plan wants::siblings, read each(keys, |cluster| batch::sibling(api, store, cluster)),
+        prune prune_siblings, follows None, Ordinary;
+    Fronts: plan wants::fronts, read each(keys, |queue| jobs::front(api, store, queue)),
+        prune as_wanted!(fronts, Fronts), follows None, Ordinary;
+    Jobs: plan wants::jobs, read each(keys, |queue| jobs::jobs(api, store, queue)),
+        prune prune_jobs, follows None, Ordinary;
+    SharePolicies: plan wants::share_policies, read batch::policies(api, store, keys),
+        prune as_wanted!(share_policies, SharePolicies), follows None, Ordinary;
+    Consumables: plan wants::consumables, read each(keys, |name| batch::consumable(api, store, name)),
+        prune as_wanted!(consumables, Consumables), follows None, Ordinary;
+    JobDefinitions: plan wants::job_definitions, read batch::definitions(api, store),
         prune by_its_read, follows None, Ordinary;
     Providers: plan wants::providers, read cluster::providers(api, store, keys),
         prune as_wanted!(providers, Providers), follows Some(Kind::Cluster), Ordinary;

@@ -94,6 +94,15 @@ async fn send(api: &Api, call: Call, cluster: &str) -> Read<()> {
         ListTasks => ecs.list_tasks().cluster(cluster).max_results(1);
         GetProducts => pricing.get_products().service_code("AmazonEC2").max_results(1);
         GetServiceQuota => quotas.get_service_quota().service_code("ec2").quota_code(A_QUOTA);
+        DescribeComputeEnvironments => batch.describe_compute_environments().max_results(1);
+        DescribeConsumableResource => batch.describe_consumable_resource().consumable_resource(NOTHING);
+        DescribeJobDefinitions => batch.describe_job_definitions().max_results(1);
+        DescribeJobQueues => batch.describe_job_queues().max_results(1);
+        DescribeJobs => batch.describe_jobs().jobs(NOTHING);
+        DescribeSchedulingPolicies => batch.describe_scheduling_policies().arns(arn("batch", &format!("scheduling-policy/{NOTHING}")));
+        GetJobQueueSnapshot => batch.get_job_queue_snapshot().job_queue(NOTHING);
+        ListJobs => batch.list_jobs().job_queue(NOTHING);
+        ListJobsByConsumableResource => batch.list_jobs_by_consumable_resource().consumable_resource(NOTHING);
         GetLogEvents => logs.get_log_events().log_group_name(format!("/ecs/{NOTHING}")).log_stream_name(NOTHING);
         DescribeLoadBalancers => balancing.describe_load_balancers().page_size(1);
         DescribeTargetGroups => balancing.describe_target_groups().page_size(1);

@@ -3,6 +3,7 @@
 mod definitions;
 mod file;
 mod hosts;
+mod jobs;
 mod platform;
 mod pools;
 mod preview;
@@ -122,12 +123,14 @@ impl<'a> Issues<'a> {
 }
 
 /// The most severe first.
-pub fn check(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<Issue> {
+pub fn check<'a>(cluster: &'a ClusterIndex<'a>, pools: &[Pool<'a>]) -> Vec<Issue> {
     let mut issues = Issues::new(cluster, String::new());
     workloads::check(&mut issues, pools);
-    for pool in pools {
+    // Batch keeps its own groups.
+    for pool in pools.iter().filter(|pool| pool.environment.is_none()) {
         pools::check(&mut issues, pool);
     }
+    jobs::check(&mut issues, pools);
     hosts::check(&mut issues, pools);
 
     issues.found.sort_by_key(|issue| issue.severity);

@@ -47,6 +47,9 @@ pub struct Common {
     /// A cluster's name or ARN; repeat for more [default: every cluster of the region]
     #[arg(long, short, global = true, value_name = "CLUSTER")]
     pub cluster: Vec<String>,
+    /// An AWS Batch job queue's name or ARN, read with its environments' clusters; repeat for more
+    #[arg(long, global = true, value_name = "QUEUE")]
+    pub queue: Vec<String>,
     /// The AWS region, as in the AWS CLI
     #[arg(long, global = true)]
     pub region: Option<String>,

@@ -1,17 +1,14 @@
 //! What every command starts from: the config, the targets and the history file.
 
 use std::{
-    collections::BTreeMap,
     path::{Path, PathBuf},
     rc::Rc,
 };
 
-use anyhow::{anyhow, bail};
-
-use super::{args::Common, log, progress, warn};
+use super::{args::Common, log, progress, selections::selections, warn};
 use crate::{
-    aws::{Access, Interest, Plan, Shared},
-    config::{Config, suggestion},
+    aws::{Interest, Plan, Shared},
+    config::Config,
     engine::{self, Feed, Selection, View, ViewOptions},
     history::{Database, Recorder},
     model::*,
@@ -23,94 +20,6 @@ pub struct Context<'a> {
     pub selections: Vec<Selection>,
 }
 
-fn selections(
-    common: &Common,
-    config: &Config,
-    targets: &[String],
-    clusters: &[String],
-) -> anyhow::Result<Vec<Selection>> {
-    let of_flags = Access {
-        profile: common.profile.clone(),
-        region: common.region.clone(),
-    };
-    let mut wanted = Vec::new();
-    for name in targets {
-        let hint = || {
-            if config.targets.is_empty() {
-                format!("; add [targets.{name}] to it")
-            } else {
-                suggestion(name, config.targets.keys().map(String::as_str))
-            }
-        };
-        let target = config
-            .targets
-            .get(name)
-            .ok_or_else(|| anyhow!("the config file has no target `{name}`{}", hint()))?;
-        let access = Access {
-            profile: target.profile.clone().or(of_flags.profile.clone()),
-            region: target.region.clone().or(of_flags.region.clone()),
-        };
-        wanted.push((access, target.clusters.as_slice()));
-    }
-    if wanted.is_empty() || !clusters.is_empty() {
-        wanted.push((of_flags, clusters));
-    }
-    let mut by_access: BTreeMap<Access, (bool, Selection)> = BTreeMap::new();
-    for (access, clusters) in wanted {
-        for cluster in clusters
-            .iter()
-            .map(Some)
-            .chain(clusters.is_empty().then_some(None))
-        {
-            let (region, account, name) = match cluster
-                .map(|text| text.trim().split(':').collect::<Vec<_>>())
-                .as_deref()
-            {
-                None => (None, None, None),
-                Some([name]) if !name.is_empty() => (None, None, Some(*name)),
-                Some(["arn", _, "ecs", region, account, path]) if path.starts_with("cluster/") => (
-                    Some((*region).to_owned()),
-                    Some(*account),
-                    Some(arn_tail(path)),
-                ),
-                Some(parts) => bail!(
-                    "{:?} is neither a cluster's name nor its ARN (arn:aws:ecs:REGION:ACCOUNT:cluster/NAME)",
-                    parts.join(":")
-                ),
-            };
-            let access = Access {
-                region: region.or(access.region.clone()),
-                ..access.clone()
-            };
-            let (every, selection) = by_access
-                .entry(access.clone())
-                .or_insert((false, Selection::of_every_cluster(access)));
-            *every |= name.is_none();
-            selection.clusters.extend(
-                name.map(ClusterName::from)
-                    .filter(|name| !selection.clusters.contains(name)),
-            );
-            selection.accounts.extend(
-                name.zip(account)
-                    .map(|(name, account)| (name.into(), account.into())),
-            );
-        }
-    }
-    Ok(by_access
-        .into_values()
-        .map(|(every, selection)| {
-            if every {
-                Selection {
-                    clusters: Vec::new(),
-                    ..selection
-                }
-            } else {
-                selection
-            }
-        })
-        .collect())
-}
-
 impl<'a> Context<'a> {
     pub fn new(common: &'a Common) -> anyhow::Result<Self> {
         Self::with(common, Config::load(common.config.as_deref())?)
@@ -119,13 +28,19 @@ impl<'a> Context<'a> {
     pub fn with(common: &'a Common, config: Config) -> anyhow::Result<Self> {
         Ok(Self {
             common,
-            selections: selections(common, &config, &common.target, &common.cluster)?,
+            selections: selections(
+                common,
+                &config,
+                &common.target,
+                &common.cluster,
+                &common.queue,
+            )?,
             config,
         })
     }
 
     pub fn selections_of(&self, target: &str) -> anyhow::Result<Vec<Selection>> {
-        selections(self.common, &self.config, &[target.to_owned()], &[])
+        selections(self.common, &self.config, &[target.to_owned()], &[], &[])
     }
 
     pub fn view_options(&self) -> ViewOptions {

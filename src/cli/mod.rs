@@ -16,6 +16,7 @@ mod probe;
 mod progress;
 mod proposal;
 mod report;
+mod selections;
 mod setup;
 mod snapshot;
 mod stock;

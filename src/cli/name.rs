@@ -1,4 +1,4 @@
-//! What a question may be about: a service, a task family, a revision or a task, by name or by ARN.
+//! What a question may be about: a service, a task family, a revision, a task or a job, by name or by ARN.
 
 use std::collections::BTreeSet;
 
@@ -29,6 +29,12 @@ impl Name<'_> {
         self.tail().len() >= SHORTEST_TASK_ID && task.starts_with(self.tail())
     }
 
+    pub fn is_job(self, job: &Job) -> bool {
+        job.name == self.tail()
+            || (self.tail().len() >= SHORTEST_TASK_ID
+                && job.id.starts_with(&*JobId::from(self.tail()).parent()))
+    }
+
     pub fn workloads_in(self, snapshot: &Snapshot) -> BTreeSet<WorkloadId> {
         let mut workloads: BTreeSet<_> =
             snapshot.services.values().map(Service::workload).collect();
@@ -47,6 +53,14 @@ impl Name<'_> {
                 workloads.insert(task.workload.clone());
             }
         }
+        for job in snapshot.jobs.values() {
+            let is_named = |spec: &&JobSpec| {
+                self.is_job(job)
+                    || self.is_definition(&spec.definition)
+                    || self.is_workload(&spec.workload())
+            };
+            workloads.extend(job.spec.as_ref().filter(is_named).map(JobSpec::workload));
+        }
         workloads
     }
 
@@ -59,7 +73,7 @@ impl Name<'_> {
     pub fn unknown(self, known: &BTreeSet<String>) -> anyhow::Error {
         let hint = suggestion(self.0, known.iter().map(String::as_str));
         anyhow!(
-            "there is no service, task family or task named {}{hint}",
+            "there is no service, task family, task or live job named {}{hint}",
             self.0
         )
     }
@@ -68,5 +82,9 @@ impl Name<'_> {
 pub fn workload_names(snapshot: &Snapshot) -> impl Iterator<Item = String> {
     let services = snapshot.services.values().map(|service| &*service.name);
     let of_tasks = snapshot.tasks.values().map(|task| task.workload.name());
-    services.chain(of_tasks).map(str::to_owned)
+    let of_jobs = snapshot
+        .jobs
+        .values()
+        .filter_map(|job| Some(job.spec.as_ref()?.definition.family()));
+    services.chain(of_tasks).chain(of_jobs).map(str::to_owned)
 }

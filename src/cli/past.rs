@@ -21,6 +21,29 @@ fn wanted(selection: &Selection) -> Vec<Option<&ClusterName>> {
     }
 }
 
+/// The selection, with a cluster in place of each queue. One that no snapshot holds stays, to show as a gap.
+fn by_cluster(selection: &Selection, held: &[Snapshot]) -> Selection {
+    let mut selection = selection.clone();
+    for (queue, account) in std::mem::take(&mut selection.queues) {
+        let holders = held
+            .iter()
+            .filter(|snapshot| snapshot.queues.get(&queue).is_some());
+        let mut clusters: Vec<_> = holders
+            .map(|snapshot| snapshot.target.cluster.clone())
+            .collect();
+        if clusters.is_empty() {
+            clusters.push((*queue).into());
+        }
+        for cluster in clusters {
+            selection
+                .accounts
+                .extend(account.clone().map(|account| (cluster.clone(), account)));
+            selection.clusters.push(cluster);
+        }
+    }
+    selection
+}
+
 fn is_wanted(selection: &Selection, name: Option<&ClusterName>, target: &Target) -> bool {
     let is_other_account = |(cluster, account): &(ClusterName, AccountId)| {
         *cluster == target.cluster && *account != target.account
@@ -100,6 +123,7 @@ impl Context<'_> {
         let mut is_chosen = vec![false; held.len()];
         let mut stand_ins = Vec::new();
         for selection in &self.selections {
+            let selection = &by_cluster(selection, &held);
             // A file may come from a colleague, whose profiles have other names. A target's is meant.
             let profile = selection
                 .access
@@ -187,7 +211,22 @@ impl Context<'_> {
         let recorded = database.targets().map_err(unreadable)?;
 
         let (mut targets, mut lacked, mut namesakes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut latest = Vec::new();
+        if self
+            .selections
+            .iter()
+            .any(|selection| !selection.queues.is_empty())
+        {
+            for target in &recorded {
+                latest.extend(
+                    database
+                        .seek(&target.key(), Seek::AtOrBefore(engine::now()))
+                        .map_err(unreadable)?,
+                );
+            }
+        }
         for selection in &self.selections {
+            let selection = &by_cluster(selection, &latest);
             for name in wanted(selection) {
                 let fitting: Vec<_> = recorded
                     .iter()

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     aws::Interest,
     engine::View,
-    explain::{Outlook, WarningCode},
+    explain::{Outlook, Wait, WarningCode},
     output::{answer, json},
 };
 
@@ -76,12 +76,29 @@ fn narrow(mut views: Vec<View>, name: Name) -> anyhow::Result<Vec<View>> {
     views.retain_mut(|view| {
         let snapshot = &view.snapshot;
         known.extend(workload_names(snapshot));
-        let workloads = name.workloads_in(snapshot);
+        let mut workloads = name.workloads_in(snapshot);
+        // Jobs are often named after their definition, which then stands for them all.
+        let is_workload = workloads.iter().any(|workload| name.is_workload(workload));
+        let named = snapshot
+            .jobs
+            .values()
+            .filter(|job| !is_workload && name.is_job(job));
+        let jobs: BTreeSet<_> = named.map(|job| &job.id).collect();
+        let has_job = |wait: &Wait| wait.jobs.iter().any(|id| jobs.contains(id));
+        workloads.extend(
+            view.report
+                .waits
+                .iter()
+                .filter(|wait| has_job(wait))
+                .map(|wait| wait.workload.clone()),
+        );
+
         let task = snapshot.tasks.values().find(|task| name.is_task(&task.id));
-        let task = task.map(|task| snapshot.target.task_arn(&task.id));
+        let task = task.map(|task| snapshot.task_arn(task));
         view.report.waits.retain(|wait| {
             workloads.contains(&wait.workload)
                 && task.as_ref().is_none_or(|arn| wait.tasks.contains(arn))
+                && (jobs.is_empty() || has_job(wait))
         });
 
         let instances: Vec<_> = snapshot

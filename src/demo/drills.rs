@@ -32,6 +32,8 @@ pub enum Drill {
     GpuMemory,
     /// A private subnet lacks the endpoint for S3, so new hosts cannot pull
     NoEndpoint,
+    /// In AWS Batch, a job that can never run blocks its queue
+    Batch,
 }
 
 /// The incident is this far along when the demo opens.
@@ -90,6 +92,24 @@ fn reclaim_block(simulation: &mut Simulation) {
             .iter()
             .for_each(|host| simulation.terminate(host, cause));
     }
+}
+
+fn blocked_queue(mut world: World) -> Simulation {
+    const CANCELLED_AFTER: Secs = Secs(300);
+    world.environment("a10", &["g5.xlarge"], 16);
+    world.queue("research", &["a10"]);
+    (0..4).for_each(|_| drop(world.host("a10")));
+    let head = world.enqueue("pretrain", "research", 4, Secs::minutes(12));
+    (0..24).for_each(|_| drop(world.enqueue("embed", "research", 1, Secs::minutes(9))));
+
+    let script = move |simulation: &mut Simulation, elapsed| {
+        if elapsed == CANCELLED_AFTER {
+            simulation.world.snapshot.jobs.remove(&head);
+        }
+    };
+    let mut simulation = Simulation::new(world, Box::new(script));
+    simulation.job_length = Secs::minutes(3);
+    simulation
 }
 
 fn outgrow_gpu(simulation: &mut Simulation) {
@@ -220,6 +240,9 @@ impl Drill {
             Self::GpuMemory => {
                 "A model too big for its GPU is deployed. Watch it crash; T shows its log."
             }
+            Self::Batch => {
+                "A job too big for Batch's hosts leads a queue. Watch it drain once that goes."
+            }
             Self::NoEndpoint => {
                 "llm grows onto a host that cannot reach S3. Watch the root name the subnet."
             }
@@ -229,6 +252,9 @@ impl Drill {
     pub fn start(self, now: Time) -> Simulation {
         if self == Self::Incident {
             return incident(World::new(now - HEAD_START));
+        }
+        if self == Self::Batch {
+            return blocked_queue(World::new(now));
         }
         let mut world = World::new(now - Secs(60));
         let types: &[&str] = if self == Self::TooBig {

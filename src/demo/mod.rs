@@ -1,5 +1,6 @@
 //! A small seeded simulation that yields snapshots.
 
+mod batch;
 mod drills;
 pub mod roots;
 mod services;

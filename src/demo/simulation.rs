@@ -143,6 +143,7 @@ impl Simulation {
             self.grow(provider, elapsed);
         }
         self.schedule();
+        self.run_jobs();
         let snapshot = &mut self.world.snapshot;
         snapshot.tasks.retain(|_, task| {
             task.stop

@@ -19,7 +19,7 @@ use tokio::{
 };
 
 use super::{
-    Controls, Engine, Live, Reading, Selection, Slot, TargetError, Tracker, Update, View,
+    Controls, Engine, Live, Selection, Slot, TargetError, Tracker, Update, View,
     episodes::Episodes, now,
 };
 use crate::{
@@ -203,7 +203,7 @@ impl<F: Fn(Update)> Following<'_, F> {
                             self.remove_stand_in(index, &mut stand_in);
                         }
                         Err(error) if now() - listed_at > self.engine.view_options.thresholds.stale_after => {
-                            let snapshot = selection.unreachable(&TargetError::Unlisted(error));
+                            let snapshot = selection.unreachable(&error);
                             self.show_stand_in(index, &mut stand_in, snapshot);
                         }
                         Err(_) => {}
@@ -227,16 +227,24 @@ impl<F: Fn(Update)> Following<'_, F> {
         &self,
         selection: &Selection,
         api: &Api,
-    ) -> Result<Vec<ClusterName>, ReadError> {
-        if !selection.clusters.is_empty() {
+    ) -> Result<Vec<ClusterName>, TargetError> {
+        if !selection.is_whole_region() {
             std::future::pending::<()>().await;
         }
         sleep((self.interval * RELIST_EVERY).to_std()).await;
-        aws::cluster_names(api).await
+        selection.list(api).await
     }
 
-    fn is_followed_elsewhere(&self, slot: Slot, target: &Target, api: &Api) -> bool {
-        let mut followers = self.followers.borrow_mut();
+    fn is_followed_elsewhere(&self, slot: Slot, snapshot: &Snapshot, api: &Api) -> bool {
+        let (mut followers, target) = (self.followers.borrow_mut(), &snapshot.target);
+        // Of the clusters that queues join, the first takes in the others.
+        if snapshot
+            .sibling_keys()
+            .any(|key| followers.get(&key).is_some_and(|(other, _)| *other < slot))
+        {
+            return true;
+        }
+
         let first = || (slot, api.clone());
         !target.account.is_empty() && followers.entry(target.key()).or_insert_with(first).0 != slot
     }
@@ -295,7 +303,7 @@ impl<F: Fn(Update)> Following<'_, F> {
             interest: asked.interest,
             reads_logs: self.reads_logs,
         };
-        let mut reading = Reading::new(api.clone(), name.clone(), plan);
+        let mut reading = selection.reading(api, name.clone(), plan);
         reading.set_crowd(census.borrow().clusters);
         let mut tracker = self.engine.tracker();
         let mut episodes = Episodes::default();
@@ -343,7 +351,7 @@ impl<F: Fn(Update)> Following<'_, F> {
                 self.publish(Update::Gone(slot, tracker.close(now())));
                 return Some(name);
             }
-            if self.is_followed_elsewhere(slot, &snapshot.target, api) {
+            if self.is_followed_elsewhere(slot, &snapshot, api) {
                 self.publish(Update::Gone(slot, Vec::new()));
                 return None;
             }

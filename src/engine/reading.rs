@@ -54,6 +54,10 @@ impl Reading {
         }
     }
 
+    pub fn expect_jobs(&mut self) {
+        self.reader.expect_jobs();
+    }
+
     pub fn set_crowd(&mut self, clusters: usize) {
         self.reader.set_crowd(clusters);
     }

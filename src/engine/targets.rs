@@ -1,6 +1,6 @@
 //! From the clusters that were asked for to readers of them.
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use futures::future::join_all;
 
@@ -10,11 +10,13 @@ use crate::{
     model::*,
 };
 
-/// Clusters that share a profile and a region. With no names, all of them.
+/// Clusters that share a profile and a region. With no names and no queues, all of them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selection {
     pub access: Access,
     pub clusters: Vec<ClusterName>,
+    /// Each with the account, if an ARN named one.
+    pub queues: Vec<(QueueName, Option<AccountId>)>,
     /// The accounts that ARNs named, by cluster.
     pub accounts: Vec<(ClusterName, AccountId)>,
 }
@@ -26,8 +28,16 @@ pub enum TargetError {
     /// No such cluster.
     #[error("{0}")]
     Unknown(String),
-    #[error("The clusters cannot be listed ({}: {}). Name one with --cluster.", .0.call, .0.message)]
+    #[error("{}", unlisted(.0))]
     Unlisted(ReadError),
+}
+
+fn unlisted(ReadError { call, message, .. }: &ReadError) -> String {
+    if call.starts_with("batch:") {
+        format!("The queues cannot be read ({call}: {message}).")
+    } else {
+        format!("The clusters cannot be listed ({call}: {message}). Name one with --cluster.")
+    }
 }
 
 fn no_clusters(api: &Api) -> TargetError {
@@ -37,26 +47,89 @@ fn no_clusters(api: &Api) -> TargetError {
     ))
 }
 
+fn cluster_of_queue(
+    topology: &Topology,
+    name: &QueueName,
+    api: &Api,
+) -> Result<ClusterName, TargetError> {
+    let Some(queue) = topology.queues.iter().find(|queue| queue.name == *name) else {
+        let names: Vec<_> = topology.queues.iter().map(|queue| &*queue.name).collect();
+        let others = match names[..] {
+            [] => "It has no queues: check --region and --profile.".to_owned(),
+            _ => format!("Its queues are: {}.", names.join(", ")),
+        };
+        return Err(TargetError::Unknown(format!(
+            "There is no job queue named {name} in {}. {others}",
+            api.region()
+        )));
+    };
+    topology.cluster_of(queue).cloned().ok_or_else(|| {
+        TargetError::Unknown(format!(
+            "The queue {name} has no environment on ECS. ecswhy does not read EKS or SageMaker."
+        ))
+    })
+}
+
 impl Selection {
     pub fn of_every_cluster(access: Access) -> Self {
         Self {
             access,
             clusters: Vec::new(),
+            queues: Vec::new(),
             accounts: Vec::new(),
         }
+    }
+
+    pub fn is_whole_region(&self) -> bool {
+        self.clusters.is_empty() && self.queues.is_empty()
+    }
+
+    /// Of the clusters that queues join, only one is given: its snapshot takes in the others.
+    pub async fn list(&self, api: &Api) -> Result<Vec<ClusterName>, TargetError> {
+        let mut clusters = self.clusters.clone();
+        if self.is_whole_region() {
+            clusters = aws::cluster_names(api)
+                .await
+                .map_err(TargetError::Unlisted)?;
+        }
+        let may_be_joined =
+            clusters.len() > 1 && clusters.iter().any(ClusterName::is_named_by_batch);
+        if self.queues.is_empty() && !may_be_joined {
+            return Ok(clusters);
+        }
+
+        let topology = match aws::topology(api).await {
+            Ok(topology) => topology,
+            // Each of Batch's clusters will show the gap, and the others are none the worse.
+            Err(_) if self.queues.is_empty() => return Ok(clusters),
+            Err(error) => return Err(TargetError::Unlisted(error)),
+        };
+        for (name, _) in &self.queues {
+            clusters.push(cluster_of_queue(&topology, name, api)?);
+        }
+        let mut covered = BTreeSet::new();
+        clusters.retain(|name| {
+            let is_new = covered.insert(name.clone());
+            covered.extend(topology.around(name).clusters().cloned());
+            is_new
+        });
+        Ok(clusters)
+    }
+
+    pub fn reading(&self, api: &Api, cluster: ClusterName, plan: Plan) -> Reading {
+        let is_of_queue = !self.queues.is_empty() && !self.clusters.contains(&cluster);
+        let mut reading = Reading::new(api.clone(), cluster, plan);
+        if is_of_queue {
+            reading.expect_jobs();
+        }
+        reading
     }
 
     pub async fn open(&self, shared: &Rc<Shared>) -> Result<(Api, Vec<ClusterName>), TargetError> {
         let api = Api::connect(self.access.clone(), shared.clone())
             .await
             .map_err(TargetError::Setup)?;
-        let clusters = if self.clusters.is_empty() {
-            aws::cluster_names(&api)
-                .await
-                .map_err(TargetError::Unlisted)?
-        } else {
-            self.clusters.clone()
-        };
+        let clusters = self.list(&api).await?;
         if clusters.is_empty() {
             return Err(no_clusters(&api));
         }
@@ -72,7 +145,7 @@ impl Selection {
                 .as_ref()
                 .is_some_and(|error| error.fault == Fault::NotFound)
         };
-        self.clusters.is_empty()
+        self.is_whole_region()
             && [&snapshot.clusters.status, &snapshot.tasks.status]
                 .into_iter()
                 .any(is_missing)
@@ -85,7 +158,7 @@ impl Selection {
         clusters: Vec<ClusterName>,
         plan: &Plan,
     ) -> Result<Vec<Snapshot>, TargetError> {
-        let read = |cluster| Reading::new(api.clone(), cluster, plan.clone()).finish();
+        let read = |cluster| self.reading(api, cluster, plan.clone()).finish();
         let mut snapshots = join_all(clusters.into_iter().map(read)).await;
         snapshots.retain(|snapshot| !self.has_lost(snapshot));
         if snapshots.is_empty() {
@@ -111,13 +184,21 @@ impl Selection {
         {
             return Err(TargetError::Unknown(error.message.to_string()));
         }
-        match self
+        let of_cluster = self
             .accounts
             .iter()
-            .find(|(name, wanted)| name == cluster && !account.is_empty() && wanted != account)
+            .filter(|(name, _)| name == cluster)
+            .map(|(name, wanted)| (&**name, wanted));
+        let of_queues = self
+            .queues
+            .iter()
+            .filter_map(|(name, wanted)| Some((&**name, wanted.as_ref()?)));
+        match of_cluster
+            .chain(of_queues)
+            .find(|(_, wanted)| !account.is_empty() && *wanted != account)
         {
-            Some((_, wanted)) => Err(TargetError::Unknown(format!(
-                "The ARN of {cluster} names the account {wanted}, but these credentials are for {account}. Pass that account's --profile."
+            Some((name, wanted)) => Err(TargetError::Unknown(format!(
+                "The ARN of {name} names the account {wanted}, but these credentials are for {account}. Pass that account's --profile."
             ))),
             None => Ok(()),
         }
@@ -138,14 +219,20 @@ impl Selection {
                 message: text.as_str().into(),
             },
         };
+        let queues = self.queues.iter().map(|(name, _)| &**name);
+        let names: Vec<_> = self
+            .clusters
+            .iter()
+            .map(|name| &**name)
+            .chain(queues)
+            .collect();
         let target = Target {
             region: self.access.region.as_deref().unwrap_or_default().into(),
-            cluster: if self.clusters.is_empty() {
-                "*".to_owned()
+            cluster: if names.is_empty() {
+                "*".into()
             } else {
-                self.clusters.join(",")
-            }
-            .into(),
+                names.join(",").into()
+            },
             profile: self.access.named_profile().map(Text::from),
             ..Target::default()
         };
@@ -176,7 +263,9 @@ pub async fn read_once(
         .concat();
     let mut seen = std::collections::HashSet::new();
     snapshots.retain(|snapshot| {
-        snapshot.target.account.is_empty() || seen.insert(snapshot.target.key())
+        let is_new = snapshot.target.account.is_empty() || seen.insert(snapshot.target.key());
+        seen.extend(snapshot.sibling_keys());
+        is_new
     });
     Ok(snapshots)
 }

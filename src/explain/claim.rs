@@ -38,7 +38,9 @@ pub fn unread_source(cluster: &ClusterIndex, pools: &[Pool], demand: &Demand) ->
         .is_some_and(|deployment| deployment.launch_type.is_none());
     match demand.state {
         State::Unplaced(Route::Fargate(_)) | State::Starting | State::Failing | State::Held => None,
-        _ if snapshot.definitions.get(&demand.definition).is_none() => Some(Kind::Definitions),
+        _ if demand.cohort.is_none() && snapshot.definitions.get(&demand.definition).is_none() => {
+            Some(Kind::Definitions)
+        }
         State::Unplaced(Route::LaunchType) => {
             (uses_default && !snapshot.is_whole(Kind::Cluster)).then_some(Kind::Cluster)
         }
@@ -46,6 +48,9 @@ pub fn unread_source(cluster: &ClusterIndex, pools: &[Pool], demand: &Demand) ->
             let Some(pool) = pools.iter().find(|pool| pool.provider.name == *name) else {
                 return Some(Kind::Providers);
             };
+            if let Some(environment) = pool.environment {
+                return environment.unread;
+            }
             let is_unread = pool.group.is_none() || snapshot.groups.status.is_outdated(cluster.now);
             (pool.provider.group.is_some() && is_unread).then_some(Kind::Groups)
         }
@@ -80,6 +85,9 @@ fn implied_attributes(cluster: &ClusterIndex, demand: &Demand) -> Vec<&'static s
 }
 
 fn request_of(cluster: &ClusterIndex, demand: &Demand, pool: Option<&Pool>) -> Option<Request> {
+    if let Some(cohort) = &demand.cohort {
+        return Some(Request::of_job(cohort.spec));
+    }
     let definition = cluster.snapshot.definitions.get(&demand.definition)?;
     let overrides = demand
         .tasks
@@ -253,6 +261,27 @@ impl<'a> Claim<'a> {
                 .find(|(host, _)| self.could_ever_use(host))
                 .map(|(host, _)| self.at_its_best(host)),
         }
+    }
+
+    /// Of the smallest type that takes it.
+    pub fn vcpus_of_new_host(&self) -> u32 {
+        let fitting = self
+            .prospects()
+            .iter()
+            .filter(|prospect| prospect.fit().is_possible());
+        let smallest = fitting.map(|prospect| prospect.kind.vcpus).min();
+        smallest.unwrap_or(self.request.cpu.0.div_ceil(Cpu::vcpus(1).0))
+    }
+
+    /// Whether `maxvCpus` leaves room for the hosts of one more job.
+    pub fn environment_may_grow(&self) -> bool {
+        let hosts = self
+            .demand
+            .cohort
+            .as_ref()
+            .map_or(1, |cohort| cohort.hosts_a_job());
+        let environment = self.pool.and_then(|pool| pool.environment);
+        environment.is_some_and(|environment| environment.may_add(hosts, self.vcpus_of_new_host()))
     }
 
     pub fn tasks_per_host(&self) -> u32 {

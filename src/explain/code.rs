@@ -12,6 +12,7 @@ use crate::model::{Failure, LaunchError};
 pub enum Stage {
     Request,
     Deployment,
+    Queue,
     Placement,
     Scaling,
     Launch,
@@ -55,6 +56,11 @@ codes! {
     TasksProtected "tasks-protected" Deployment, "old tasks protected";
     NoTaskSet "no-task-set" Deployment, "no task set";
     RolloutFailed "rollout-failed" Deployment, "rollout failed";
+    BehindBlockedJob "behind-blocked-job" Queue, "behind a blocked job";
+    ShareLimited "share-limited" Queue, "fair share used up";
+    ConsumableExhausted "consumable-exhausted" Queue, "consumable used up";
+    JobDependency "job-dependency" Queue, "waits on another job";
+    Queued "queued" Queue, "waits its turn";
     HostHasNoGpu "host-has-no-gpu" Placement, "host has no GPU";
     AgentDisconnected "agent-disconnected" Placement, "agent disconnected";
     GpuFaulty "gpu-faulty" Placement, "GPU faulty";
@@ -72,6 +78,9 @@ codes! {
     GroupAtMax "group-at-max" Scaling, "group at maximum";
     GroupSuspended "group-suspended" Scaling, "group suspended";
     ProvisioningLimit "provisioning-limit" Scaling, "500-task limit";
+    EnvironmentDisabled "environment-disabled" Scaling, "environment disabled";
+    EnvironmentInvalid "environment-invalid" Scaling, "environment invalid";
+    EnvironmentAtMax "environment-at-max" Scaling, "environment at maximum";
     WarmingUp "warming-up" Scaling, "warming up";
     ScalingOut "scaling-out" Scaling, "scaling out";
     NoEc2Capacity "no-ec2-capacity" Launch, "no EC2 capacity";

@@ -23,6 +23,8 @@ operations! {
     "autoscaling": CreateOrUpdateTags DeleteTags DescribeLifecycleHooks DescribeScalingActivities
         ResumeProcesses SetDesiredCapacity SuspendProcesses TerminateInstanceInAutoScalingGroup
         UpdateAutoScalingGroup;
+    "batch": CancelJob DescribeComputeEnvironments DescribeJobs UpdateComputeEnvironment
+        UpdateConsumableResource UpdateSchedulingPolicy;
     "ec2": CancelCapacityReservation CreateLaunchTemplateVersion
         DescribeCapacityBlockExtensionOfferings DescribeCapacityBlockOfferings DescribeInstances
         DescribeLaunchTemplateVersions GetConsoleOutput ModifyInstanceAttribute

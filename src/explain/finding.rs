@@ -62,6 +62,8 @@ pub struct Finding<'a> {
     /// Mending these hosts gives everyone a place, with no larger group.
     pub is_enough: bool,
     pub pace: Option<Pace>,
+    /// When false, nothing says how long the step has to go.
+    pub has_estimate: bool,
     /// The safest first.
     pub remedies: Vec<Remedy<'a>>,
 }
@@ -76,6 +78,7 @@ impl<'a> Finding<'a> {
             is_retried: false,
             is_enough: false,
             pace: None,
+            has_estimate: true,
             remedies: Vec::new(),
         }
     }
@@ -97,6 +100,11 @@ impl<'a> Finding<'a> {
 
     pub fn paced(mut self, pace: Pace) -> Self {
         self.pace = Some(pace);
+        self
+    }
+
+    pub fn estimated_if(mut self, has_estimate: bool) -> Self {
+        self.has_estimate = has_estimate;
         self
     }
 

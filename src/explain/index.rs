@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Command, IndexedHost, Remembered, Thresholds, Usual};
+use super::{Command, IndexedEnvironment, IndexedHost, Remembered, Thresholds, Usual};
 use crate::{fit::Request, model::*};
 
 /// Indexing hashes every task twice, so the hasher shows in the time of an answer.
@@ -23,6 +23,10 @@ pub struct ClusterIndex<'a> {
     pub workloads: BTreeMap<&'a WorkloadId, Vec<&'a Task>>,
     /// The workloads with a task that is not simply running.
     pub unsettled: BTreeSet<&'a WorkloadId>,
+    /// Those whose hosts come from groups.
+    pub environments: Vec<IndexedEnvironment<'a>>,
+    /// By the name of their definition.
+    starting_jobs: HashMap<&'a str, Vec<&'a Job>>,
     /// By container instance id and by EC2 instance id.
     host_positions: HashMap<&'a str, usize>,
     activities: HashMap<&'a str, Vec<&'a Activity>>,
@@ -61,6 +65,23 @@ fn activities_by_group(snapshot: &Snapshot) -> HashMap<&str, Vec<&Activity>> {
         activities.sort_by_key(|activity| std::cmp::Reverse(activity.at));
     }
     by_group
+}
+
+fn starting_jobs(snapshot: &Snapshot) -> HashMap<&str, Vec<&Job>> {
+    let mut by_definition: HashMap<_, Vec<_>> = HashMap::default();
+    for job in snapshot
+        .jobs
+        .values()
+        .filter(|job| job.count(JobState::Starting) > 0)
+    {
+        if let Some(spec) = &job.spec {
+            by_definition
+                .entry(spec.definition.family())
+                .or_default()
+                .push(job);
+        }
+    }
+    by_definition
 }
 
 fn is_unsettled(task: &Task, now: Time) -> bool {
@@ -118,6 +139,10 @@ impl<'a> ClusterIndex<'a> {
             workloads.insert(workload, tasks.into_iter().map(|(_, task)| task).collect());
         }
 
+        let with_groups = snapshot
+            .environments
+            .values()
+            .filter(|environment| environment.has_groups());
         Self {
             snapshot,
             remembered,
@@ -127,6 +152,10 @@ impl<'a> ClusterIndex<'a> {
             hosts: indexed,
             workloads,
             unsettled,
+            environments: with_groups
+                .map(|record| IndexedEnvironment::new(snapshot, record))
+                .collect(),
+            starting_jobs: starting_jobs(snapshot),
             host_positions,
             activities: activities_by_group(snapshot),
         }
@@ -152,6 +181,13 @@ impl<'a> ClusterIndex<'a> {
 
     pub fn tasks_of(&self, workload: &WorkloadId) -> &[&'a Task] {
         self.workloads.get(workload).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn starting_jobs_of(&self, workload: &WorkloadId) -> &[&'a Job] {
+        self.starting_jobs
+            .get(workload.name())
+            .filter(|_| workload.is_job())
+            .map_or(&[], Vec::as_slice)
     }
 
     /// Newest first.

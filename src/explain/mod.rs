@@ -13,6 +13,7 @@ mod code;
 mod command;
 pub mod cure;
 mod demand;
+mod environment;
 mod finding;
 mod host;
 mod index;
@@ -35,13 +36,14 @@ pub use case::{Case, Unplaced};
 pub use claim::Claim;
 pub use code::{Code, Stage};
 pub use command::{Command, Operation, ecswhy_line};
-pub use demand::{CrashLoop, Demand, Route, State, demands, share_out};
+pub use demand::{Candidate, CrashLoop, Demand, Route, State, candidates, demands, share_out};
+pub use environment::IndexedEnvironment;
 pub use finding::{Finding, Pace, Rank};
 pub use host::IndexedHost;
 pub use index::ClusterIndex;
 pub use ledger::{Account, Grant, LaunchRefusal, Ledger, Loan, QuotaBalance, Supply};
 pub use pool::{Arrival, Newcomer, Pool, Prospect};
-pub use remedy::{Remedy, Setting};
+pub use remedy::{BatchRemedy, Remedy, Setting};
 pub use report::*;
 pub use roots::RootCode;
 pub use usual::{Remembered, Thresholds, Usual};
@@ -57,7 +59,12 @@ pub fn pools<'a>(cluster: &'a ClusterIndex<'a>) -> Vec<Pool<'a>> {
         .providers
         .values()
         .filter(|provider| !provider.name.is_fargate());
+    let of_batch = cluster
+        .environments
+        .iter()
+        .map(|environment| &environment.provider);
     with_hosts
+        .chain(of_batch)
         .map(|provider| Pool::new(cluster, provider))
         .collect()
 }
@@ -79,7 +86,8 @@ pub fn with_cases<T>(
 
 pub fn explain(cluster: &ClusterIndex, pools: &[Pool]) -> Report {
     with_cases(cluster, pools, &demands(cluster), |cases| {
-        let verdicts: Vec<_> = cases.iter().map(verdict).collect();
+        let mut verdicts: Vec<_> = cases.iter().map(verdict).collect();
+        verdict::follow_dependencies(cases, &mut verdicts);
         Report {
             waits: waits::waits(cases, &verdicts),
             warnings: warnings::warnings(cluster),

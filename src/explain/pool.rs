@@ -1,8 +1,8 @@
-//! A capacity provider with its group, its hosts, and the hosts that it could launch.
+//! A capacity provider or compute environment with its group, its hosts, and the hosts that it could launch.
 
 use std::cmp::Reverse;
 
-use super::{ClusterIndex, IndexedHost, Usual};
+use super::{ClusterIndex, IndexedEnvironment, IndexedHost, Usual};
 use crate::{
     fit::{Candidate, Fit, Reason, Request, Room, Verdict, eligibility},
     model::*,
@@ -48,6 +48,8 @@ impl Prospect<'_> {
 
 pub struct Pool<'a> {
     pub provider: &'a Provider,
+    /// Present where Batch scales it. Its provider and group are then made from this.
+    pub environment: Option<&'a IndexedEnvironment<'a>>,
     pub group: Option<&'a Group>,
     pub template: Option<&'a Template>,
     pub hosts: Vec<&'a IndexedHost<'a>>,
@@ -72,8 +74,21 @@ pub struct Pool<'a> {
 impl<'a> Pool<'a> {
     pub fn new(cluster: &'a ClusterIndex<'a>, provider: &'a Provider) -> Self {
         let snapshot = cluster.snapshot;
-        let group = snapshot.group_of(provider);
-        let is_ours = |host: &&IndexedHost| host.provider.as_ref() == Some(&provider.name);
+        let environment = cluster
+            .environments
+            .iter()
+            .find(|environment| std::ptr::eq(&environment.provider, provider));
+        let group = environment.map_or_else(
+            || snapshot.group_of(provider),
+            |environment| Some(&environment.group),
+        );
+        let is_ours = |host: &&IndexedHost| match environment {
+            Some(environment) => {
+                environment.cluster.as_ref()
+                    == Some(snapshot.cluster_or_ours(host.cluster.as_ref()))
+            }
+            None => host.provider.as_ref() == Some(&provider.name),
+        };
         let hosts: Vec<_> = cluster.hosts.iter().filter(is_ours).collect();
         let joined = || hosts.iter().copied().filter(|host| host.has_joined());
 
@@ -86,6 +101,7 @@ impl<'a> Pool<'a> {
         };
         let mut pool = Self {
             provider,
+            environment,
             group,
             template: group.and_then(|group| snapshot.templates.get(&group.name)),
             current: Vec::new(),
@@ -105,6 +121,12 @@ impl<'a> Pool<'a> {
             hosts,
         };
 
+        if let Some(environment) = environment {
+            pool.activities = &environment.activities;
+            if types.is_empty() {
+                pool.types = &environment.types;
+            }
+        }
         pool.sort_members(cluster);
         pool.overhead = daemon_overhead(cluster, &pool.current);
         // Trunking is a setting of the account, so any host stands in for an empty pool.
@@ -256,12 +278,29 @@ impl<'a> Pool<'a> {
     }
 
     pub fn name(&self) -> &'a str {
-        self.group.map_or(&self.provider.name, |group| &group.name)
+        let group = self.group.filter(|_| self.environment.is_none());
+        group.map_or(&self.provider.name, |group| &group.name)
     }
 
-    /// Whether ECS adds hosts to it for a waiting task.
+    /// The cluster that its hosts should join.
+    pub fn cluster_name(&self, snapshot: &'a Snapshot) -> &'a ClusterName {
+        snapshot.cluster_or_ours(
+            self.environment
+                .and_then(|environment| environment.record.cluster.as_ref()),
+        )
+    }
+
+    /// Batch chooses from more types than its present group lists.
+    pub fn allowed_types(&self) -> &'a [TypeName] {
+        self.environment
+            .map_or(self.types, |environment| &environment.types)
+    }
+
+    /// Whether ECS or Batch adds hosts to it for a waiting task.
     pub fn scales(&self) -> bool {
-        self.provider.scaling.is_some() || self.provider.managed_instances.is_some()
+        self.provider.scaling.is_some()
+            || self.provider.managed_instances.is_some()
+            || self.environment.is_some()
     }
 
     /// Hosts that the group wants and does not have.
@@ -288,6 +327,9 @@ impl<'a> Pool<'a> {
 
     /// The failed read that hides its types, if one does.
     pub fn unread_source(&self, snapshot: &Snapshot) -> Option<Kind> {
+        if let Some(environment) = self.environment {
+            return environment.unread_types;
+        }
         match self.group {
             None if self.provider.group.is_some() => Some(Kind::Groups),
             Some(group)
@@ -344,8 +386,14 @@ impl<'a> Pool<'a> {
         request: &Request,
         models: &[&IndexedHost],
     ) -> Option<Vec<Prospect<'a>>> {
+        if self
+            .environment
+            .is_some_and(|environment| environment.unread_types.is_some())
+        {
+            return None;
+        }
         let mut prospects = Vec::new();
-        for name in self.types {
+        for name in self.allowed_types() {
             prospects.push(self.prospect(snapshot.types.get(name)?, request, models));
         }
         (!prospects.is_empty()).then_some(prospects)

@@ -27,6 +27,7 @@ pub enum Remedy<'a> {
     Together(Vec<Remedy<'a>>),
 
     Repair(Repair<'a>),
+    Batch(BatchRemedy<'a>),
 
     // These change a group.
     RaiseMaximum {
@@ -91,6 +92,17 @@ pub enum Remedy<'a> {
     /// Members that never became hosts.
     ReplaceMembers(Vec<&'a InstanceId>),
     RemoveVanished(Vec<&'a InstanceId>),
+}
+
+#[derive(Clone, Copy)]
+pub enum BatchRemedy<'a> {
+    ReadEnvironment(&'a Environment),
+    ReadJob(&'a Job),
+    Enable(&'a Environment),
+    RaiseVcpus(&'a Environment, u32),
+    Cancel(&'a [&'a Job]),
+    DropReservation(&'a SharePolicy),
+    RaiseConsumable(&'a Consumable, u64),
 }
 
 /// A setting that bears on whether a pool grows. One step changes each at most once.

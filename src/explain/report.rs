@@ -43,6 +43,10 @@ pub struct Wait {
     pub place: Place,
     pub workload: WorkloadId,
     pub provider: Option<ProviderName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<QueueName>,
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "first_jobs")]
+    pub jobs: Vec<JobId>,
     pub running: u32,
     pub desired: u32,
     pub count: u32,
@@ -54,7 +58,7 @@ pub struct Wait {
     pub age_known: bool,
     pub outlook: Outlook,
     pub estimate_s: Option<Secs>,
-    /// The range in which ECS may give up on the oldest task.
+    /// The range in which ECS may give up on the oldest task, or Batch cancel the first job.
     pub gives_up: Option<(Time, Time)>,
     pub short: Vec<Reason>,
     /// Equal for waits that have one cause between them.
@@ -67,6 +71,12 @@ pub struct Wait {
     pub changed: Vec<String>,
     #[serde(skip)]
     pub funnel: Vec<(HostId, Fit)>,
+}
+
+/// A queue may hold thousands, and an alert carries its waits.
+fn first_jobs<S: serde::Serializer>(jobs: &[JobId], serializer: S) -> Result<S::Ok, S::Error> {
+    const SHOWN: usize = 100;
+    serializer.collect_seq(jobs.iter().take(SHOWN))
 }
 
 impl Wait {

@@ -1,9 +1,11 @@
 //! Ranks a demand's findings, and decides its outlook. Nothing else grants `progressing`.
 
+use std::collections::BTreeMap;
+
 use super::{
     Case, Code, Finding, Outlook, Pace, Rank, Remedy, Supply, cure,
     roots::{Inquiry, Root, inquire},
-    rules::{self, Cause, Doubt},
+    rules::{self, Cause, Doubt, queue::QueueFault},
 };
 use crate::model::*;
 
@@ -71,13 +73,48 @@ pub fn verdict<'a>(case: &'a Case<'a>) -> Verdict<'a> {
             also.push(finding);
         }
     }
-    let estimate = kept_pace.map(|pace| pace.remaining.max(SHORTEST_ESTIMATE));
+    let estimate = kept_pace
+        .filter(|_| headline.has_estimate)
+        .map(|pace| pace.remaining.max(SHORTEST_ESTIMATE));
     Verdict {
         headline,
         outlook,
         estimate,
         also,
         inquiry,
+    }
+}
+
+/// A job that waits for another fares no better than that one.
+pub fn follow_dependencies(cases: &[Case], verdicts: &mut [Verdict]) {
+    let mut stuck = BTreeMap::new();
+    for (case, verdict) in cases.iter().zip(verdicts.iter()) {
+        if verdict.outlook == Outlook::Progressing {
+            continue;
+        }
+        let jobs = match &case.demand.cohort {
+            Some(cohort) if cohort.state == JobState::Runnable => &cohort.jobs[..],
+            Some(_) => &[],
+            None => case.cluster.starting_jobs_of(&case.demand.workload),
+        };
+        stuck.extend(
+            jobs.iter()
+                .map(|job| (&job.id, (verdict.outlook, verdict.headline.code))),
+        );
+    }
+
+    for verdict in verdicts {
+        let Cause::Queue(QueueFault::Dependency(found)) = &mut verdict.headline.cause else {
+            continue;
+        };
+        let fates = found
+            .roots
+            .iter()
+            .filter_map(|job| Some((*job, *stuck.get(&job.id)?)));
+        if let Some((job, (outlook, code))) = fates.min_by_key(|(_, fate)| *fate) {
+            found.stuck = Some((job, code));
+            verdict.outlook = outlook;
+        }
     }
 }
 

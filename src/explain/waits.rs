@@ -21,6 +21,10 @@ pub fn waits(cases: &[Case], verdicts: &[Verdict]) -> Vec<Wait> {
 fn absorb(wait: &mut Wait, other: Wait) {
     wait.count = wait.count.saturating_add(other.count);
     wait.tasks.extend(other.tasks);
+    // Each task that is starting names all the jobs that are.
+    if wait.jobs != other.jobs {
+        wait.jobs.extend(other.jobs);
+    }
     if wait.outlook == Outlook::Progressing {
         wait.estimate_s = wait.estimate_s.max(other.estimate_s);
     }
@@ -41,6 +45,7 @@ fn of_workload(judged: &[(&Case, &Verdict)]) -> Vec<Wait> {
         let is_same = |known: &&mut Wait| {
             known.incident == wait.incident
                 && known.outlook == wait.outlook
+                && known.queue == wait.queue
                 && lacks_the_same(known)
         };
         if matches!(

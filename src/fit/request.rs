@@ -65,6 +65,22 @@ impl Request {
         }
     }
 
+    /// Batch gives each node of a multi-node job a host of its own.
+    pub fn of_job(spec: &JobSpec) -> Self {
+        Self {
+            workload: spec.workload(),
+            gpu: if spec.gpus > 0 {
+                GpuRequest::Whole(spec.gpus)
+            } else {
+                GpuRequest::None
+            },
+            cpu: spec.cpu,
+            memory: spec.memory,
+            one_per_host: spec.nodes > 0,
+            ..Self::default()
+        }
+    }
+
     /// Adds what a service and its deployment ask for.
     pub fn in_service(
         mut self,

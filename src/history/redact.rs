@@ -34,6 +34,8 @@ const OURS: &[&str] = &[
     "sign",
     "service",
     "kept_by",
+    "kind",
+    "children",
     "deregistered_fields",
     "InstanceType",
     "OnDemandAllocationStrategy",
@@ -43,6 +45,7 @@ const OURS: &[&str] = &[
 const COMMON: &[&str] = &[
     "service",
     "family",
+    "job",
     "task",
     "tasks",
     "capacity",

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Cpu, GpuId, HostId, ImageId, InstanceId, MiB, Port, ProviderName, ReservationId,
+    ClusterName, Cpu, GpuId, HostId, ImageId, InstanceId, MiB, Port, ProviderName, ReservationId,
     SecurityGroupId, Slice, SubnetId, Text, Time, TypeName, VpcId, Zone, ZoneId,
 };
 
@@ -25,6 +25,9 @@ pub enum HostStatus {
 pub struct Host {
     pub id: HostId,
     pub instance: InstanceId,
+    /// Set where it is of another environment of the cluster's queues.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterName>,
     pub provider: Option<ProviderName>,
     pub status: HostStatus,
     pub status_reason: Option<Text>,

@@ -2,6 +2,7 @@
 //! where the data came from.
 
 mod balancer;
+mod batch;
 mod capacity;
 mod definition;
 mod denial;
@@ -34,6 +35,7 @@ mod trail;
 mod work;
 
 pub use balancer::*;
+pub use batch::*;
 pub use capacity::*;
 pub use definition::*;
 pub use denial::Denial;

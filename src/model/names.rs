@@ -167,3 +167,44 @@ pub(super) fn of_refused_runs(runs: &RefusedRuns, names: &mut ChosenNames) {
     names.add("workload", &runs.family);
     names.add("principal", &runs.by);
 }
+
+pub(super) fn of_environment(environment: &Environment, names: &mut ChosenNames) {
+    names.add("provider", &environment.name);
+    names.add(
+        "cluster",
+        environment.cluster.as_deref().unwrap_or_default(),
+    );
+}
+
+pub(super) fn of_queue(queue: &Queue, names: &mut ChosenNames) {
+    names.add("queue", &queue.name);
+    names.add("policy", queue.policy.as_deref().map_or("", arn_tail));
+}
+
+pub(super) fn of_job(job: &Job, names: &mut ChosenNames) {
+    names.add("job", &job.name);
+    names.add("queue", &job.queue);
+    names.add("share", job.share.as_deref().unwrap_or_default());
+    if let Some(spec) = &job.spec {
+        of_job_spec(spec, names);
+    }
+}
+
+pub(super) fn of_job_spec(spec: &JobSpec, names: &mut ChosenNames) {
+    names.add("workload", spec.definition.family());
+    for (resource, _) in &spec.consumes {
+        names.add("resource", resource);
+    }
+}
+
+pub(super) fn of_share_policy(policy: &SharePolicy, names: &mut ChosenNames) {
+    for (share, _) in &policy.weights {
+        names.add("share", share);
+    }
+}
+
+pub(super) fn of_consumable(consumable: &Consumable, names: &mut ChosenNames) {
+    for holder in &consumable.holders {
+        names.add("job", &holder.name);
+    }
+}

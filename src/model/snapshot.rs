@@ -62,6 +62,7 @@ impl Snapshot {
         };
         match kind.hides() {
             Hides::Waits => true,
+            Hides::Jobs => self.is_of_batch(),
             Hides::WaitsOfOneService => self.scope.is_some(),
             Hides::UnreadyTasks => self.tasks.values().any(lacks_definition),
             Hides::HeldRollouts => fault != Fault::Denied,
@@ -123,10 +124,11 @@ impl Snapshot {
     /// Whether a failed read could have kept `check` from a finding.
     pub fn gaps_hide_findings(&self) -> bool {
         Kind::ALL.iter().any(|kind| {
-            let matters = !matches!(
-                kind.hides(),
-                Hides::HeldRollouts | Hides::Roots | Hides::Detail
-            );
+            let matters = match kind.hides() {
+                Hides::HeldRollouts | Hides::Roots | Hides::Detail => false,
+                Hides::Jobs => self.is_of_batch(),
+                _ => true,
+            };
             matters && self.source(*kind).status().error.is_some()
         })
     }

@@ -11,6 +11,8 @@ pub enum Hides {
     Waits,
     /// Only when the question was narrowed to one service.
     WaitsOfOneService,
+    /// Jobs that have no task yet, in a cluster that is known to be Batch's.
+    Jobs,
     /// That a new task has a health check still to pass.
     UnreadyTasks,
     /// A rollout that is held with every task running. Roles from before these calls were made
@@ -42,6 +44,9 @@ macro_rules! snapshot {
             pub taken_at: Time,
             /// Set when only what concerns this service was read.
             pub scope: Option<ServiceName>,
+            /// It is known to be the cluster of a compute environment.
+            #[serde(skip_serializing_if = "std::ops::Not::not")]
+            pub is_of_queue: bool,
             /// The first reads are still under way.
             #[serde(skip)]
             pub loading: bool,
@@ -126,6 +131,29 @@ snapshot! {
         stored as "definitions", names names::of_definition, hides UnreadyTasks;
     Hosts hosts: HostId => Host, "ecs:DescribeContainerInstances",
         stored as "hosts", names names::of_host, hides Causes;
+    /// The cluster's own, and those that queues join to it.
+    Environments environments: ProviderName => Environment, "batch:DescribeComputeEnvironments",
+        stored as "environments", names names::of_environment, hides Jobs;
+    Queues queues: QueueName => Queue, "batch:DescribeJobQueues",
+        stored as "queues", names names::of_queue, hides Jobs;
+    EnvironmentGroups environment_groups: ProviderName => Vec<GroupName>, "autoscaling:DescribeAutoScalingGroups",
+        stored as "environment_groups", names names::none, hides Causes;
+    /// The other environments' clusters whose hosts and tasks are here too.
+    Siblings siblings: ClusterName => (), "ecs:ListContainerInstances",
+        stored as "siblings", names names::none, hides Jobs;
+    Fronts fronts: QueueName => Front, "batch:GetJobQueueSnapshot",
+        stored as "fronts", names names::none, hides Detail;
+    /// The queues' live jobs, and those that they depend on.
+    Jobs jobs: JobId => Job, "batch:ListJobs",
+        stored as "jobs", names names::of_job, hides Jobs;
+    /// By ARN.
+    SharePolicies share_policies: Text => SharePolicy, "batch:DescribeSchedulingPolicies",
+        stored as "share_policies", names names::of_share_policy, hides Causes;
+    Consumables consumables: Text => Consumable, "batch:DescribeConsumableResource",
+        stored as "consumables", names names::of_consumable, hides Causes;
+    /// The newest active revision of each.
+    JobDefinitions job_definitions: WorkloadId => JobSpec, "batch:DescribeJobDefinitions",
+        stored as "job_definitions", names names::of_job_spec, hides Causes;
     Providers providers: ProviderName => Provider, "ecs:DescribeCapacityProviders",
         stored as "providers", names names::of_provider, hides Causes;
     Groups groups: GroupName => Group, "autoscaling:DescribeAutoScalingGroups",

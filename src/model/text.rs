@@ -107,7 +107,7 @@ texts! {
     Region,
     ClusterName,
     ServiceName,
-    /// ECS's task group: `service:llm` or `family:train`.
+    /// ECS's task group: `service:llm` or `family:train`. A job definition of Batch is `job:train`.
     WorkloadId,
     /// The last part of a task's ARN.
     TaskId,
@@ -127,6 +127,8 @@ texts! {
     ActivityId,
     ReservationId,
     QuotaCode,
+    QueueName,
+    JobId,
 }
 
 /// What follows the last slash of an ARN.
@@ -167,6 +169,14 @@ impl WorkloadId {
         format!("service:{name}").into()
     }
 
+    pub fn of_job(definition: &str) -> Self {
+        format!("job:{definition}").into()
+    }
+
+    pub fn is_job(&self) -> bool {
+        self.starts_with("job:")
+    }
+
     pub fn service(&self) -> Option<&str> {
         self.strip_prefix("service:")
     }
@@ -177,7 +187,7 @@ impl WorkloadId {
     }
 
     pub fn name(&self) -> &str {
-        ["service:", "family:", "daemon:"]
+        ["service:", "family:", "daemon:", "job:"]
             .iter()
             .find_map(|prefix| self.strip_prefix(prefix))
             .unwrap_or(self)

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ContainerSize, Cpu, DefinitionId, GpuId, HostId, Keeper, MiB, ProviderName, Secs,
+    ClusterName, ContainerSize, Cpu, DefinitionId, GpuId, HostId, Keeper, MiB, ProviderName, Secs,
     SecurityGroupId, ServiceEvent, ServiceName, Stop, SubnetId, TaskId, Text, Time, WorkloadId,
 };
 
@@ -15,6 +15,7 @@ pub struct Cluster {
     pub host_count: u32,
     pub task_count: u32,
     pub enhanced_insights: bool,
+    pub is_tagged_by_batch: bool,
 }
 
 /// One item of a capacity provider strategy.
@@ -211,6 +212,9 @@ pub enum Attachment {
 #[serde(default)]
 pub struct Task {
     pub id: TaskId,
+    /// Set where it is of another environment of the cluster's queues.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterName>,
     pub workload: WorkloadId,
     pub definition: DefinitionId,
     pub started_by: Text,

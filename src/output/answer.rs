@@ -32,6 +32,7 @@ pub fn place(target: &Target) -> String {
 fn status(wait: &Wait, now: Time) -> String {
     let outlook = match (wait.outlook, wait.estimate_s) {
         (Outlook::Progressing, Some(left)) => format!(" Nobody need act: about {left} to go."),
+        (Outlook::Progressing, None) => " Nobody need act.".to_owned(),
         (Outlook::Blocked, _) => " It needs a person.".to_owned(),
         _ => String::new(),
     };
@@ -41,6 +42,10 @@ fn status(wait: &Wait, now: Time) -> String {
         .filter(|_| wait.outlook != Outlook::Progressing)
         .map(|(from, to)| (from - now, to - now))
     {
+        Some((_, to)) if wait.queue.is_some() && to > Secs::ZERO => {
+            format!(" A time limit cancels {which} in {to}.")
+        }
+        Some(_) if wait.queue.is_some() => format!(" A time limit is about to cancel {which}."),
         Some((from, to)) if from > Secs::ZERO => {
             format!(" ECS may give up on {which} in {from} to {to}.")
         }
@@ -49,11 +54,16 @@ fn status(wait: &Wait, now: Time) -> String {
         None => String::new(),
     };
     let age = now - wait.since;
+    let noun = if wait.workload.is_job() {
+        "job"
+    } else {
+        "task"
+    };
     let waiting = match (wait.count, wait.age_known) {
-        (1, true) => format!("1 task has waited {age}"),
-        (tasks, true) => format!("{tasks} tasks have waited up to {age}"),
-        (1, false) => "1 task is waiting; AWS does not say since when".to_owned(),
-        (tasks, false) => format!("{tasks} tasks are waiting; AWS does not say since when"),
+        (1, true) => format!("1 {noun} has waited {age}"),
+        (many, true) => format!("{many} {noun}s have waited up to {age}"),
+        (1, false) => format!("1 {noun} is waiting; AWS does not say since when"),
+        (many, false) => format!("{many} {noun}s are waiting; AWS does not say since when"),
     };
     format!("{waiting}.{deadline}{outlook}")
 }

@@ -48,6 +48,15 @@ impl<'a> Search<'a> {
             to_grow: cure::ways_past(of_scaling),
         }
     }
+
+    /// What a person would add in order to get other hosts.
+    fn new_pool(&self) -> &'static str {
+        if self.case.demand.workload.is_job() {
+            "an environment"
+        } else {
+            "a provider"
+        }
+    }
 }
 
 fn is_named(workload: &WorkloadId, name: &str) -> bool {

@@ -52,6 +52,9 @@ fn of_type<'a>(search: &Search<'a>, way: Way, kind: &'a InstanceType) -> Option<
             pool.name(),
             kind.name
         ),
+        Some(pool) if pool.environment.is_some() => {
+            format!("Put an environment with {} first in its queue.", kind.name)
+        }
         _ => format!("Give it a provider whose group launches {}.", kind.name),
     };
     let risk = if way == Way::OtherGpu {

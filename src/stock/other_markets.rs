@@ -134,7 +134,10 @@ pub fn spot_or_on_demand(search: &Search) -> Option<Offer> {
     let step = search.launch_step(
         remedy,
         Some((kind, market)),
-        Step::change("Give it a provider that buys Spot.", Risk::Reclaimed),
+        Step::change(
+            format!("Give it {} that buys Spot.", search.new_pool()),
+            Risk::Reclaimed,
+        ),
     );
     Some(Offer {
         spot_score: best.map(|(_, score)| score),

@@ -134,7 +134,8 @@ pub fn reservations(search: &Search) -> Vec<Offer> {
 
         let by_hand = Step::change(
             format!(
-                "Give it a provider whose launch template targets {}.",
+                "Give it {} whose launch template targets {}.",
+                search.new_pool(),
                 reservation.id
             ),
             Risk::TakesSpareRoom,

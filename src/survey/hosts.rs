@@ -153,7 +153,10 @@ fn registered(cluster: &ClusterIndex, host: &IndexedHost) -> HostRow {
     HostRow {
         instance: host.instance.clone(),
         host: Some(host.id.clone()),
-        provider: host.provider.clone(),
+        provider: host
+            .provider
+            .clone()
+            .or_else(|| Some(snapshot.environment_of(host)?.name.clone())),
         type_name: host.type_name().into(),
         zone: host.zone().unwrap_or_default().into(),
         market: host.ec2.map(|instance| instance.market),

@@ -1,6 +1,6 @@
 //! A row for each service and job family.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{is_unplanned, stop_reason};
 use crate::{explain::ClusterIndex, model::*};
@@ -124,5 +124,29 @@ fn row(cluster: &ClusterIndex, id: WorkloadId) -> WorkloadRow {
 pub fn rows(cluster: &ClusterIndex) -> Vec<WorkloadRow> {
     let mut ids: BTreeSet<_> = cluster.workloads.keys().map(|id| (*id).clone()).collect();
     ids.extend(cluster.snapshot.services.values().map(Service::workload));
-    ids.into_iter().map(|id| row(cluster, id)).collect()
+
+    let mut queued: BTreeMap<&DefinitionId, u32> = BTreeMap::new();
+    for job in cluster.snapshot.jobs.values() {
+        let waiting = job.waiting();
+        if let Some(spec) = job.spec.as_ref().filter(|_| waiting > 0) {
+            let count = queued.entry(&spec.definition).or_default();
+            *count = count.saturating_add(waiting);
+        }
+    }
+    ids.extend(
+        queued
+            .keys()
+            .map(|definition| WorkloadId::of_job(definition.family())),
+    );
+
+    let mut rows: Vec<_> = ids.into_iter().map(|id| row(cluster, id)).collect();
+    for (definition, waiting) in queued {
+        if let Ok(position) =
+            rows.binary_search_by(|row| row.id.cmp(&WorkloadId::of_job(definition.family())))
+        {
+            rows[position].wanted = rows[position].wanted.saturating_add(waiting);
+            rows[position].revision = definition.clone();
+        }
+    }
+    rows
 }

@@ -44,6 +44,8 @@ class Handler(BaseHTTPRequestHandler):
         if target := self.headers["X-Amz-Target"]:
             action = target.rsplit(".", 1)[1]
             reply = json.dumps(JSON_REPLIES.get(action, {}))
+        elif self.path.startswith("/v1/"):
+            action, reply = self.path, "{}"
         else:
             action = parse_qs(body)["Action"][0]
             reply = f"<{action}Response>{XML_REPLIES.get(action, f'<{action}Result/>')}</{action}Response>"

@@ -16,6 +16,7 @@ mod metrics;
 mod noticing;
 mod probe;
 mod pty;
+mod queues;
 mod reads;
 mod roots;
 mod stock;

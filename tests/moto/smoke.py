@@ -30,6 +30,23 @@ def fill(client):
     ecs.create_service(cluster="ml", serviceName="llm", taskDefinition="llm", desiredCount=2, launchType="EC2")
 
 
+def fill_batch(client):
+    """A queue whose one environment has no GPU, and a job definition that asks for one. Running a job would need Docker."""
+    ec2, iam, batch = map(client, ("ec2", "iam", "batch"))
+    role = iam.create_role(RoleName="batch", AssumeRolePolicyDocument="{}")["Role"]["Arn"]
+    profile = iam.create_instance_profile(InstanceProfileName="hosts")["InstanceProfile"]["Arn"]
+    resources = {"type": "EC2", "minvCpus": 0, "maxvCpus": 16, "instanceTypes": ["m5.xlarge"], "instanceRole": profile,
+                 "subnets": [ec2.describe_subnets()["Subnets"][0]["SubnetId"]],
+                 "securityGroupIds": [ec2.describe_security_groups()["SecurityGroups"][0]["GroupId"]]}
+    environment = batch.create_compute_environment(
+        computeEnvironmentName="general", type="MANAGED", state="ENABLED", serviceRole=role, computeResources=resources)
+    order = [{"order": 1, "computeEnvironment": environment["computeEnvironmentArn"]}]
+    batch.create_job_queue(jobQueueName="research", state="ENABLED", priority=1, computeEnvironmentOrder=order)
+    asked = [{"type": kind, "value": value} for kind, value in (("VCPU", "2"), ("MEMORY", "4096"), ("GPU", "1"))]
+    batch.register_job_definition(
+        jobDefinitionName="train", type="container", containerProperties={"image": "train", "resourceRequirements": asked})
+
+
 def main(binary, home):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
@@ -50,12 +67,17 @@ def main(binary, home):
         boto3.client("cloudwatch").list_metrics()
         boto3.client("ec2").describe_instance_types(InstanceTypes=["g5.xlarge"])
         run = subprocess.run([binary, "why", "--json"], capture_output=True, text=True, timeout=60)
+        fill_batch(boto3.client)
+        check = subprocess.run([binary, "check", "--queue", "research", "--json"], capture_output=True, text=True, timeout=60)
     finally:
         server.kill()
     report = json.loads(run.stdout)
     found = [(wait["workload"], wait["count"], wait["cause"]["code"]) for wait in report["waits"]]
     assert (run.returncode, found, report["gaps"]) == (1, [("service:llm", 2, "provider-bypassed")], []), run.stdout
     print("moto:", report["waits"][0]["cause"]["summary"])
+    findings = json.loads(check.stdout)["findings"]
+    assert (check.returncode, [(found["subject"], found["code"]) for found in findings]) == (1, [("job:train", "never-fits")]), check.stdout
+    print("moto:", findings[0]["summary"])
 
 
 with tempfile.TemporaryDirectory() as folder:

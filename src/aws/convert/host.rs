@@ -72,6 +72,7 @@ pub fn host(source: &sdk::ContainerInstance, before: Option<&Host>, now: Time) -
         });
     let impaired = failing.collect::<Vec<_>>().join(", ");
     Host {
+        cluster: None,
         id: tail(source.container_instance_arn()),
         instance: text(
             source

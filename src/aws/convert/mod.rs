@@ -1,6 +1,7 @@
 //! SDK types become `model` types here, and secrets stay behind.
 
 pub mod autoscaling;
+pub mod batch;
 pub mod ec2;
 pub mod host;
 pub mod network;

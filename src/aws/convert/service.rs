@@ -39,6 +39,10 @@ pub fn cluster(source: &sdk::Cluster) -> Cluster {
             .settings()
             .iter()
             .any(|setting| setting.value() == Some("enhanced")),
+        is_tagged_by_batch: source
+            .tags()
+            .iter()
+            .any(|tag| tag.key() == Some("AWSBatchServiceTag")),
     }
 }
 

@@ -123,6 +123,22 @@ fn container(source: &sdk::Container, task_status: TaskStatus) -> Container {
     }
 }
 
+/// Batch's tasks are known by the name of a variable that it sets. Its value is not read.
+fn workload(source: &sdk::Task, definition: &DefinitionId) -> WorkloadId {
+    let containers = source
+        .overrides()
+        .into_iter()
+        .flat_map(|overrides| overrides.container_overrides());
+    let mut variables = containers.flat_map(|container| container.environment());
+    match source.group() {
+        _ if variables.any(|variable| variable.name() == Some("AWS_BATCH_JOB_ID")) => {
+            WorkloadId::of_job(definition.family())
+        }
+        Some(group) => group.into(),
+        None => format!("family:{}", definition.family()).into(),
+    }
+}
+
 /// `before` is the same task as it was last read.
 pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
     let status = status(source.last_status());
@@ -136,10 +152,8 @@ pub fn task(source: &sdk::Task, before: Option<&Task>, now: Time) -> Task {
     let definition: DefinitionId = tail(source.task_definition_arn());
     Task {
         id: tail(source.task_arn()),
-        workload: source.group().map_or_else(
-            || format!("family:{}", definition.family()).into(),
-            WorkloadId::from,
-        ),
+        cluster: None,
+        workload: workload(source, &definition),
         definition,
         started_by: text(source.started_by()),
         status,

@@ -48,6 +48,7 @@ pub async fn cluster(api: &Api, store: &Store) -> Read<()> {
                 .describe_clusters()
                 .clusters(&name)
                 .include(ClusterField::Settings)
+                .include(ClusterField::Tags)
                 .send()
         })
         .await?;

@@ -125,7 +125,11 @@ async fn all(api: &Api, store: &Store) -> Read<()> {
         found.get(),
     )?;
 
-    store.edit(|snapshot| snapshot.hosts.retain(|id, _| listed.borrow().contains(id)));
+    store.edit(|snapshot| {
+        snapshot
+            .hosts
+            .retain(|id, host| host.cluster.is_some() || listed.borrow().contains(id))
+    });
     Ok(())
 }
 

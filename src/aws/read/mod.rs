@@ -2,12 +2,14 @@
 
 pub mod autoscaling;
 pub mod balancers;
+pub mod batch;
 pub mod census;
 pub mod cloudwatch;
 pub mod cluster;
 pub mod ec2;
 pub mod hosts;
 pub mod images;
+pub mod jobs;
 pub mod logs;
 pub mod market;
 pub mod network;

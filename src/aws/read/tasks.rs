@@ -33,7 +33,7 @@ enum Among<'a> {
 impl Among<'_> {
     fn holds(self, task: &Task) -> bool {
         match self {
-            Self::All => true,
+            Self::All => task.cluster.is_none(),
             Self::Service(name) => task.workload.service() == Some(name),
             Self::Host(id) => task.host.as_deref() == Some(id),
         }

@@ -200,7 +200,7 @@ pub fn providers(planner: &mut Planner) {
         Part::Whole,
         names
             .into_iter()
-            .filter(|name| !name.is_fargate())
+            .filter(|name| !name.is_fargate() && snapshot.environments.get(*name).is_none())
             .map(text),
         planner.often * 6,
     );

@@ -34,6 +34,7 @@ macro_rules! needed {
     };
 }
 
+mod batch;
 mod crowd;
 mod ecs;
 mod market;
@@ -41,6 +42,7 @@ mod pools;
 mod roots;
 mod scout;
 
+pub use batch::*;
 pub use crowd::Crowd;
 pub use ecs::*;
 pub use market::*;
@@ -199,8 +201,8 @@ impl<'a> Planner<'a> {
         self.plan.interval.is_some() && is_large(self.snapshot)
     }
 
-    /// Each group, its provider, and whether it is followed closely.
-    fn pools(&self) -> Vec<(&'a Group, &'a Provider, bool)> {
+    /// Each group, its provider unless it is Batch's, and whether it is followed closely.
+    fn pools(&self) -> Vec<(&'a Group, Option<&'a Provider>, bool)> {
         let mut seen = HashSet::new();
         let mut pools = Vec::new();
         for provider in self.snapshot.providers.values() {
@@ -211,7 +213,15 @@ impl<'a> Planner<'a> {
             {
                 let is_busy = self.needs.contains(&Need::Pool(provider.name.clone()))
                     || group.size() != group.desired;
-                pools.push((group, provider, is_busy));
+                pools.push((group, Some(provider), is_busy));
+            }
+        }
+        for names in self.snapshot.environment_groups.values() {
+            for group in names
+                .iter()
+                .filter_map(|name| self.snapshot.groups.get(name))
+            {
+                pools.push((group, None, group.size() != group.desired));
             }
         }
         pools

@@ -10,6 +10,14 @@ pub fn groups(planner: &mut Planner) {
         .providers
         .values()
         .filter_map(|provider| provider.group.as_deref());
+    let names = names.chain(
+        planner
+            .snapshot
+            .environment_groups
+            .values()
+            .flatten()
+            .map(text),
+    );
     let thousands_of_hosts = planner.snapshot.hosts.len() as i64 / 1000;
     let every = planner.often * (1 + thousands_of_hosts);
     planner.want_keys(Part::Whole, names, planner.crowd.sweep(every));
@@ -17,7 +25,7 @@ pub fn groups(planner: &mut Planner) {
 
 pub fn policies(planner: &mut Planner) {
     for (group, provider, is_busy) in planner.pools() {
-        if provider.scaling.is_some() {
+        if provider.is_some_and(|provider| provider.scaling.is_some()) {
             planner.want_one(
                 &group.name,
                 if is_busy { planner.often * 4 } else { RARELY },
@@ -28,8 +36,10 @@ pub fn policies(planner: &mut Planner) {
 
 pub fn schedules(planner: &mut Planner) {
     if planner.plan.interest.checks {
-        for (group, ..) in planner.pools() {
-            planner.want_one(&group.name, RARELY);
+        for (group, provider, _) in planner.pools() {
+            if provider.is_some() {
+                planner.want_one(&group.name, RARELY);
+            }
         }
     }
 }
@@ -75,11 +85,15 @@ pub fn instances(planner: &mut Planner) {
 }
 
 pub fn types(planner: &mut Planner) {
+    let environments = planner.environments_in_question();
+    let allowed: Vec<_> = environments
+        .flat_map(|environment| planner.snapshot.types_of(environment))
+        .collect();
     planner.want_keys(
         Part::Whole,
         planner
             .types_in_use()
-            .chain(needed!(planner, Type).map(text)),
+            .chain(needed!(planner, Type).chain(&allowed).map(text)),
         ONCE,
     );
 }
@@ -87,9 +101,15 @@ pub fn types(planner: &mut Planner) {
 pub fn offerings(planner: &mut Planner) {
     let checks = planner.plan.interest.checks;
     let for_checks = planner.launch_types().filter(|_| checks);
+    let families = planner
+        .environments_in_question()
+        .flat_map(Environment::families);
+    let patterns: Vec<TypeName> = families
+        .map(|family| format!("{family}.*").into())
+        .collect();
     planner.want_keys(
         Part::Whole,
-        for_checks.chain(needed!(planner, Offerings).map(text)),
+        for_checks.chain(needed!(planner, Offerings).chain(&patterns).map(text)),
         ONCE,
     );
 }

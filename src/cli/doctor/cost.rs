@@ -51,6 +51,14 @@ pub fn of(call: Call) -> Cost {
         DescribeCapacityBlockExtensionOfferings => detail("no offers to extend a Capacity Block"),
         GetServiceQuota => detail("no figures for vCPU quotas"),
         GetMetricData | ListMetrics => detail("no reservation chart, quota use or GPU utilisation"),
+        DescribeComputeEnvironments | DescribeJobQueues | DescribeJobs | ListJobs => {
+            detail("on a cluster of AWS Batch, cannot tell whether any job waits")
+        }
+        GetJobQueueSnapshot => detail("Batch's jobs are taken to be in the order of submission"),
+        DescribeSchedulingPolicies | DescribeConsumableResource | ListJobsByConsumableResource => {
+            detail("cannot tell whether fair share or a consumable resource holds a job")
+        }
+        DescribeJobDefinitions => detail("check misses job definitions that cannot run"),
         GetProducts => detail("no prices"),
         DescribeCapacityBlockOfferings
         | DescribeSpotPriceHistory

@@ -12,6 +12,9 @@ const SIBLINGS_OFFERED: usize = 2;
 /// The pool's types as a policy that can be edited and given back whole. `None` where AWS would
 /// refuse one, or where another type would not launch.
 pub fn policy_of(snapshot: &Snapshot, pool: &Pool) -> Option<MixedPolicy> {
+    if let Some(environment) = pool.environment {
+        return environment.can_be_updated().then(MixedPolicy::default);
+    }
     let group = pool.group?;
     group.template_version()?;
     let is_free_to_choose = pool.template?.market == Market::OnDemand
@@ -78,6 +81,13 @@ pub fn open_zones<'a>(case: &'a Unplaced<'a>, type_name: &str) -> Vec<&'a Zone> 
 pub fn allow<'a>(case: &'a Unplaced<'a>, kinds: Vec<&'a InstanceType>) -> Option<Remedy<'a>> {
     let pool = case.pool?;
     policy_of(case.cluster.snapshot, pool)?;
+    // An environment may allow a type that its present group does not list.
+    if kinds
+        .iter()
+        .all(|kind| pool.allowed_types().contains(&kind.name))
+    {
+        return None;
+    }
     let largest = kinds.iter().max_by_key(|kind| kind.vcpus)?;
     let quota = quota_for(case, largest, case.account.launches_wanted().max(1));
     Some(Remedy::AllowTypes(pool, kinds).together(quota))
@@ -90,7 +100,7 @@ pub fn allow_siblings<'a>(case: &'a Unplaced<'a>) -> Option<Remedy<'a>> {
         pool.types
             .iter()
             .any(|listed| family_of(listed) == family_of(&kind.name))
-            && !pool.types.contains(&kind.name)
+            && !pool.allowed_types().contains(&kind.name)
             && !kind.name.contains(".metal")
             && lowers_no_minimum(case, kind)
             && !open_zones(case, &kind.name).is_empty()

@@ -1,15 +1,17 @@
 //! Finds what waits. A demand is so many tasks of one shape that one workload wants, and since
-//! when. `service` and `family` are the adapters for the two kinds of workload.
+//! when. `service`, `family` and `queue` are the adapters for the three kinds of workload.
 
 mod crash_loop;
 mod events;
 mod family;
+mod queue;
 mod service;
 
 use std::{collections::BTreeSet, rc::Rc};
 
 pub use crash_loop::CrashLoop;
 pub use events::Events;
+pub use queue::{Blocker, Candidate, Cohort, candidates};
 pub use service::share_out;
 
 use super::ClusterIndex;
@@ -23,13 +25,15 @@ pub struct Demand<'a> {
     pub workload: WorkloadId,
     pub service: Option<&'a Service>,
     pub deployment: Option<&'a Deployment>,
+    /// Present for jobs that Batch has not yet given a task.
+    pub cohort: Option<Rc<Cohort<'a>>>,
     pub definition: DefinitionId,
     pub state: State<'a>,
     /// Oldest first.
     pub tasks: Vec<&'a Task>,
     /// Tasks that ECS could create now, and has not.
     pub missing: u32,
-    /// Tasks that a rollout at its ceiling creates only as old ones stop.
+    /// Tasks that a rollout at its ceiling, or a queue at its maximum, creates only as others stop.
     pub queued: u32,
     /// When these tasks were first wanted, through any that timed out and were replaced.
     pub since: Time,
@@ -47,7 +51,7 @@ pub enum State<'a> {
     Starting,
     /// The tries of a crash loop.
     Failing,
-    /// Something other than capacity holds the service: a hook, protection, its load balancer.
+    /// Something other than capacity holds it: a hook, protection, its load balancer, its queue.
     Held,
 }
 
@@ -88,6 +92,7 @@ impl<'a> Demand<'a> {
             workload,
             service: None,
             deployment: None,
+            cohort: None,
             definition,
             state,
             tasks: Vec::new(),
@@ -171,6 +176,9 @@ pub fn demands<'a>(cluster: &'a ClusterIndex<'a>) -> Vec<Demand<'a>> {
             .map(Service::workload),
     );
 
+    let mut queued = queue::demands(cluster);
+    workloads.extend(queued.keys().cloned());
+
     let mut demands = Vec::new();
     for workload in &workloads {
         let in_scope = snapshot
@@ -180,11 +188,14 @@ pub fn demands<'a>(cluster: &'a ClusterIndex<'a>) -> Vec<Demand<'a>> {
         match cluster.service_of(workload) {
             _ if !in_scope => {}
             Some(service) => demands.extend(service::demands(cluster, service)),
-            None => demands.extend(family::demands(
-                cluster,
-                workload,
-                cluster.tasks_of(workload),
-            )),
+            None => {
+                let mut of_tasks = family::demands(cluster, workload, cluster.tasks_of(workload));
+                if workload.is_job() {
+                    of_tasks =
+                        queue::with_tasks(queued.remove(workload).unwrap_or_default(), of_tasks);
+                }
+                demands.extend(of_tasks);
+            }
         }
     }
     demands

@@ -14,7 +14,10 @@ pub use quota::QuotaBalance;
 pub use refusal::LaunchRefusal;
 use turns::Turns;
 
-use super::{Arrival, Claim, ClusterIndex, Demand, Pool};
+use super::{
+    Arrival, Claim, ClusterIndex, Demand, Pool, demand::Cohort,
+    rules::under_way::BATCH_DECISION_LIMIT,
+};
 use crate::model::*;
 
 /// A metric older than this says nothing of who waits now.
@@ -68,7 +71,7 @@ pub struct Grant<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Supply {
     Room,
-    /// Its own old tasks give way.
+    /// Its own old tasks give way, or the jobs ahead of it end.
     Turns,
     Booting,
     /// The group has asked EC2 for enough, for everyone.
@@ -135,7 +138,9 @@ impl<'a> Account<'a> {
     }
 
     pub fn passes_maximum(&self) -> bool {
+        // An environment's maximum is in vCPUs, and a queue takes turns under it.
         self.unasked() > 0
+            && self.pool.is_some_and(|pool| pool.environment.is_none())
             && self
                 .group()
                 .is_some_and(|group| self.size_needed() > group.max)
@@ -207,6 +212,39 @@ impl<'a> Account<'a> {
         }
     }
 
+    /// Jobs end, so a queue gets through with a place for one at a time. `once_booted` counts no rivals.
+    fn supply_for_jobs(
+        &self,
+        claim: &Claim,
+        cohort: &Cohort,
+        grant: &Grant,
+        once_booted: u32,
+    ) -> Supply {
+        let (now, gains) = (claim.cluster.now, claim.gains_from_new_hosts());
+        let is_booting_enough = |places: u32| self.booting > 0 && once_booted >= places;
+        // Batch adds no host for a queue that drains quickly without one.
+        let gets_by = claim.waited() > BATCH_DECISION_LIMIT
+            && cohort.line.has_started_within(BATCH_DECISION_LIMIT, now);
+
+        if grant.shortfall == 0 {
+            Supply::Room
+        } else if is_booting_enough(grant.room.saturating_add(grant.shortfall)) {
+            Supply::Booting
+        } else if gains && self.pool.is_some_and(|pool| pool.unfilled() > 0) {
+            Supply::Asked
+        } else if is_booting_enough(cohort.hosts_a_job()) {
+            Supply::Booting
+        } else if grant.room >= cohort.hosts_a_job() {
+            Supply::Room
+        } else if gains && claim.environment_may_grow() && !gets_by {
+            Supply::Growth
+        } else if gains && cohort.line.is_moving(now) {
+            Supply::Turns
+        } else {
+            Supply::None
+        }
+    }
+
     /// A rollout that cannot have a new host for every task still finishes if it gets enough for old tasks to give way.
     fn supply_to_begin_turns(&self, claim: &Claim, suffices: impl Fn(u32) -> bool) -> Supply {
         let Some((pool, group)) = self.pool.zip(self.group()) else {
@@ -244,7 +282,10 @@ pub fn old_tasks_may_stop(cluster: &ClusterIndex, demand: &Demand, room: u32) ->
 
 /// The tasks that need a place that is not their own old tasks'.
 fn places_wanted(demand: &Demand, turns: &Turns) -> u32 {
-    demand.count().saturating_sub(turns.slots).max(demand.due())
+    match &demand.cohort {
+        Some(cohort) => demand.due().saturating_mul(cohort.hosts_a_job()),
+        None => demand.count().saturating_sub(turns.slots).max(demand.due()),
+    }
 }
 
 impl<'a> Ledger<'a> {
@@ -346,6 +387,18 @@ impl<'a> Ledger<'a> {
         for member in members {
             let claim = &claims[*member];
             let grant = &mut self.grants[*member];
+            if let Some(cohort) = &claim.demand.cohort {
+                let mut alone = vec![0; wanted.len()];
+                alone[*member] = wanted[*member];
+                grant.supply = account.supply_for_jobs(
+                    claim,
+                    cohort,
+                    grant,
+                    places.sure_once_booted(*member, &alone),
+                );
+                continue;
+            }
+
             // A place that an old task leaves goes to whichever waiting task ECS picks.
             let is_rival = |other: &usize| {
                 claims[*other].demand.workload != claim.demand.workload

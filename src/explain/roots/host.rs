@@ -80,7 +80,7 @@ impl<'a> Search<'a> {
         };
         let template = self.case.pool()?.template.filter(is_its_version);
         let named = template.and_then(|template| template.joins.as_ref());
-        let is_meant_for_us = named == Some(&snapshot.target.cluster);
+        let is_meant_for_us = named == Some(self.case.pool()?.cluster_name(snapshot));
 
         if let Some(other) = snapshot.strays.get(id) {
             if is_meant_for_us && self.boot_log_shows(id, Sign::UserDataFailed).is_some() {

@@ -38,6 +38,7 @@ pub enum Question<'a> {
     FateOf(&'a InstanceId),
     HostIsAtWork,
     ContainerOrder,
+    QueueLimits,
 }
 
 pub fn unread<'a>(rank: Rank, source: Kind, question: Question<'a>) -> Finding<'a> {

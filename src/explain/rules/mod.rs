@@ -6,6 +6,7 @@ pub mod deployment;
 pub mod doubt;
 pub mod launch;
 pub mod placement;
+pub mod queue;
 pub mod registration;
 pub mod request;
 pub mod scaling;
@@ -34,6 +35,7 @@ causes! {
     Request(request::Mismatch<'a>),
     Size(size::TooBig<'a>),
     Deployment(deployment::Hold<'a>),
+    Queue(queue::QueueFault<'a>),
     Placement(placement::HostFault<'a>),
     Scaling(scaling::ScalingFault<'a>),
     Launch(launch::LaunchFault<'a>),
@@ -80,6 +82,14 @@ const LATER_STAGES: &[Rule] = &[
     Any(deployment::limits),
     Any(deployment::failed),
     Any(scaling::provisioning_limit),
+    // Queue
+    Any(queue::dependency),
+    Any(queue::shut_out),
+    Any(queue::consumable_exhausted),
+    Any(queue::behind_blocked_job),
+    Any(queue::share_limited),
+    Any(queue::unjudged),
+    Lacking(queue::at_maximum),
     // Placement
     Hostless(request::room_refused),
     Lacking(placement::host_has_no_gpu),

@@ -3,8 +3,8 @@
 
 use crate::{
     explain::{
-        Arrival, Case, ClusterIndex, Code, Demand, Finding, IndexedHost, Pace, Pool, Rank, Remedy,
-        Route, State, Supply, Unplaced, Usual,
+        Arrival, BatchRemedy, Case, ClusterIndex, Code, Demand, Finding, IndexedHost, Pace, Pool,
+        Rank, Remedy, Route, State, Supply, Unplaced, Usual,
     },
     fit::Verdict,
     model::*,
@@ -12,6 +12,8 @@ use crate::{
 
 /// ECS publishes its metric each minute, and the alarm needs a few points.
 pub const DECISION_LIMIT: Secs = Secs::minutes(5);
+/// Batch looks at its queues less often, and does not say how often.
+pub const BATCH_DECISION_LIMIT: Secs = Secs::minutes(10);
 pub const PLACEMENT_LIMIT: Secs = Secs::minutes(2);
 /// An old task drains for five minutes by default, and ECS lets a new one settle first.
 const TURN_LIMIT: Secs = Secs::minutes(10);
@@ -125,6 +127,9 @@ fn rank(case: &Unplaced) -> Rank {
 }
 
 pub fn taking_turns<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
+    if case.demand.cohort.is_some() {
+        return None;
+    }
     let begun = pace_of_turns(case.cluster, case.demand);
     let has_room_between_turns =
         case.grant.supply == Supply::Room && case.demand.tasks.is_empty() && begun.is_some();
@@ -352,15 +357,23 @@ pub fn deciding<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
 
     let pace = Pace {
         since,
-        limit: DECISION_LIMIT,
+        limit: if pool.environment.is_some() {
+            BATCH_DECISION_LIMIT
+        } else {
+            DECISION_LIMIT
+        },
         remaining: until_running(case, until_asked + launch_and_boot(pool)),
+    };
+    let look = match pool.environment {
+        Some(environment) => Remedy::Batch(BatchRemedy::ReadEnvironment(environment.record)),
+        None => Remedy::ReadActivities(group),
     };
     let finding = Finding::new(Code::ScalingOut, Rank::UnderWay, UnderWay::Deciding(usual))
         .about(&group.name);
     Some(
         finding
             .paced(pace)
-            .remedy(Remedy::ReadActivities(group))
+            .remedy(look)
             .remedies(case.demand.service.map(Remedy::ReadEvents)),
     )
 }

@@ -2,6 +2,7 @@ mod advice;
 mod answers;
 mod busy;
 pub mod kit;
+mod queues;
 mod reported;
 mod roots;
 pub mod scenarios;
@@ -113,7 +114,7 @@ fn taking_a_source_away_gives_the_same_cause_or_unknown() {
                 report
                     .waits
                     .iter()
-                    .find(|wait| wait.workload == "service:llm")
+                    .find(|wait| wait.workload == "service:llm" || wait.workload == "job:train")
                     .map(|wait| wait.cause.code)
             };
             // A role from before these calls keeps the answer that it had without them.

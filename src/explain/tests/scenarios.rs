@@ -251,6 +251,13 @@ pub fn after_init(status: TaskStatus, exit_code: Option<i32>) -> World {
 }
 
 pub fn scenarios() -> Vec<(Code, World, World)> {
+    of_tasks()
+        .into_iter()
+        .chain(super::queues::scenes())
+        .collect()
+}
+
+fn of_tasks() -> Vec<(Code, World, World)> {
     let never_ran = |reason| failing(3, "TaskFailedToStart", reason);
     let no_gpu = |world: World| {
         world.host_is(|host| (host.registered.gpus, host.remaining.gpus) = Default::default())

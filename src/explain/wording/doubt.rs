@@ -28,7 +28,10 @@ fn question(case: &Case, source: Kind, question: Question) -> String {
         }
         Question::RequestOrPool => match source {
             Kind::Providers => format!("what the provider {provider} can launch"),
-            Kind::Groups => format!("what the group of {provider} is doing"),
+            Kind::Siblings => format!("what hosts {provider} has"),
+            Kind::Groups | Kind::EnvironmentGroups => {
+                format!("what the group of {provider} is doing")
+            }
             Kind::Cluster => "which provider it uses by default".to_owned(),
             _ => "what the task asks for".to_owned(),
         },
@@ -48,6 +51,9 @@ fn question(case: &Case, source: Kind, question: Question) -> String {
             format!("what became of {instance}, which is in {group} but not in the cluster")
         }
         Question::ContainerOrder => "whether its containers wait for one another".to_owned(),
+        Question::QueueLimits => {
+            "whether a share or a consumable resource holds it back".to_owned()
+        }
         Question::HostIsAtWork => "whether the task's host is at work on it".to_owned(),
     }
 }

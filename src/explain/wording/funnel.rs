@@ -16,6 +16,7 @@ pub fn funnel(claim: &Claim) -> String {
     }
     if claim.funnel.is_empty() {
         return match claim.pool {
+            Some(pool) if pool.environment.is_some() => format!("{} has no host", pool.name()),
             Some(pool) => format!("the provider {} has no host", pool.provider.name),
             None => "the cluster has no host".to_owned(),
         };

@@ -180,7 +180,7 @@ impl Refused<'_> {
             if !zones.is_empty() {
                 let text = format!(
                     "Add a subnet in {zones} to {}: the type is sold there.",
-                    group.name
+                    self.owner
                 );
                 wording = wording.failing_that(Setting::Subnets, text, Risk::MayBeOutOfStock);
             }
@@ -256,7 +256,14 @@ impl Refused<'_> {
         )
         .failing_that(
             Setting::Launches,
-            "Point the group at a corrected version of the template.",
+            format!(
+                "Point {} at a corrected version of the template.",
+                if self.case.demand.cohort.is_some() {
+                    self.owner
+                } else {
+                    "the group"
+                }
+            ),
             Risk::NewHostsOnly,
         )
     }

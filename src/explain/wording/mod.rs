@@ -9,6 +9,7 @@ mod launch;
 mod path;
 mod phases;
 mod placement;
+mod queue;
 mod registration;
 mod remedy;
 mod request;
@@ -122,6 +123,7 @@ fn word(case: &Case, finding: &Finding) -> Wording {
         Cause::Request(facts) => unplaced.and_then(|case| request::mismatch(case, facts)),
         Cause::Size(facts) => unplaced.and_then(|case| request::too_big(case, facts)),
         Cause::Deployment(facts) => deployment::word(case, facts, is_late),
+        Cause::Queue(facts) => queue::word(case, facts, is_late),
         Cause::Placement(facts) => unplaced.and_then(|case| placement::word(case, facts)),
         Cause::Scaling(facts) => scaling::word(case, facts),
         Cause::Launch(facts) => launch::word(case, facts),
@@ -154,7 +156,7 @@ fn in_full(case: &Case, finding: &Finding, wording: Wording) -> (Explanation, Ve
                 .remedies
                 .iter()
                 .flat_map(Remedy::parts)
-                .all(|part| part.setting() != *setting)
+                .all(|part| part.setting() != *setting || step(case.cluster, part).is_none())
     };
     let advice = wording
         .advice

@@ -8,12 +8,21 @@ use super::{funnel, words::count};
 use crate::{
     explain::{
         Arrival, Case, Outlook, Passage, PathStep, Rank, Stage, State, Unplaced, Verdict,
-        rules::{Cause, Doubt, doubt::Question, under_way::UnderWay},
+        rules::{Cause, Doubt, doubt::Question, queue::QueueFault, under_way::UnderWay},
     },
     model::*,
 };
 
 fn request(case: &Unplaced) -> String {
+    // Batch launches the smallest type that will do.
+    let mut prospects = case
+        .prospects()
+        .iter()
+        .filter(|_| case.demand.cohort.is_some());
+    if let Some(smallest) = prospects.find(|prospect| prospect.fit().is_possible()) {
+        return format!("{} fits {}", case.request, smallest.kind.name);
+    }
+
     let Some(fitting) = case
         .closest_type()
         .filter(|prospect| prospect.fit().is_possible())
@@ -46,6 +55,19 @@ fn deployment(case: &Case) -> Option<String> {
     ))
 }
 
+fn queue(case: &Case) -> Option<String> {
+    let cohort = case.demand.cohort.as_ref()?;
+    let at_head = if cohort.is_at_head() {
+        ", at its head"
+    } else {
+        ""
+    };
+    Some(format!(
+        "{} in {}{at_head}",
+        cohort.state, cohort.line.queue.name
+    ))
+}
+
 fn placement(case: &Case) -> Option<String> {
     if let Some(unplaced) = &case.unplaced {
         return Some(funnel(unplaced));
@@ -63,6 +85,12 @@ fn placement(case: &Case) -> Option<String> {
 
 fn scaling(case: &Unplaced) -> Option<String> {
     let (pool, group) = case.group()?;
+    if let Some(environment) = pool.environment {
+        return Some(format!(
+            "{} has or wants {} of {} vCPUs",
+            environment.name, environment.vcpus, environment.max_vcpus
+        ));
+    }
     let metric = case
         .cluster
         .snapshot
@@ -125,6 +153,7 @@ fn facts(case: &Case, stage: Stage) -> Option<String> {
     match stage {
         Stage::Request => unplaced.map(request),
         Stage::Deployment => deployment(case),
+        Stage::Queue => queue(case),
         Stage::Placement => placement(case),
         Stage::Scaling => scaling(unplaced?),
         Stage::Launch => launch(unplaced?),
@@ -141,6 +170,7 @@ fn reached(verdict: &Verdict) -> Stage {
         Cause::UnderWay(UnderWay::Launching)
         | Cause::Doubt(Doubt::Unread(_, Question::WhyUnfilled)) => Stage::Launch,
         Cause::UnderWay(UnderWay::Deciding(_) | UnderWay::ManagedInstances) => Stage::Scaling,
+        Cause::Queue(QueueFault::Unjudged(_)) => Stage::Queue,
         Cause::Doubt(Doubt::Unread(..)) if headline.rank > Rank::Mend => Stage::Scaling,
         _ => headline.code.stage().unwrap_or(Stage::Placement),
     }
@@ -151,8 +181,8 @@ pub fn path(case: &Case, verdict: &Verdict) -> Vec<PathStep> {
     let mut steps = Vec::new();
     for stage in Stage::iter() {
         let text = facts(case, stage);
-        let is_on_its_path =
-            stage == Stage::Start || (case.pool().is_some() && stage != Stage::Deployment);
+        let is_on_its_path = stage == Stage::Start
+            || (case.pool().is_some() && !matches!(stage, Stage::Deployment | Stage::Queue));
         let state = match (stage.cmp(&here), verdict.outlook) {
             (Ordering::Equal, Outlook::Progressing) => Passage::UnderWay,
             (Ordering::Equal, Outlook::Unknown) => Passage::NotKnown,

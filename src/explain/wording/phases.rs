@@ -81,6 +81,10 @@ pub fn of(case: &Case, code: Code) -> Vec<Phase> {
         .filter(|pool| pool.group.is_some() && needs_new_host);
     match (demand.state, demand.tasks.first(), pool) {
         _ if !demand.dated || demand.crash_loop.is_some() => Vec::new(),
+        // A turn in a queue has no usual time.
+        _ if demand.cohort.is_some() && (pool.is_none() || code == Code::EnvironmentAtMax) => {
+            Vec::new()
+        }
         (State::Starting, Some(task), _) => of_placed(cluster, task, case.pools),
         // Only the activities date the decision.
         (State::Unplaced(_), _, Some(_)) if !cluster.snapshot.is_whole(Kind::Activities) => {

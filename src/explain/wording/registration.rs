@@ -47,7 +47,7 @@ fn overdue(case: &Unplaced, overdue: &[&Newcomer]) -> Option<Wording> {
         );
     }
 
-    let ours = &snapshot.target.cluster;
+    let ours = pool.cluster_name(snapshot);
     let joined = overdue
         .iter()
         .find_map(|newcomer| snapshot.strays.get(&newcomer.member.instance));

@@ -246,10 +246,17 @@ fn for_every_host(case: &Unplaced, type_name: &str, room: &Room) -> Wording {
         "No host {owner} can ever hold it. An empty {type_name} has {}.",
         shortages(room, request, fit)
     );
-    let mut wording = Wording::new(summary).reported(
-        Kind::Definitions,
-        format!("{} asks for {request}.", case.demand.definition),
-    );
+    // A job may override its definition.
+    let (source, asker, ask_again) = match case.demand.cohort {
+        Some(_) => (Kind::Jobs, "The job", "Cancel it, and submit one"),
+        None => (
+            Kind::Definitions,
+            &*case.demand.definition,
+            "Register a revision",
+        ),
+    };
+    let mut wording =
+        Wording::new(summary).reported(source, format!("{asker} asks for {request}."));
 
     if fit.fails(Reason::Memory) {
         let nominal = case
@@ -292,15 +299,16 @@ fn for_every_host(case: &Unplaced, type_name: &str, room: &Room) -> Wording {
         .collect();
     if let Some((_, risk)) = smaller.first() {
         let amounts = and(smaller.iter().map(|(amount, _)| amount));
-        wording = wording.change(
-            format!("Register a revision that asks for {amounts}."),
-            *risk,
-        );
+        wording = wording.change(format!("{ask_again} that asks for {amounts}."), *risk);
     }
-    wording.change(
-        format!("Run it on a larger type, whose hosts register {request}."),
-        Risk::CostsMore,
-    )
+    let larger = match &case.demand.cohort {
+        Some(cohort) => format!(
+            "Give an environment of {} a type whose hosts register {request}.",
+            cohort.line.queue.name
+        ),
+        None => format!("Run it on a larger type, whose hosts register {request}."),
+    };
+    wording.change(larger, Risk::CostsMore)
 }
 
 pub fn too_big(case: &Unplaced, too_big: &TooBig) -> Option<Wording> {

@@ -57,11 +57,18 @@ pub enum Risk<'a> {
     LogsKept,
     SlowToReplace,
     ChangesCheck,
+    JobFails,
+    NewSharesWait,
+    OverUse,
+    ReplacesBatchHosts,
 }
 
 impl Risk<'_> {
     pub fn is_outage(self) -> bool {
-        matches!(self, Self::Outage(_) | Self::MayStopAll(_))
+        matches!(
+            self,
+            Self::Outage(_) | Self::MayStopAll(_) | Self::ReplacesBatchHosts
+        )
     }
 }
 
@@ -123,6 +130,10 @@ impl fmt::Display for Risk<'_> {
             Self::OtherImage => "they will run whatever the tag names now",
             Self::LogsKept => "low: its logs are kept for ever unless you set a retention",
             Self::SlowToReplace => "a task that is really broken is replaced later",
+            Self::JobFails => "a cancelled job fails, with any that depend on it",
+            Self::NewSharesWait => "a share that comes later must wait for a job to end",
+            Self::OverUse => "jobs fail if the real thing runs out",
+            Self::ReplacesBatchHosts => "JOBS MAY BE KILLED: Batch replaces the environment's hosts, by default after 30 minutes",
             Self::ChangesCheck => "changes what counts as healthy for every target of the group",
         })
     }

@@ -29,6 +29,14 @@ fn what_ecs_says(case: &Case) -> String {
 
 fn placing(case: &Case, hosts: &[&IndexedHost], quiet: Secs, is_late: bool) -> Wording {
     let ids = instance_ids(hosts);
+    if case.demand.cohort.is_some() {
+        let has = agreeing(hosts.len(), "has", "have");
+        return Wording::new(if is_late {
+            format!("{ids} {has} room, yet Batch has not started the job in {quiet}.")
+        } else {
+            format!("{ids} {has} room, and Batch is about to start the job.")
+        });
+    }
     if is_late {
         let seems = agreeing(hosts.len(), "seems", "seem");
         let summary =
@@ -67,7 +75,7 @@ fn booting(case: &Unplaced, quiet: Secs) -> Option<Wording> {
         count(case.account.booting, "host"),
         pool.boot
     );
-    if case.needs_growth() {
+    if case.needs_growth() && pool.environment.is_none() {
         summary += &format!(
             " ECS asks for {} more after the warm-up.",
             case.account.unasked()
@@ -146,6 +154,11 @@ fn on_pool(case: &Unplaced, under_way: &UnderWay, quiet: Secs, is_late: bool) ->
             ))
         }
         UnderWay::WarmingUp { until } => warming_up(case, *until)?,
+        UnderWay::Deciding(_) if pool.environment.is_some() => Wording::new(if is_late {
+            format!("{name} could grow, yet Batch has launched no host for it in {quiet}.")
+        } else {
+            format!("Batch is about to add hosts to {name}.")
+        }),
         UnderWay::Deciding(_) if is_late => Wording::new(format!(
             "{name} could grow, yet ECS has not asked it to in {quiet}."
         ))

@@ -2,7 +2,9 @@
 
 use std::mem::discriminant;
 
-use super::{Wording, changes, explanation, funnel, in_full, path::path, phases, roots, word};
+use super::{
+    Wording, changes, explanation, funnel, in_full, path::path, phases, queue, roots, word,
+};
 use crate::{
     explain::{Case, Code, Explanation, Outlook, Rank, Remedy, Route, State, Step, Verdict, Wait},
     model::*,
@@ -70,7 +72,7 @@ fn also(case: &Case, verdict: &Verdict, steps: &mut Vec<Step>) -> Vec<Explanatio
         explanations.push(explanation);
 
         // While no new host would help or can come, a higher maximum is no next step.
-        let is_idle = finding.code == Code::GroupAtMax
+        let is_idle = matches!(finding.code, Code::GroupAtMax | Code::EnvironmentAtMax)
             && (verdict.headline.rank <= Rank::LaunchError
                 || verdict.headline.rank == Rank::NoPlaceReserved);
         let first_remedy = finding
@@ -114,12 +116,18 @@ pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
     let (cluster, demand, headline) = (case.cluster, case.demand, &verdict.headline);
     let target = &cluster.snapshot.target;
     let wording = roots::add(case, verdict, word(case, headline));
+    let wording = queue::with_context(case, headline.code, wording);
     let (cause, mut next_steps) = in_full(case, headline, with_context(case, wording));
     let also = also(case, verdict, &mut next_steps);
     if next_steps.is_empty() && verdict.outlook != Outlook::Progressing {
-        next_steps.push(Step::look(
-            "Read the service's events, and report this case with `ecswhy snapshot`.",
-        ));
+        let source = if demand.workload.is_job() {
+            "the job's status reason"
+        } else {
+            "the service's events"
+        };
+        next_steps.push(Step::look(format!(
+            "Read {source}, and report this case with `ecswhy snapshot`."
+        )));
     }
 
     let provider = match demand.state {
@@ -146,18 +154,28 @@ pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
         case.pool()
             .and_then(|pool| changes::template(cluster, pool)),
     ];
+    let jobs = match &demand.cohort {
+        Some(cohort) => &cohort.jobs[..],
+        None => cluster.starting_jobs_of(&demand.workload),
+    };
+    let cancelled_at = demand
+        .cohort
+        .as_ref()
+        .and_then(|cohort| cohort.cancelled_at());
     Wait {
         id: format!("{}/{}", target.key(), demand.workload),
         place: target.into(),
         workload: demand.workload.clone(),
         provider,
+        queue: jobs.first().map(|job| job.queue.clone()),
+        jobs: jobs.iter().map(|job| job.id.clone()).collect(),
         running: 0,
         desired: 0,
         count: demand.count(),
         tasks: demand
             .tasks
             .iter()
-            .map(|task| target.task_arn(&task.id))
+            .map(|task| cluster.snapshot.task_arn(task))
             .collect(),
         since,
         oldest_age_s: cluster.now - since,
@@ -165,7 +183,8 @@ pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
         outlook: verdict.outlook,
         estimate_s: verdict.estimate,
         gives_up: oldest_unplaced
-            .map(|task| (task.created_at + GIVES_UP.0, task.created_at + GIVES_UP.1)),
+            .map(|task| (task.created_at + GIVES_UP.0, task.created_at + GIVES_UP.1))
+            .or(cancelled_at.zip(cancelled_at)),
         short: claim.map(|claim| claim.short()).unwrap_or_default(),
         incident: format!(
             "{}/{}/{}",

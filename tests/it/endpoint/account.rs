@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{
+    batch,
     market::{self, Selection},
     trouble::{self, Trouble},
     wire::Request,
@@ -23,6 +24,8 @@ pub struct Account {
     pub waiting: usize,
     /// Standalone tasks that have no host.
     pub jobs: usize,
+    /// The RUNNABLE jobs of Batch, if the account has it.
+    pub queued: Option<usize>,
     pub page_size: usize,
     /// How far AWS's clock is ahead of ours.
     pub skew: i64,
@@ -256,6 +259,9 @@ impl Account {
     pub fn answer(&self, request: &Request) -> Result<Value, &'static str> {
         if request.input["DryRun"] == "true" {
             return Err("DryRunOperation");
+        }
+        if let Some(reply) = batch::answer(self, request) {
+            return Ok(reply);
         }
         match request.input["cluster"].as_str() {
             None | Some("ml") => self.answer_for_one_cluster(request),

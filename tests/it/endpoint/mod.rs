@@ -1,6 +1,7 @@
 //! A stand-in for AWS on loopback. It speaks JSON, the two query protocols and CBOR, and fails on request.
 
 mod account;
+mod batch;
 mod market;
 pub mod trouble;
 mod wire;

@@ -4,6 +4,18 @@ use std::{collections::HashMap, io::BufRead};
 
 use serde_json::{Value, json};
 
+const BATCH_CALLS: [&str; 9] = [
+    "DescribeComputeEnvironments",
+    "DescribeConsumableResource",
+    "DescribeJobDefinitions",
+    "DescribeJobQueues",
+    "DescribeJobs",
+    "DescribeSchedulingPolicies",
+    "GetJobQueueSnapshot",
+    "ListJobs",
+    "ListJobsByConsumableResource",
+];
+
 pub struct Request {
     pub call: String,
     pub key: String,
@@ -39,6 +51,13 @@ impl Request {
                 target.rsplit('.').next()?.to_owned(),
                 serde_json::from_slice(&body).ok()?,
             ),
+            None if scope[3] == "batch" => {
+                // Its paths are in lower case.
+                let name = BATCH_CALLS
+                    .iter()
+                    .find(|name| path.ends_with(&name.to_lowercase()))?;
+                ((*name).to_owned(), serde_json::from_slice(&body).ok()?)
+            }
             None if scope[3] == "monitoring" => (
                 path.rsplit('/').next()?.to_owned(),
                 from_cbor(ciborium::from_reader(&body[..]).ok()?),

@@ -1,6 +1,6 @@
 //! Changes to hosts.
 
-use super::{Change, Risk, in_cluster};
+use super::{Change, Risk, in_cluster, in_cluster_of};
 use crate::{
     explain::{
         ClusterIndex, Command, IndexedHost,
@@ -17,7 +17,8 @@ const MOST_RESTARTED: usize = 50;
 const MOST_REPLACED: usize = 10;
 
 fn set_status(cluster: &ClusterIndex, hosts: &[&IndexedHost], status: &str) -> Command {
-    in_cluster(cluster, UpdateContainerInstancesState)
+    let owner = hosts.first().and_then(|host| host.cluster.as_ref());
+    in_cluster_of(cluster, owner, UpdateContainerInstancesState)
         .list("container-instances", hosts.iter().map(|host| &host.id))
         .option("status", status)
 }

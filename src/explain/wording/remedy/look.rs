@@ -1,6 +1,6 @@
 //! The remedies that only read.
 
-use super::{in_cluster, on_group, on_template};
+use super::{in_cluster, in_cluster_of, on_group, on_template};
 use crate::{
     explain::{
         ClusterIndex, Command, Operation::*, Remedy, cure::hosts::is_managed_instance,
@@ -28,7 +28,7 @@ fn log(cluster: &ClusterIndex, task: &Task, container: Option<&Container>) -> (S
         );
         return (
             text,
-            in_cluster(cluster, DescribeTasks).option("tasks", &task.id),
+            in_cluster_of(cluster, task.cluster.as_ref(), DescribeTasks).option("tasks", &task.id),
         );
     };
 
@@ -82,7 +82,7 @@ pub fn look(cluster: &ClusterIndex, remedy: &Remedy) -> Option<(String, Command)
         ),
         Remedy::ReadTask(task) => (
             format!("Read all that ECS has on task {}.", task.id.short()),
-            in_cluster(cluster, DescribeTasks).option("tasks", &task.id),
+            in_cluster_of(cluster, task.cluster.as_ref(), DescribeTasks).option("tasks", &task.id),
         ),
         Remedy::ReadLog(task, container) => log(cluster, task, container),
         Remedy::ReadBootLog(instance) => (
@@ -100,7 +100,7 @@ pub fn look(cluster: &ClusterIndex, remedy: &Remedy) -> Option<(String, Command)
         ),
         Remedy::ReadAttributes(host) => (
             "Compare with the attributes that a host has.".into(),
-            in_cluster(cluster, DescribeContainerInstances)
+            in_cluster_of(cluster, host.cluster.as_ref(), DescribeContainerInstances)
                 .option("container-instances", &host.id)
                 .option("query", "containerInstances[].attributes"),
         ),

@@ -1,5 +1,6 @@
 //! Each remedy's words, risk, command and undo.
 
+mod batch;
 mod group;
 mod host;
 mod launches;
@@ -69,7 +70,16 @@ impl<'a> Change<'a> {
 }
 
 fn in_cluster(cluster: &ClusterIndex, operation: Operation) -> Command {
-    Command::new(operation).option("cluster", &cluster.snapshot.target.cluster)
+    in_cluster_of(cluster, None, operation)
+}
+
+/// `owner` is the cluster that a host or task names.
+fn in_cluster_of(
+    cluster: &ClusterIndex,
+    owner: Option<&ClusterName>,
+    operation: Operation,
+) -> Command {
+    Command::new(operation).option("cluster", cluster.snapshot.cluster_or_ours(owner))
 }
 
 fn on_group(operation: Operation, group: &Group) -> Command {
@@ -91,6 +101,12 @@ fn change<'a>(cluster: &ClusterIndex, remedy: &Remedy<'a>) -> Option<Change<'a>>
             .filter_map(|part| change(cluster, part))
             .reduce(Change::then);
     }
+    if let Remedy::Batch(remedy) = remedy {
+        return batch::change(remedy);
+    }
+    if let Some(environment) = batch::owner(cluster, remedy) {
+        return batch::through_environment(environment, remedy);
+    }
     group::change(remedy)
         .or_else(|| launches::change(cluster, remedy))
         .or_else(|| provider::change(remedy))
@@ -101,7 +117,11 @@ fn change<'a>(cluster: &ClusterIndex, remedy: &Remedy<'a>) -> Option<Change<'a>>
 
 /// `None` where the remedy does not apply after all.
 pub fn step(cluster: &ClusterIndex, remedy: &Remedy) -> Option<Step> {
-    if let Some((text, command)) = look::look(cluster, remedy) {
+    let look = match remedy {
+        Remedy::Batch(remedy) => batch::look(remedy),
+        _ => look::look(cluster, remedy),
+    };
+    if let Some((text, command)) = look {
         return Some(Step::look(text).run(cluster.line(command)));
     }
 

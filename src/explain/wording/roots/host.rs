@@ -14,7 +14,10 @@ const BYTES_A_GIB: f64 = (1u64 << 30) as f64;
 
 pub fn word(case: &Case, root: &Root, line: Option<&LogLine>) -> Option<Told> {
     let says = line.map_or(".".to_owned(), |line| format!(": {}", gist(line)));
-    let ours = &case.cluster.snapshot.target.cluster;
+    let snapshot = case.cluster.snapshot;
+    let ours = case
+        .pool()
+        .map_or(&snapshot.target.cluster, |pool| pool.cluster_name(snapshot));
     let new_hosts = Risk::NewHostsOnly;
     match root {
         Root::NoInstanceRole(instance) => told(
