@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     engine,
-    history::{Episode, Period, Run, Seek, Span},
+    history::{Episode, Period, Seek},
+    model::{Run, Span},
     output::period,
 };
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use super::{Episode, FRAME_LIFE, Record, Span};
+use super::{Episode, FRAME_LIFE, Record};
 use crate::model::*;
 
 const FRAME_EVERY: Secs = Secs(10);

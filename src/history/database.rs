@@ -12,7 +12,7 @@ use std::{
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, params};
 
-use super::{Episode, Record, Registration, Run};
+use super::{Episode, Record};
 use crate::{
     explain::{Remembered, Usual},
     model::*,
@@ -297,13 +297,13 @@ impl Database {
             boot: usual(
                 self.latest::<Registration>(target, 500)?
                     .into_iter()
-                    .map(|own| (own.group, own.registered_at - own.launched_at)),
+                    .map(|host| (host.group, host.registered_at - host.launched_at)),
                 50,
             ),
             pull: usual(
                 self.latest::<Run>(target, 1000)?
                     .into_iter()
-                    .filter_map(|own| Some((own.family.to_string(), own.pull?))),
+                    .filter_map(|run| Some((run.family.to_string(), run.pull?))),
                 80,
             ),
         })

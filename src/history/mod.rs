@@ -19,6 +19,6 @@ pub use recall::{PastIncident, Period};
 pub use recorder::Recorder;
 #[cfg(any(test, feature = "bench"))]
 pub use recorder::Scribe;
-pub use records::{Episode, Record, Registration, Run, Sighting, Span, Spent};
+pub use records::{Episode, Record, Sighting, Spent};
 pub use redact::redact;
 pub use retention::Retention;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Database, Episode, FRAME_LIFE, HistoryError, Seek, Sighting, Span, database::Outcome};
+use super::{Database, Episode, FRAME_LIFE, HistoryError, Seek, Sighting, database::Outcome};
 use crate::model::*;
 
 /// A shorter break is the time between two polls.

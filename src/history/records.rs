@@ -40,69 +40,6 @@ records! {
     crate::plan::Trial = "trial", |record| record.id, record.recorded_at;
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Registration {
-    pub instance: InstanceId,
-    pub group: GroupName,
-    pub type_name: TypeName,
-    pub market: Market,
-    pub launched_at: Time,
-    pub registered_at: Time,
-}
-
-impl Registration {
-    pub fn of(snapshot: &Snapshot, host: &Host) -> Option<Self> {
-        let instance = snapshot.instance(&host.instance)?;
-        Some(Self {
-            instance: instance.id.clone(),
-            group: snapshot
-                .providers
-                .get(host.provider.as_ref()?)?
-                .group
-                .clone()?,
-            type_name: instance.type_name.clone(),
-            market: instance.market,
-            launched_at: instance.launched_at,
-            registered_at: host.registered_at,
-        })
-    }
-}
-
-/// One GPU task's arrival and life.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Run {
-    pub task: TaskId,
-    pub family: Text,
-    pub provider: ProviderName,
-    pub gpus: u32,
-    pub created_at: Time,
-    pub placed_at: Option<Time>,
-    pub pull: Option<Secs>,
-    pub stopped_at: Option<Time>,
-}
-
-impl Run {
-    pub fn of(task: &Task) -> Option<Self> {
-        let gpus = Some(task.gpus().count() as u32).filter(|gpus| *gpus > 0)?;
-        Some(Self {
-            task: task.id.clone(),
-            family: task.definition.family().into(),
-            provider: task.provider.clone()?,
-            gpus,
-            created_at: task.created_at,
-            placed_at: task.pull_started_at.or(task.connected_at),
-            pull: task
-                .pull_stopped_at
-                .zip(task.pull_started_at)
-                .filter(|_| task.started_at.is_some())
-                .map(|(end, start)| end - start),
-            stopped_at: task.stop.as_ref().map(|stop| stop.at),
-        })
-    }
-}
-
 /// One workload's wait, from start to end.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -154,11 +91,4 @@ pub struct Spent {
     pub phase: Text,
     pub took: Secs,
     pub done: bool,
-}
-
-/// A stretch in which every wait would have been seen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Span {
-    pub from: Time,
-    pub until: Time,
 }

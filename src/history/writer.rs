@@ -2,10 +2,7 @@
 
 use std::{collections::HashMap, path::PathBuf};
 
-use super::{
-    Database, HistoryError, Registration, Retention, Run, Sighting, Span, backlog::Batch,
-    database::FileId,
-};
+use super::{Database, HistoryError, Retention, Sighting, backlog::Batch, database::FileId};
 use crate::model::*;
 
 /// A seek replays at most this much.

@@ -1,10 +1,10 @@
-//! Where hosts come from: providers, groups, launch templates, reservations and quotas.
+//! Where hosts come from: providers, groups, launch templates and reservations.
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ActivityId, ClusterName, GroupName, ImageId, InstanceId, Keeper, Market, MiB, MixedPolicy,
-    ProviderName, ReservationId, Secs, SubnetId, TemplateVersion, Text, Time, TypeName, Zone,
+    ClusterName, GroupName, ImageId, InstanceId, Keeper, Market, MiB, MixedPolicy, ProviderName,
+    ReservationId, Secs, SubnetId, TemplateVersion, Text, Time, TypeName, Zone,
 };
 
 impl ProviderName {
@@ -268,85 +268,6 @@ impl Policy {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ActivityStatus {
-    #[default]
-    Successful,
-    Failed,
-    Cancelled,
-    WarmingUp,
-    InProgress,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Activity {
-    pub id: ActivityId,
-    pub group: GroupName,
-    pub at: Time,
-    pub ended_at: Option<Time>,
-    pub status: ActivityStatus,
-    pub description: Text,
-    pub cause: Text,
-    pub message: Text,
-    pub zone: Option<Zone>,
-}
-
-impl Activity {
-    /// A launch into the group itself, rather than into its warm pool.
-    pub fn is_launch(&self) -> bool {
-        self.description.starts_with("Launching") && !self.description.contains("into warm pool")
-    }
-
-    pub fn is_failed_launch(&self) -> bool {
-        self.is_launch()
-            && matches!(
-                self.status,
-                ActivityStatus::Failed | ActivityStatus::Cancelled
-            )
-    }
-
-    pub fn is_delivered_launch(&self) -> bool {
-        self.is_launch()
-            && matches!(
-                self.status,
-                ActivityStatus::Successful | ActivityStatus::WarmingUp
-            )
-    }
-
-    pub fn is_spot_reclaim(&self) -> bool {
-        self.cause.contains("Spot Instance interruption")
-    }
-
-    /// When it had its outcome. A launch that a hook abandons fails long after it began.
-    pub fn decided_at(&self) -> Time {
-        match self.status {
-            ActivityStatus::Cancelled => self.ended_at.unwrap_or(self.at),
-            _ => self.at,
-        }
-    }
-
-    pub fn instance(&self) -> Option<&str> {
-        self.description
-            .split([' ', '.'])
-            .find(|word| word.starts_with("i-"))
-    }
-
-    /// Each change of the desired capacity that the cause records: when, from, to.
-    pub fn desired_changes(&self) -> impl Iterator<Item = (Time, u32, u32)> {
-        self.cause.split("At ").filter_map(|sentence| {
-            let at: jiff::Timestamp = sentence.split(' ').next()?.parse().ok()?;
-            let (from, to) = sentence
-                .split_once("changing the desired capacity from ")?
-                .1
-                .split_once(" to ")?;
-            let to = to.split(|c: char| !c.is_ascii_digit()).next()?;
-            Some((Time(at.as_second()), from.parse().ok()?, to.parse().ok()?))
-        })
-    }
-}
-
 /// A Capacity Reservation or Capacity Block.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -370,77 +291,6 @@ pub struct ExtensionOffer {
     pub hours: u32,
     pub fee: Text,
     pub currency: Text,
-}
-
-/// Spelled as in the `AWS/Usage` metrics.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
-pub enum QuotaService {
-    #[strum(serialize = "EC2")]
-    Ec2,
-    Fargate,
-}
-
-impl QuotaService {
-    /// Its name in Service Quotas.
-    pub fn code(self) -> &'static str {
-        match self {
-            Self::Ec2 => "ec2",
-            Self::Fargate => "fargate",
-        }
-    }
-}
-
-/// A vCPU quota.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct QuotaClass {
-    pub service: QuotaService,
-    pub code: &'static str,
-    /// Its `Class` in the `AWS/Usage` metrics.
-    pub usage_class: &'static str,
-}
-
-impl QuotaClass {
-    pub const FARGATE: Self = Self::new(QuotaService::Fargate, "L-3032A538", "Standard/OnDemand");
-    pub const OF_EC2: [Self; 6] = [
-        Self::new(QuotaService::Ec2, "L-DB2E81BA", "G/OnDemand"),
-        Self::new(QuotaService::Ec2, "L-3819A6DF", "G/Spot"),
-        Self::new(QuotaService::Ec2, "L-417A185B", "P/OnDemand"),
-        Self::new(QuotaService::Ec2, "L-7212CCBC", "P/Spot"),
-        Self::new(QuotaService::Ec2, "L-1216C47A", "Standard/OnDemand"),
-        Self::new(QuotaService::Ec2, "L-34B43A08", "Standard/Spot"),
-    ];
-
-    const fn new(service: QuotaService, code: &'static str, usage_class: &'static str) -> Self {
-        Self {
-            service,
-            code,
-            usage_class,
-        }
-    }
-
-    pub fn with_code(code: &str) -> Option<Self> {
-        Self::OF_EC2
-            .into_iter()
-            .chain([Self::FARGATE])
-            .find(|class| class.code == code)
-    }
-
-    pub fn of(type_name: &str, market: Market) -> Option<Self> {
-        let family = match type_name.split(|c: char| !c.is_ascii_alphabetic()).next()? {
-            "g" | "gr" | "vt" => "G",
-            "p" => "P",
-            "a" | "c" | "d" | "h" | "i" | "m" | "r" | "t" | "z" => "Standard",
-            _ => return None,
-        };
-        let market = match market {
-            Market::OnDemand => "OnDemand",
-            Market::Spot => "Spot",
-            Market::Block => return None,
-        };
-        Self::OF_EC2
-            .into_iter()
-            .find(|class| class.usage_class.split_once('/') == Some((family, market)))
-    }
 }
 
 /// A metric's points, oldest first.

@@ -1,6 +1,7 @@
 //! What was observed, and what AWS's messages mean. Nothing here draws a conclusion or knows
 //! where the data came from.
 
+mod activity;
 mod balancer;
 mod batch;
 mod capacity;
@@ -13,6 +14,7 @@ mod keeper;
 pub mod launch_error;
 mod log;
 mod market;
+mod measured;
 mod message;
 mod mixed;
 mod names;
@@ -20,6 +22,7 @@ mod need;
 mod network;
 mod partition;
 mod quantity;
+mod quota;
 mod rollout;
 mod secrets;
 mod sign;
@@ -34,6 +37,7 @@ mod time;
 mod trail;
 mod work;
 
+pub use activity::*;
 pub use balancer::*;
 pub use batch::*;
 pub use capacity::*;
@@ -46,12 +50,14 @@ pub use keeper::Keeper;
 pub use launch_error::LaunchError;
 pub use log::*;
 pub use market::*;
+pub use measured::*;
 pub use message::*;
 pub use mixed::*;
 pub use names::ChosenNames;
 pub use need::*;
 pub use network::*;
 pub use quantity::*;
+pub use quota::*;
 pub use rollout::*;
 pub use secrets::{mask_log_line, mask_secrets};
 pub use sign::{Sign, xid_in};

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Page, Role, answer::place};
 use crate::{
     explain::words::{and, count},
-    history::{Episode, PastIncident, Period, Span},
+    history::{Episode, PastIncident, Period},
     model::*,
 };
 

@@ -107,7 +107,10 @@ pub fn spot_or_on_demand(search: &Search) -> Option<Offer> {
         let step = search.launch_step(
             remedy,
             Some((kind, market)),
-            Step::change("Give it a provider that buys On-Demand.", Risk::CostsMore),
+            Step::change(
+                format!("Give it {} that buys On-Demand.", search.new_pool()),
+                Risk::CostsMore,
+            ),
         );
         let evidence = "EC2 takes Spot back to serve On-Demand, so that is often left.".into();
         return Some(Offer {

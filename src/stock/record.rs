@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::Offer;
 use crate::{
     explain::Code,
-    history::Registration,
     model::*,
     plan::{self, Fate, Trial},
 };

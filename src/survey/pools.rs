@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     explain::{ClusterIndex, Code, Pool},
-    history::Registration,
     model::*,
     plan,
 };
@@ -56,7 +55,11 @@ fn errors(cluster: &ClusterIndex, pool: &Pool) -> Vec<FoldedError> {
         .map(|group| cluster.snapshot.market_of(group))
         .unwrap_or_default();
     let mut folded = BTreeMap::new();
-    for activity in pool.activities.iter().filter(|own| own.is_failed_launch()) {
+    for activity in pool
+        .activities
+        .iter()
+        .filter(|activity| activity.is_failed_launch())
+    {
         let only_type = || {
             pool.types
                 .first()
@@ -173,7 +176,7 @@ pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<PoolRow> {
                 .hosts
                 .iter()
                 .filter_map(|host| Registration::of(snapshot, host.record))
-                .map(|own| (own.instance.clone(), own));
+                .map(|host| (host.instance.clone(), host));
             plan::launches(
                 &plan::requests(snapshot, group, pool.activities, &hosts.collect()),
                 Secs::minutes(2),
@@ -185,7 +188,9 @@ pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<PoolRow> {
         errors_in_10m: pool
             .activities
             .iter()
-            .filter(|own| now - own.at <= Secs::minutes(10) && own.is_failed_launch())
+            .filter(|activity| {
+                now - activity.at <= Secs::minutes(10) && activity.is_failed_launch()
+            })
             .count(),
         quotas: (pool
             .group

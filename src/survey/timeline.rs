@@ -51,11 +51,12 @@ pub fn moments(cluster: &ClusterIndex) -> Vec<Moment> {
             });
         }
     };
-    for (service, deployment) in snapshot
-        .services
-        .values()
-        .flat_map(|service| service.deployments.iter().map(move |own| (service, own)))
-    {
+    for (service, deployment) in snapshot.services.values().flat_map(|service| {
+        service
+            .deployments
+            .iter()
+            .map(move |deployment| (service, deployment))
+    }) {
         add(
             Lane::Deploy,
             deployment.created_at,

@@ -367,11 +367,11 @@ fn holds(new: &serde_json::Value, old: &serde_json::Value) -> bool {
     match old {
         serde_json::Value::Object(fields) => fields
             .iter()
-            .all(|(key, value)| new.get(key).is_some_and(|own| holds(own, value))),
+            .all(|(key, value)| new.get(key).is_some_and(|found| holds(found, value))),
         serde_json::Value::Array(items) => items
             .iter()
             .enumerate()
-            .all(|(at, value)| new.get(at).is_some_and(|own| holds(own, value))),
+            .all(|(at, value)| new.get(at).is_some_and(|found| holds(found, value))),
         _ => new == old,
     }
 }
