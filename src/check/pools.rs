@@ -77,8 +77,8 @@ fn scaling(issues: &mut Issues, pool: &Pool, group: &Group) {
         .get(name)
         .into_iter()
         .flatten()
-        .filter(|own| own.enabled && !own.is_managed())
-        .map(|own| &own.name);
+        .filter(|policy| policy.enabled && !policy.is_managed())
+        .map(|policy| &policy.name);
     let rivals = and(policies.chain(cluster.snapshot.schedules.get(name).into_iter().flatten()));
     if !rivals.is_empty() {
         let step = Step::change(
@@ -187,7 +187,7 @@ fn reach(issues: &mut Issues, pool: &Pool, group: &Group) {
         .reservations_confining(group)
         .filter_map(|id| snapshot.reservations.get(id))
         .collect();
-    let places = total(reserved.iter().map(|own| own.count));
+    let places = total(reserved.iter().map(|reservation| reservation.count));
     if !reserved.is_empty() && places < group.max {
         let step = Step::change(
             "Reserve more, or lower the maximum to match.",
@@ -198,7 +198,7 @@ fn reach(issues: &mut Issues, pool: &Pool, group: &Group) {
             Code::ReservationFull,
             cannot(format!(
                 "{} holds {}",
-                and(reserved.iter().map(|own| &own.id)),
+                and(reserved.iter().map(|reservation| &reservation.id)),
                 count(places, "host")
             )),
             [step],

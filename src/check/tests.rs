@@ -14,7 +14,7 @@ fn sound() -> World {
         retries: 3,
     };
     full(2, 5, 0)
-        .definition_is(|own| own.containers[0].health = Some(check))
+        .definition_is(|definition| definition.containers[0].health = Some(check))
         .with(|world| drop(world.host("gpu")))
 }
 
@@ -67,8 +67,8 @@ fn faults() -> Vec<(&'static str, Severity, World)> {
             Error,
             sound()
                 .with(|world| world.pool("cpu", &["m5.xlarge"], 1))
-                .service_is(|own| {
-                    own.deployments[0].strategy.push(Share {
+                .service_is(|service| {
+                    service.deployments[0].strategy.push(Share {
                         provider: "cpu".into(),
                         base: 0,
                         weight: 1,
@@ -89,15 +89,16 @@ fn faults() -> Vec<(&'static str, Severity, World)> {
         (
             "gpu-undeclared",
             Warning,
-            sound()
-                .asks(GpuRequest::None)
-                .definition_is(|own| own.containers[0].image = "vllm/vllm-openai".into()),
+            sound().asks(GpuRequest::None).definition_is(|definition| {
+                definition.containers[0].image = "vllm/vllm-openai".into()
+            }),
         ),
         (
             "gpu-requests-mixed",
             Error,
-            sound().definition_is(|own| {
-                own.containers
+            sound().definition_is(|definition| {
+                definition
+                    .containers
                     .push(second(GpuRequest::Fraction(Slice(250))))
             }),
         ),
@@ -219,12 +220,14 @@ fn faults() -> Vec<(&'static str, Severity, World)> {
         (
             "stop-timeout-long",
             Warning,
-            on_spot().definition_is(|own| own.containers[0].stop_timeout = Some(Secs(300))),
+            on_spot().definition_is(|definition| {
+                definition.containers[0].stop_timeout = Some(Secs(300))
+            }),
         ),
         (
             "no-health-check",
             Note,
-            sound().definition_is(|own| own.containers[0].health = None),
+            sound().definition_is(|definition| definition.containers[0].health = None),
         ),
         (
             "start-period-short",

@@ -24,10 +24,10 @@ pub fn run(context: &Context, output: &Path, redacted: bool) -> Outcome {
         },
     )?;
     let unread: Vec<_> = snapshots.iter().flat_map(gaps).collect();
-    if !snapshots.iter().any(|own| {
+    if !snapshots.iter().any(|snapshot| {
         Kind::ALL
             .iter()
-            .any(|kind| own.source(*kind).status().read_at.is_some())
+            .any(|kind| snapshot.source(*kind).status().read_at.is_some())
     }) {
         return Err(CannotTell(format!(
             "nothing could be read, so nothing was saved. {}",

@@ -58,10 +58,9 @@ impl Simulation {
             .services
             .edit(&service.into(), |service| {
                 service.desired = desired;
-                service
-                    .deployments
-                    .iter_mut()
-                    .for_each(|own| (own.desired, own.updated_at) = (desired, now));
+                service.deployments.iter_mut().for_each(|deployment| {
+                    (deployment.desired, deployment.updated_at) = (desired, now)
+                });
             });
     }
 
@@ -129,7 +128,7 @@ impl Simulation {
             &pool,
             Secs::ZERO,
             format!("Terminating EC2 instance: {}", host.instance),
-            |own| own.cause = cause.into(),
+            |activity| activity.cause = cause.into(),
         );
     }
 
@@ -290,7 +289,7 @@ impl Simulation {
             self.world
                 .snapshot
                 .instance(id)
-                .is_some_and(|own| now - own.launched_at >= BOOT)
+                .is_some_and(|instance| now - instance.launched_at >= BOOT)
         };
         let unregistered = group
             .members
@@ -342,7 +341,7 @@ impl Simulation {
             .snapshot
             .groups
             .get(&group.name)
-            .map_or(0, |own| own.desired.saturating_sub(own.size()));
+            .map_or(0, |group| group.desired.saturating_sub(group.size()));
         let before = self.world.snapshot.activities.clone();
         match self.refusal(pool, &group) {
             Some((zone, message)) if unfilled > 0 => {
@@ -355,8 +354,8 @@ impl Simulation {
             .snapshot
             .activities
             .values()
-            .find(|own| before.get(&own.id).is_none())
-            .map(|own| own.id.clone());
+            .find(|activity| before.get(&activity.id).is_none())
+            .map(|activity| activity.id.clone());
         new.iter().for_each(|id| {
             self.world
                 .snapshot
@@ -433,7 +432,7 @@ impl Simulation {
             );
             let class = snapshot
                 .instance(&host.instance)
-                .and_then(|own| QuotaClass::of(&own.type_name, own.market));
+                .and_then(|instance| QuotaClass::of(&instance.type_name, instance.market));
             class.iter().for_each(|class| {
                 *used.entry(class.code).or_insert(0) += host.registered.cpu.0 / 1024
             });

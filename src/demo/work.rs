@@ -10,7 +10,7 @@ impl World {
             .snapshot
             .definitions
             .values()
-            .filter(|own| own.id.family() == family)
+            .filter(|known| known.id.family() == family)
             .count();
         let id = DefinitionId::from(format!("{family}:{revision}"));
         let container = ContainerDefinition {
@@ -94,11 +94,12 @@ impl World {
             self.snapshot
                 .definitions
                 .values()
-                .filter(|own| own.id.family() == name)
+                .filter(|known| known.id.family() == name)
                 .last()
         };
-        let definition =
-            deployment.map_or_else(latest, |own| self.snapshot.definitions.get(&own.definition));
+        let definition = deployment.map_or_else(latest, |deployment| {
+            self.snapshot.definitions.get(&deployment.definition)
+        });
         let task = Task {
             id: id.clone(),
             workload: format!(
@@ -110,12 +111,20 @@ impl World {
                 }
             )
             .into(),
-            definition: definition.map(|own| own.id.clone()).unwrap_or_default(),
-            started_by: deployment.map(|own| own.id.clone()).unwrap_or_default(),
+            definition: definition
+                .map(|definition| definition.id.clone())
+                .unwrap_or_default(),
+            started_by: deployment
+                .map(|deployment| deployment.id.clone())
+                .unwrap_or_default(),
             provider: (!pool.is_empty()).then(|| pool.into()),
-            cpu: definition.and_then(|own| own.cpu).unwrap_or_default(),
-            memory: definition.and_then(|own| own.memory).unwrap_or_default(),
-            has_eni: definition.is_some_and(|own| own.awsvpc),
+            cpu: definition
+                .and_then(|definition| definition.cpu)
+                .unwrap_or_default(),
+            memory: definition
+                .and_then(|definition| definition.memory)
+                .unwrap_or_default(),
+            has_eni: definition.is_some_and(|definition| definition.awsvpc),
             created_at: self.now - ago,
             ..Task::default()
         };
@@ -131,7 +140,7 @@ impl World {
             .snapshot
             .definitions
             .get(&task.definition)
-            .and_then(|own| own.containers.first())
+            .and_then(|definition| definition.containers.first())
             .cloned()
             .unwrap_or_default();
         let mut gpus = Vec::new();
@@ -178,11 +187,11 @@ impl World {
         self.snapshot
             .services
             .edit(&task.workload.name().into(), |service| {
-                let own = service
+                let deployments = service
                     .deployments
                     .iter_mut()
                     .filter(|deployment| deployment.id == task.started_by);
-                own.for_each(|deployment| {
+                deployments.for_each(|deployment| {
                     deployment.running = deployment.running.saturating_add_signed(change)
                 });
             });

@@ -214,12 +214,12 @@ impl World {
             provider
                 .scaling
                 .iter_mut()
-                .for_each(|own| own.target = target)
+                .for_each(|scaling| scaling.target = target)
         });
         self.snapshot.policies.edit(&group_name(pool), |policies| {
             policies
                 .iter_mut()
-                .for_each(|own| own.target = Some(target.into()))
+                .for_each(|policy| policy.target = Some(target.into()))
         });
     }
 
@@ -347,10 +347,10 @@ impl World {
             group.members.push(member);
             group.desired = group.desired.max(group.members.len() as u32);
         });
-        instance.reservation.iter().for_each(|own| {
+        instance.reservation.iter().for_each(|id| {
             self.snapshot
                 .reservations
-                .edit(own, |r| r.available = r.available.saturating_sub(1))
+                .edit(id, |r| r.available = r.available.saturating_sub(1))
         });
         self.snapshot.instances.insert(id.clone(), Some(instance));
         if ago < Secs::hours(6) {

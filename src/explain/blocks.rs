@@ -72,7 +72,7 @@ impl<'a> Window<'a> {
             .instances
             .values()
             .flatten()
-            .filter(move |own| !own.gone && own.reservation.as_ref() == Some(&id))
+            .filter(move |instance| !instance.gone && instance.reservation.as_ref() == Some(&id))
     }
 
     pub fn has_ended(self, now: Time) -> bool {
@@ -118,7 +118,7 @@ pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
     let instances: Vec<_> = window.instances(snapshot).collect();
     let tasks: Vec<_> = instances
         .iter()
-        .filter_map(|own| cluster.host(&own.id))
+        .filter_map(|instance| cluster.host(&instance.id))
         .flat_map(|host| host.holders())
         .collect();
     if !tasks.is_empty() {

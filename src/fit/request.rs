@@ -104,18 +104,18 @@ impl Request {
 }
 
 fn overridden(container: &ContainerDefinition, overrides: Option<&Overrides>) -> ContainerSize {
-    let own = &container.size;
+    let defined = &container.size;
     match overrides.and_then(|o| {
         o.containers
             .iter()
             .find(|(name, _)| *name == container.name)
     }) {
-        None => own.clone(),
+        None => defined.clone(),
         Some((_, new)) => ContainerSize {
-            cpu: new.cpu.or(own.cpu),
-            memory: new.memory.or(own.memory),
-            memory_reservation: new.memory_reservation.or(own.memory_reservation),
-            gpu: new.gpu.or(own.gpu),
+            cpu: new.cpu.or(defined.cpu),
+            memory: new.memory.or(defined.memory),
+            memory_reservation: new.memory_reservation.or(defined.memory_reservation),
+            gpu: new.gpu.or(defined.gpu),
         },
     }
 }

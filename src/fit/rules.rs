@@ -120,8 +120,8 @@ pub fn eligibility(request: &Request, candidate: Candidate) -> Fit {
     if !request.subnets.is_empty() {
         let subnet = existing.and_then(|host| host.attribute("ecs.subnet-id"));
         let verdict = match (&request.zones, zone.or_else(|| existing?.zone())) {
-            _ if request.subnets.iter().any(|own| Some(&**own) == subnet) => Verdict::Yes,
-            (Some(zones), Some(zone)) => zones.iter().any(|own| own == zone).into(),
+            _ if request.subnets.iter().any(|id| Some(&**id) == subnet) => Verdict::Yes,
+            (Some(zones), Some(zone)) => zones.iter().any(|allowed| allowed == zone).into(),
             _ => Verdict::Unknown,
         };
         fit.require(Reason::Zone, verdict);

@@ -158,7 +158,9 @@ fn brute_force(mut host: Host, mut enis: u32, request: &Request) -> u32 {
             GpuRequest::Shared(memory) => (
                 host.devices
                     .iter()
-                    .position(|own| own.mode != GpuMode::Dedicated && own.remaining >= memory)
+                    .position(|device| {
+                        device.mode != GpuMode::Dedicated && device.remaining >= memory
+                    })
                     .map(|at| vec![at]),
                 GpuMode::Shared,
                 memory,

@@ -142,7 +142,7 @@ pub fn wait(wait: &Wait, others: &[&Wait], now: Time) -> Page {
         .cause
         .evidence
         .iter()
-        .map(|own| format!("{} [{}, {}]", own.text, own.basis, own.call));
+        .map(|piece| format!("{} [{}, {}]", piece.text, piece.basis, piece.call));
     page.section(Role::Aside, "Evidence", evidence);
     page
 }
@@ -249,10 +249,10 @@ pub fn why(views: &[View], about: Option<&str>) -> Page {
                     .map_or_else(|| all_clear(view), |name| format!("{name} is not waiting.")),
             );
         }
-        for (index, first) in waits.iter().enumerate().filter(|(index, own)| {
-            !waits[..*index]
-                .iter()
-                .any(|earlier| earlier.incident == own.incident && earlier.workload != own.workload)
+        for (index, first) in waits.iter().enumerate().filter(|(index, later)| {
+            !waits[..*index].iter().any(|earlier| {
+                earlier.incident == later.incident && earlier.workload != later.workload
+            })
         }) {
             let others: Vec<_> = waits[index..]
                 .iter()
@@ -265,11 +265,11 @@ pub fn why(views: &[View], about: Option<&str>) -> Page {
                 .0
                 .extend(wait(first, &others, view.snapshot.taken_at).0);
         }
-        for own in &view.report.warnings {
+        for found in &view.report.warnings {
             page.gap()
-                .add(Role::Title(None), format!("Warning [{}]", own.code))
+                .add(Role::Title(None), format!("Warning [{}]", found.code))
                 .0
-                .extend(warning(own).0);
+                .extend(warning(found).0);
         }
         gaps(&mut page, view);
     }
@@ -291,7 +291,7 @@ pub fn check(views: &[View]) -> Page {
             count(
                 view.issues
                     .iter()
-                    .filter(|own| own.severity == severity)
+                    .filter(|found| found.severity == severity)
                     .count(),
                 &severity.to_string(),
             )
@@ -302,14 +302,14 @@ pub fn check(views: &[View]) -> Page {
             ", in what could be read"
         };
         page.add(Role::Headline, format!("{}{partial}.", tally.join(", ")));
-        for own in &view.issues {
+        for found in &view.issues {
             page.gap()
                 .add(
                     Role::Title(None),
-                    format!("{}: {} [{}]", own.severity, own.subject, own.code),
+                    format!("{}: {} [{}]", found.severity, found.subject, found.code),
                 )
                 .0
-                .extend(issue(own).0);
+                .extend(issue(found).0);
         }
         gaps(&mut page, view);
     }

@@ -88,7 +88,7 @@ fn user_theme(path: &Path, built_in: &[Theme]) -> anyhow::Result<Theme> {
             .to_string_lossy()
             .into_owned(),
     );
-    let find = |wanted: &str| built_in.iter().find(|(own, _)| own == wanted);
+    let find = |wanted: &str| built_in.iter().find(|(known, _)| known == wanted);
     let base = match &file.base {
         Some(base) => find(base),
         None => find(&name).or(built_in.first()),
@@ -98,7 +98,7 @@ fn user_theme(path: &Path, built_in: &[Theme]) -> anyhow::Result<Theme> {
         anyhow!(
             "{}: there is no built-in theme `{wrong}`{}",
             path.display(),
-            suggestion(wrong, BUILT_IN.iter().map(|own| own.0))
+            suggestion(wrong, BUILT_IN.iter().map(|theme| theme.0))
         )
     })?;
     Ok((

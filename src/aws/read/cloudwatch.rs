@@ -94,7 +94,7 @@ async fn series(api: &Api, metrics: Vec<Metric>, window: Secs) -> Read<Vec<Serie
         }
     }
     all.iter_mut()
-        .for_each(|own| own.sort_by_key(|(at, _)| *at));
+        .for_each(|points| points.sort_by_key(|(at, _)| *at));
     Ok(all)
 }
 
@@ -184,7 +184,7 @@ pub async fn utilisation(api: &Api, store: &Store) -> Read<()> {
             metric
                 .dimensions()
                 .iter()
-                .find(|own| own.name() == Some(name))?
+                .find(|dimension| dimension.name() == Some(name))?
                 .value()
         };
         let of_instance = dimension("InstanceId")

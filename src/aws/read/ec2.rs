@@ -271,7 +271,7 @@ pub async fn reservations(api: &Api, store: &Store) -> Read<()> {
     let found: BTreeMap<_, _> = found
         .iter()
         .map(convert::reservation)
-        .map(|own| (own.id.clone(), own))
+        .map(|reservation| (reservation.id.clone(), reservation))
         .collect();
     store.edit(|snapshot| {
         snapshot.reservations.retain(|id, _| found.contains_key(id));

@@ -34,7 +34,7 @@ fn hourly_dollars(product: &str) -> Option<f64> {
         .filter_map(|term| term["priceDimensions"].as_object())
         .flat_map(|dimensions| dimensions.values());
     dimensions
-        .filter_map(|own| own["pricePerUnit"]["USD"].as_str()?.parse().ok())
+        .filter_map(|rate| rate["pricePerUnit"]["USD"].as_str()?.parse().ok())
         .find(|price: &f64| price.is_finite() && *price > 0.0)
 }
 

@@ -146,8 +146,8 @@ impl World {
     pub fn by_launch_type(mut self) -> Self {
         self.snapshot.tasks.retain(|_, task| task.host.is_some());
         self.service_is(|service| {
-            service.deployments.iter_mut().for_each(|own| {
-                (own.launch_type, own.strategy) = (Some(LaunchType::Ec2), Vec::new())
+            service.deployments.iter_mut().for_each(|deployment| {
+                (deployment.launch_type, deployment.strategy) = (Some(LaunchType::Ec2), Vec::new())
             })
         })
     }

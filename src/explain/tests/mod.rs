@@ -79,7 +79,7 @@ fn every_code_has_a_scene_and_an_entry_in_the_manual() {
         scenarios(),
     );
     assert_eq!(
-        Code::iter().find(|code| scenes.iter().all(|(own, ..)| own != code)),
+        Code::iter().find(|code| scenes.iter().all(|(shown, ..)| shown != code)),
         None
     );
     let codes = Code::iter()
@@ -224,8 +224,11 @@ fn a_group_that_has_long_been_unreadable_is_no_longer_blamed() {
 
 #[test]
 fn a_host_with_a_smaller_gpu_is_said_to_have_one() {
-    let mut world = full(0, 0, 1)
-        .with(|world| world.template("gpu", |own| own.type_name = Some("g6e.xlarge".into())));
+    let mut world = full(0, 0, 1).with(|world| {
+        world.template("gpu", |template| {
+            template.type_name = Some("g6e.xlarge".into())
+        })
+    });
     world.pool("other", &["g6.xlarge"], 1);
     world.host("other");
     assert!(
@@ -254,7 +257,7 @@ fn a_blocks_deadlines_are_reclaim_and_the_last_moment_to_extend() {
             .report()
             .warnings
             .iter()
-            .map(|own| (own.code, (own.deadline.unwrap() - NOW).0 / 60))
+            .map(|warning| (warning.code, (warning.deadline.unwrap() - NOW).0 / 60))
             .collect::<Vec<_>>()
     };
     assert_eq!(
@@ -285,7 +288,7 @@ fn a_block_warning_says_what_is_lost_and_how_to_keep_it() {
             world
                 .snapshot
                 .reservations
-                .edit(id, |own| own.type_name = "g5.xlarge".into())
+                .edit(id, |reservation| reservation.type_name = "g5.xlarge".into())
         });
     let host = world.host("gpu");
     world.run("llm", &host);

@@ -94,19 +94,20 @@ impl Request {
 
     /// The values of a JSON list, or of the flat parameters that start with `name`.
     pub fn list(&self, name: &str) -> Vec<&str> {
-        let own = self
+        let named = self
             .input
             .as_object()
             .into_iter()
             .flatten()
             .filter(|(key, _)| key.starts_with(name));
-        own.flat_map(|(_, value)| {
-            value
-                .as_array()
-                .map_or(std::slice::from_ref(value), Vec::as_slice)
-        })
-        .filter_map(Value::as_str)
-        .collect()
+        named
+            .flat_map(|(_, value)| {
+                value
+                    .as_array()
+                    .map_or(std::slice::from_ref(value), Vec::as_slice)
+            })
+            .filter_map(Value::as_str)
+            .collect()
     }
 
     pub fn reply(&self, mut output: Value, token: Option<&str>) -> Vec<u8> {
