@@ -11,12 +11,12 @@ use crate::{
     files,
     history::Retention,
     model::{Clock, Secs, clean},
-    ui::{Action, Keys},
 };
 
+/// The console knows its own actions, so it gives the type of `[keys]`.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Config {
+pub struct ConfigFile<Keys> {
     pub interval: Option<Length>,
     pub theme: Option<String>,
     pub ascii: bool,
@@ -27,7 +27,7 @@ pub struct Config {
     pub history: HistoryTable,
     pub check: CheckTable,
     pub prices: BTreeMap<String, Price>,
-    pub keys: BTreeMap<Action, Keys>,
+    pub keys: Keys,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -144,7 +144,7 @@ impl TryFrom<String> for ZoneName {
     }
 }
 
-impl Config {
+impl<Keys: Default + DeserializeOwned> ConfigFile<Keys> {
     pub fn default_path() -> Option<std::path::PathBuf> {
         Some(files::config_dir()?.join("config.toml"))
     }
@@ -184,11 +184,11 @@ impl Config {
     }
 
     pub fn retention(&self) -> Retention {
-        let (own, usual) = (&self.history, Retention::default());
+        let (set, usual) = (&self.history, Retention::default());
         Retention {
-            frames: own.keep.map_or(usual.frames, |length| length.0),
-            records: own.keep_records.map_or(usual.records, |length| length.0),
-            max_bytes: own.max_mb.map_or(usual.max_bytes, |megabytes| {
+            frames: set.keep.map_or(usual.frames, |length| length.0),
+            records: set.keep_records.map_or(usual.records, |length| length.0),
+            max_bytes: set.max_mb.map_or(usual.max_bytes, |megabytes| {
                 i64::from(megabytes.get()) * 1_000_000
             }),
         }
@@ -197,8 +197,9 @@ impl Config {
 
 /// "; did you mean `x`?"
 pub fn suggestion<'a>(word: &str, valid: impl Iterator<Item = &'a str>) -> String {
-    let nearest = valid.min_by_key(|own| strsim::damerau_levenshtein(&word.to_lowercase(), own));
-    nearest.map_or(String::new(), |own| format!("; did you mean `{own}`?"))
+    let nearest =
+        valid.min_by_key(|known| strsim::damerau_levenshtein(&word.to_lowercase(), known));
+    nearest.map_or(String::new(), |known| format!("; did you mean `{known}`?"))
 }
 
 pub fn load_toml<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
@@ -242,16 +243,14 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str) -> anyhow::Result<T> {
 mod tests {
     use super::*;
 
+    type Config = ConfigFile<toml::Table>;
+
     #[test]
     fn a_mistake_names_its_line_and_the_nearest_key() {
         let fault = |text| parse_toml::<Config>(text).unwrap_err().to_string();
         assert_eq!(
             fault("bell = true\n\n[thresholds]\nstale_afer = 9"),
             "line 4: there is no key `stale_afer`; did you mean `stale_after`?"
-        );
-        assert_eq!(
-            fault("[keys]\nqiut = \"x\""),
-            "line 2: there is no key `qiut`; did you mean `quit`?"
         );
         assert!(fault("time_zone = 'Pacific'").contains("such as Europe/Berlin"));
         assert!(fault("[check]\nignore = [\"spot-onyl\"]").contains("did you mean `spot-only`?"));

@@ -1,6 +1,7 @@
 //! What every command starts from: the config, the targets and the history file.
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -8,11 +9,14 @@ use std::{
 use super::{args::Common, log, progress, selections::selections, warn};
 use crate::{
     aws::{Interest, Plan, Shared},
-    config::Config,
+    config::ConfigFile,
     engine::{self, Feed, Selection, View, ViewOptions},
     history::{Database, Recorder},
     model::*,
+    ui::{Action, Keys},
 };
+
+pub type Config = ConfigFile<BTreeMap<Action, Keys>>;
 
 pub struct Context<'a> {
     pub common: &'a Common,
@@ -147,5 +151,17 @@ impl<'a> Context<'a> {
             warn(&notice);
         }
         views
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_misspelt_action_names_its_line_and_the_nearest() {
+        let fault = crate::config::parse_toml::<super::Config>("[keys]\nqiut = \"x\"").unwrap_err();
+        assert_eq!(
+            fault.to_string(),
+            "line 2: there is no key `qiut`; did you mean `quit`?"
+        );
     }
 }

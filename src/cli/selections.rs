@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{anyhow, bail};
 
-use super::args::Common;
+use super::{args::Common, context::Config};
 use crate::{
     aws::Access,
-    config::{Config, NamedTarget, suggestion},
+    config::{NamedTarget, suggestion},
     engine::Selection,
     model::*,
 };

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     aws::{self, Api, Call, Shared, trial},
-    config::Config,
+    cli::context::Config,
     engine::Selection,
     explain::words::{count, sentence},
     history::Database,
