@@ -1,0 +1,59 @@
+//! Reads the logs of a cron probe: rows of timings, and replies among other text.
+
+mod cells;
+mod replies;
+mod timings;
+
+use std::collections::HashMap;
+
+use super::Trial;
+use crate::model::*;
+
+/// Of whatever does not name its cloud.
+const CLOUD: &str = "alibaba";
+
+#[derive(Debug, Default)]
+pub struct Imported {
+    pub trials: Vec<Trial>,
+    /// The line and the fault of each row that was left out.
+    pub rejected: Vec<(u64, String)>,
+    /// The first line of each thing that had to be assumed.
+    pub assumed: Vec<(u64, String)>,
+}
+
+pub fn import(text: &str, now: Time) -> Imported {
+    // Input methods for Chinese and Japanese type ASCII in full width.
+    let narrow = |letter: char| match letter {
+        '\u{ff01}'..='\u{ff5e}' => char::from((u32::from(letter) - 0xfee0) as u8),
+        _ => letter,
+    };
+    let rows = timings::read(&text.chars().map(narrow).collect::<String>());
+
+    // Each reader rejects the other's lines, so only the one that the file is for is heard.
+    let mut imported = replies::read(text);
+    if imported.trials.is_empty() && (imported.rejected.is_empty() || !rows.trials.is_empty()) {
+        imported = rows;
+    } else {
+        imported.trials.extend(rows.trials);
+        imported.assumed.extend(rows.assumed);
+    }
+
+    // Two like entries in one file are two requests; the same file again adds none.
+    let mut occurrences = HashMap::new();
+    for trial in &mut imported.trials {
+        let serial = occurrences.entry(trial.id.clone()).or_insert(0);
+        *serial += 1;
+        trial.id = format!("{}#{serial}", trial.id).into();
+        trial.recorded_at = now;
+    }
+    imported
+}
+
+/// Every spelling of a stock-out is one cause.
+pub fn cause_of(code: &str) -> Text {
+    let plain = cells::plain(code);
+    let is_stock_out = ["nostock", "outofstock", "withoutstock", "soldout"]
+        .iter()
+        .any(|word| plain.contains(word));
+    if is_stock_out { "stock-out" } else { code }.into()
+}
