@@ -6,6 +6,8 @@
 // Some items serve only the reader of AWS. The full build reports whatever is really unused.
 #![cfg_attr(not(feature = "aws"), allow(dead_code))]
 
+#[cfg(feature = "aws")]
+mod alibaba;
 mod aws;
 #[cfg(feature = "bench")]
 #[doc(hidden)]

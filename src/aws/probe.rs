@@ -1,10 +1,13 @@
 //! The only calls that write to AWS. They make a Capacity Reservation that nothing can launch into, and cancel it.
 
+use std::time::Duration;
+
 use aws_sdk_ec2::types::{
     CapacityReservation, CapacityReservationInstancePlatform, EndDateType, InstanceMatchCriteria,
     ResourceType, Tag, TagSpecification,
 };
 use aws_smithy_types::DateTime;
+use tokio::time::{Instant, sleep};
 
 use super::{
     Api, Call, PROBE_TAG, Session,
@@ -12,8 +15,13 @@ use super::{
     now,
     read::ec2::{filter, listed},
 };
-use crate::model::Secs;
+use crate::model::{Fault, Secs};
 
+const PENDING: &str = "pending";
+const ENDED: [&str; 3] = ["failed", "cancelled", "expired"];
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+const PENDING_LIMIT: Duration = Duration::from_secs(300);
+const CANCEL_LIMIT: Duration = Duration::from_secs(30);
 const LIFE: Secs = Secs::minutes(10);
 /// The longest that a reservation nobody cancels is billed: EC2 ends one within an hour of its end date.
 pub const LONGEST_BILL: Secs = Secs(LIFE.0 + 3600);
@@ -45,27 +53,69 @@ pub async fn reserve(api: &Api, type_name: &str, zone: &str) -> Read<(String, St
     };
     let call = Call::CreateCapacityReservation;
     let made = required(call, api.call(call, send).await?.capacity_reservation)?;
-    Ok((
-        required(call, made.capacity_reservation_id)?,
-        made.state
-            .map(|state| state.as_str().to_owned())
-            .unwrap_or_default(),
-    ))
+    let state = state_name(&made);
+    Ok((required(call, made.capacity_reservation_id)?, state))
 }
 
-pub async fn cancel(api: &Api, id: &str) -> Read<()> {
-    api.call(Call::CancelCapacityReservation, |aws| {
+fn state_name(reservation: &CapacityReservation) -> String {
+    reservation
+        .state()
+        .map_or(PENDING, |state| state.as_str())
+        .to_owned()
+}
+
+/// `None` if EC2 cannot be asked, or does not list it yet.
+async fn state_of(api: &Api, id: &str) -> Option<String> {
+    let send = |aws: &Session| {
         aws.ec2
-            .cancel_capacity_reservation()
-            .capacity_reservation_id(id)
+            .describe_capacity_reservations()
+            .capacity_reservation_ids(id)
             .send()
-    })
-    .await
-    .map(drop)
+    };
+    let reply = api
+        .call(Call::DescribeCapacityReservations, send)
+        .await
+        .ok()?;
+    let mut found = reply.capacity_reservations().iter();
+    found
+        .find(|reservation| reservation.capacity_reservation_id() == Some(id))
+        .map(state_name)
 }
 
-/// The reservations that earlier probes left behind.
-pub async fn leftovers(api: &Api) -> Read<Vec<String>> {
+/// A pending reservation has no capacity yet, and cannot be cancelled.
+pub async fn decided(api: &Api, id: &str, mut state: String) -> String {
+    let began = Instant::now();
+    while state == PENDING && began.elapsed() < PENDING_LIMIT {
+        sleep(LOOK_EVERY).await;
+        state = state_of(api, id).await.unwrap_or(state);
+    }
+    state
+}
+
+/// EC2 is eventually consistent: it may not know a reservation that it has just made.
+pub async fn cancel(api: &Api, id: &str, state: &str) -> Read<()> {
+    let (began, mut state) = (Instant::now(), state.to_owned());
+    while !ENDED.contains(&&*state) {
+        let send = |aws: &Session| {
+            aws.ec2
+                .cancel_capacity_reservation()
+                .capacity_reservation_id(id)
+                .send()
+        };
+        match api.call(Call::CancelCapacityReservation, send).await {
+            Ok(_) => break,
+            Err(error) if error.fault == Fault::Denied || began.elapsed() > CANCEL_LIMIT => {
+                return Err(error);
+            }
+            Err(_) => sleep(LOOK_EVERY).await,
+        }
+        state = state_of(api, id).await.unwrap_or(state);
+    }
+    Ok(())
+}
+
+/// The reservations that earlier probes left behind, each with its state.
+pub async fn leftovers(api: &Api) -> Read<Vec<(String, String)>> {
     let live = ["active", "pending"].map(String::from);
     let send = |aws: &Session, token| {
         aws.ec2
@@ -79,16 +129,25 @@ pub async fn leftovers(api: &Api) -> Read<Vec<String>> {
             listed(page.capacity_reservations, page.next_token)
         })
         .await?;
-    let ours = |own: &CapacityReservation| {
-        own.tags()
+    let ours = |reservation: &CapacityReservation| {
+        reservation
+            .tags()
             .iter()
             .any(|tag| (tag.key(), tag.value()) == (Some(PROBE_TAG.0), Some(PROBE_TAG.1)))
-            && own.instance_match_criteria == Some(InstanceMatchCriteria::Targeted)
-            && (own.total_instance_count, own.available_instance_count) == (Some(1), Some(1))
+            && reservation.instance_match_criteria == Some(InstanceMatchCriteria::Targeted)
+            && (
+                reservation.total_instance_count,
+                reservation.available_instance_count,
+            ) == (Some(1), Some(1))
     };
     Ok(found
         .into_iter()
         .filter(ours)
-        .filter_map(|own| own.capacity_reservation_id)
+        .filter_map(|reservation| {
+            Some((
+                reservation.capacity_reservation_id.clone()?,
+                state_name(&reservation),
+            ))
+        })
         .collect())
 }

@@ -26,7 +26,8 @@ operations! {
     "batch": CancelJob DescribeComputeEnvironments DescribeJobs UpdateComputeEnvironment
         UpdateConsumableResource UpdateSchedulingPolicy;
     "ec2": CancelCapacityReservation CreateLaunchTemplateVersion
-        DescribeCapacityBlockExtensionOfferings DescribeCapacityBlockOfferings DescribeInstances
+        DescribeCapacityBlockExtensionOfferings DescribeCapacityBlockOfferings
+        DescribeCapacityReservations DescribeInstances
         DescribeLaunchTemplateVersions GetConsoleOutput ModifyInstanceAttribute
         PurchaseCapacityBlock PurchaseCapacityBlockExtension AuthorizeSecurityGroupEgress
         AuthorizeSecurityGroupIngress RevokeSecurityGroupEgress RevokeSecurityGroupIngress
@@ -70,6 +71,15 @@ impl Command {
     #[cfg(any(test, feature = "aws"))]
     pub fn cancel_reservation(id: &str) -> Self {
         Self::new(Operation::CancelCapacityReservation).option("capacity-reservation-id", id)
+    }
+
+    /// Those that have a tag with this value. The call has no filter for tags.
+    #[cfg(any(test, feature = "aws"))]
+    pub fn find_reservations(tag: &str) -> Self {
+        let query = format!(
+            "CapacityReservations[?Tags[?Value==`\"{tag}\"`]].[CapacityReservationId,State]"
+        );
+        Self::new(Operation::DescribeCapacityReservations).option("query", query)
     }
 
     pub fn argument(mut self, value: impl Display) -> Self {

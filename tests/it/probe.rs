@@ -38,7 +38,7 @@ fn it_writes_nothing_without_yes_or_over_its_budget() {
 #[test]
 fn it_cancels_at_once_sweeps_only_its_own_leftovers_and_records_the_outcome() {
     let endpoint = Endpoint::small();
-    let left = |id, maker| json!({"capacityReservationId": id, "instanceMatchCriteria": "targeted", "totalInstanceCount": 1, "availableInstanceCount": 1, "tagSet": [{"key": "created-by", "value": maker}]});
+    let left = |id, maker| json!({"capacityReservationId": id, "state": "active", "instanceMatchCriteria": "targeted", "totalInstanceCount": 1, "availableInstanceCount": 1, "tagSet": [{"key": "created-by", "value": maker}]});
     endpoint.state().account.reservations = vec![
         left("cr-ours", "ecswhy-probe"),
         left("cr-theirs", "terraform"),
@@ -94,9 +94,13 @@ fn its_retries_share_one_token() {
         .state()
         .faults
         .insert("ec2:CreateCapacityReservation".to_owned(), Fault::Drop);
-    assert_eq!(
-        endpoint.run(&format!("{PROBE} --yes --max-cost 3")).status,
-        3
+    let ran = endpoint.run(&format!("{PROBE} --yes --max-cost 3"));
+    assert!(
+        ran.status == 3
+            && ran.errors.contains("may exist")
+            && ran.errors.contains("describe-capacity-reservations"),
+        "{}",
+        ran.errors
     );
     let tokens: Vec<_> = endpoint
         .state()
@@ -109,6 +113,52 @@ fn its_retries_share_one_token() {
         endpoint.calls().last().unwrap(),
         "ec2:DescribeCapacityReservations"
     );
+}
+
+#[test]
+fn pending_is_not_stock_and_is_cancelled_only_once_it_can_be() {
+    for (state, outcome, cancels) in [("active", "in stock", 1), ("failed", "no EC2 capacity", 0)] {
+        let endpoint = Endpoint::small();
+        endpoint.state().account.reserves_slowly = true;
+        let probe = endpoint
+            .command("probe --type g5.xlarge --zone us-east-1a --yes --max-cost 3")
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        assert!(eventually(|| endpoint
+            .calls()
+            .iter()
+            .filter(|call| call.contains("DescribeCapacityReservations"))
+            .count()
+            > 1));
+        assert_eq!(writes(&endpoint), ["Create us-east-1a"]);
+
+        endpoint.state().account.reservations =
+            vec![json!({"capacityReservationId": "cr-new", "state": state})];
+        let out = String::from_utf8(probe.wait_with_output().unwrap().stdout).unwrap();
+        assert!(
+            out.contains(outcome) && writes(&endpoint).len() == 1 + cancels,
+            "{out}"
+        );
+    }
+}
+
+#[test]
+fn a_cancel_that_meets_not_found_is_tried_again() {
+    let endpoint = Endpoint::small();
+    let not_found = Fault::Refuse(400, "InvalidCapacityReservationId.NotFound");
+    endpoint
+        .state()
+        .faults
+        .insert("ec2:CancelCapacityReservation".to_owned(), not_found);
+    let mut probe = endpoint
+        .command("probe --type g5.xlarge --zone us-east-1a --yes --max-cost 3")
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    assert!(eventually(|| writes(&endpoint).len() > 2));
+    endpoint.state().faults.clear();
+    assert!(probe.wait().unwrap().success());
 }
 
 #[test]
@@ -179,6 +229,6 @@ fn every_write_is_in_one_file_that_only_the_probe_calls() {
     );
     assert_eq!(
         files_where("src", &calls_the_probe),
-        [Path::new("src/cli/probe.rs")]
+        [Path::new("src/cli/probe/aws.rs")]
     );
 }

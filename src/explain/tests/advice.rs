@@ -601,6 +601,19 @@ fn an_outage_is_never_the_first_command() {
     assert_eq!(changes(&with_no_other_way), []);
 }
 
+#[test]
+fn a_probe_can_be_cleared_up_by_hand() {
+    let target = World::new(NOW).snapshot.target;
+    let commands = [
+        crate::explain::Command::find_reservations("ecswhy-probe"),
+        crate::explain::Command::cancel_reservation("cr-1"),
+    ];
+    let lines = commands.map(|command| format!("To clear up:\n    {}\n", command.line(&target)));
+    insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!("probe", lines.concat());
+    });
+}
+
 /// `tests/aws_cli` runs what is pinned through the real AWS CLI.
 #[test]
 fn every_operation_is_in_a_pinned_answer() {

@@ -30,6 +30,8 @@ pub struct Account {
     /// How far AWS's clock is ahead of ours.
     pub skew: i64,
     pub reservations: Vec<Value>,
+    /// A new reservation is pending.
+    pub reserves_slowly: bool,
     /// A rollout of `llm` waits for an approval, and its old task is protected.
     pub is_held: bool,
     /// EC2 refuses `llm` for want of stock, and not for its quota.
@@ -404,7 +406,7 @@ impl Account {
                 return Err("InsufficientInstanceCapacity");
             }
             "CreateCapacityReservation" => {
-                json!({"capacityReservation": {"capacityReservationId": "cr-new", "state": "active"}})
+                json!({"capacityReservation": {"capacityReservationId": "cr-new", "state": if self.reserves_slowly { "pending" } else { "active" }}})
             }
             "GetServiceQuota" => json!({"Quota": {"Value": 4.0}}),
             "GetProducts" => {
