@@ -95,6 +95,81 @@ fn consoles() {
     }
 }
 
+/// The most memory that a process has had, in MiB, read until it ends.
+fn peak_memory(mut child: std::process::Child) -> u64 {
+    let mut peak = 0;
+    while child.try_wait().unwrap().is_none() {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let line = status.lines().find(|line| line.starts_with("VmHWM"));
+        peak = line
+            .and_then(|line| line.split_whitespace().nth(1)?.parse().ok())
+            .unwrap_or(peak);
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    peak / 1024
+}
+
+fn answers() {
+    for (command, hosts) in [
+        ("why -c ml", 500),
+        ("why -c ml", 5000),
+        ("why llm -c ml", 5000),
+    ] {
+        let (endpoint, mut memory) = (endpoint(hosts), 0);
+        let seconds = timed(|| {
+            memory = peak_memory(
+                endpoint
+                    .command(command)
+                    .stdout(Stdio::null())
+                    .spawn()
+                    .unwrap(),
+            )
+        });
+        println!(
+            "{command}, {hosts} hosts: {seconds:.1} s, {} calls, {memory} MiB",
+            endpoint.calls().len()
+        );
+    }
+}
+
+fn imports() {
+    for (rows, regions) in [
+        (10_000, 10),
+        (100_000, 10),
+        (100_000, 1000),
+        (100_000, 10_000),
+    ] {
+        let endpoint = endpoint(0);
+        let row = |at: usize| {
+            format!(
+                "region-{},{},{},30\n",
+                at % regions,
+                1_700_000_000 + at * 60,
+                1_700_000_030 + at * 60
+            )
+        };
+        std::fs::write(
+            endpoint.home.path().join("log.csv"),
+            (0..rows).map(row).collect::<String>(),
+        )
+        .unwrap();
+        let before = cpu_of_children();
+        assert!(
+            endpoint
+                .command("launches --import log.csv")
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+        println!(
+            "{rows} rows in {regions} regions: {:.2} s of CPU",
+            cpu_of_children() - before
+        );
+    }
+}
+
 fn hangs() {
     for call in ["*", "ecs:DescribeTasks", "ec2:DescribeInstanceTypes"] {
         for command in ["why -c ml", "why llm -c ml"] {
@@ -212,7 +287,9 @@ fn soak() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); 8] = [
+        ("answers", answers),
+        ("imports", imports),
         ("hangs", hangs),
         ("console", consoles),
         ("crowd", crowd),

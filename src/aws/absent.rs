@@ -3,8 +3,6 @@
 
 use std::{collections::BTreeMap, convert::Infallible, rc::Rc};
 
-use futures::{Stream, stream};
-
 use super::{Access, Counts, Interest, Plan, SetupError};
 use crate::model::*;
 
@@ -103,9 +101,6 @@ pub async fn fetch_definition(api: &Api, _: &str) -> Result<Definition, ReadErro
     match api.0 {}
 }
 
-pub fn activity_pages(
-    _: &Api,
-    _: &GroupName,
-) -> impl Stream<Item = Result<Vec<Activity>, ReadError>> {
-    stream::empty()
+pub async fn old_activities(api: &Api, _: &GroupName) -> (Vec<Activity>, Option<ReadError>) {
+    match api.0 {}
 }

@@ -61,7 +61,7 @@ pub use {
     clock::{clock_error, now},
     credentials::allow_helpers_to_run,
     read::{
-        autoscaling::activity_pages,
+        autoscaling::old_activities,
         batch::topology,
         census::census,
         cluster::{cluster_names, service_names},

@@ -170,9 +170,9 @@ pub enum Command {
         after_help = "Examples:\n  ecswhy headroom --cluster ml --wait 60s\n  ecswhy headroom --provider l40s --burst 4 --every 2h --duration 30m"
     )]
     Headroom(Headroom),
-    /// Ask EC2 for stock now; the only command that can write to AWS
+    /// Ask EC2 or Alibaba Cloud for stock now; the only command that can write to a cloud
     #[command(
-        after_help = "Examples:\n  ecswhy probe --type g6e.xlarge --zone us-east-1a us-east-1b\n  ecswhy probe --type g6e.xlarge --zone us-east-1a --yes --max-cost 3"
+        after_help = "Examples:\n  ecswhy probe --type g6e.xlarge --zone us-east-1a us-east-1b\n  ecswhy probe --type g6e.xlarge --zone us-east-1a --yes --max-cost 3\n  ecswhy probe --cloud alibaba --type ecs.gn7i-c8g1.2xlarge --region cn-beijing ap-southeast-1\n\nExit status: 0 each has stock; 1 one has none; 2 bad usage; 3 could not tell."
     )]
     Probe(Probe),
     /// Show whose credentials these are, and which reads they may make
@@ -351,6 +351,12 @@ pub struct Launches {
     /// The time within which a request counts as filled
     #[arg(long, value_name = "LENGTH", default_value = "2m")]
     pub within: Secs,
+    /// Show the imports and probes that history has; with no cluster, region, profile or target, AWS is not read
+    #[arg(long)]
+    pub recorded: bool,
+    /// Add the tables: by type, region, zone, market, time of day and day of week
+    #[arg(long)]
+    pub tables: bool,
     /// Print JSON
     #[arg(long, conflicts_with = "csv")]
     pub json: bool,
@@ -385,6 +391,9 @@ pub struct Headroom {
     /// Dollars an hour for a host [default: the config file's, or the Price List's]
     #[arg(long, value_name = "DOLLARS")]
     pub price: Option<Price>,
+    /// Show every target's figures in place of the curve
+    #[arg(long)]
+    pub tables: bool,
     /// Read a snapshot file in place of AWS
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
@@ -393,15 +402,32 @@ pub struct Headroom {
     pub json: bool,
 }
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum Cloud {
+    #[default]
+    Aws,
+    /// Through the aliyun CLI
+    Alibaba,
+}
+
 #[derive(Args)]
 pub struct Probe {
+    /// The cloud to ask
+    #[arg(long, value_enum, default_value_t)]
+    pub cloud: Cloud,
+    /// The region; on Alibaba Cloud, one or more
+    #[arg(long, value_name = "REGION", num_args = 1.., value_delimiter = ',')]
+    pub region: Vec<String>,
+    /// On Alibaba Cloud, time a real launch from the template of this name in each region
+    #[arg(long, value_name = "NAME")]
+    pub launch_template: Option<String>,
     /// The instance type
     #[arg(long = "type", value_name = "TYPE")]
     pub type_name: String,
-    /// The Availability Zones to try
-    #[arg(long, value_name = "ZONE", num_args = 1.., required = true)]
+    /// The zones to try [default on Alibaba Cloud: all]
+    #[arg(long, value_name = "ZONE", num_args = 1..)]
     pub zone: Vec<String>,
-    /// Really do it; without this, only the worst-case cost is printed
+    /// Really reserve or launch; without this, nothing is created
     #[arg(long, requires = "max_cost")]
     pub yes: bool,
     /// Refuse if the worst case would cost more than this

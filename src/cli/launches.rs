@@ -2,187 +2,189 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    path::Path,
     rc::Rc,
 };
 
-use anyhow::bail;
-use futures::{TryStreamExt, future::join_all};
+use anyhow::ensure;
 
 use super::{
     Context, Exit, Outcome,
     args::{Format, Launches},
-    print, print_json, print_page, warn,
+    print, print_json, print_page,
+    records::{NO_TARGET, keep, kept},
+    warn,
 };
 use crate::{
-    aws::{self, Plan, Shared},
-    engine,
-    explain::{gaps, words::count},
+    aws::{self, Api, Plan, Shared},
+    engine::{self, TargetError},
+    explain::{gaps_among, words::count},
     files,
-    history::{Database, Record, Registration},
     model::*,
-    output::{answer, planning},
+    output::{answer, launches},
     plan::{self, Trial},
 };
 
-/// Imports and probes belong to no cluster.
-pub const NO_TARGET: &str = "";
+const LIMIT_MIB: u64 = 64;
+const MOST_LINES_NAMED: usize = 20;
+/// Without any of these, a group is missed, or its launches are put down to the wrong type.
+const NEEDED: [Kind; 7] = [
+    Kind::Cluster,
+    Kind::Providers,
+    Kind::EnvironmentGroups,
+    Kind::Groups,
+    Kind::Templates,
+    Kind::Hosts,
+    Kind::Instances,
+];
 
-pub fn keep<R: Record>(context: &Context, target: &str, records: &[R]) {
-    let Some(path) = context.history_path().filter(|_| !records.is_empty()) else {
-        return;
-    };
-    let store = |database: &Database| {
-        records
-            .iter()
-            .try_for_each(|record| database.put(target, record))
-    };
-    if let Err(error) = Database::write(&path).and_then(|database| database.atomically(store)) {
-        warn(&format!("this was not kept in {}: {error}", path.display()));
+fn warn_of(path: &Path, lines: &[(u64, String)], ending: &str) {
+    for (line, text) in lines.iter().take(MOST_LINES_NAMED) {
+        warn(&format!("{}:{line}: {text}{ending}", path.display()));
+    }
+    if lines.len() > MOST_LINES_NAMED {
+        warn(&format!(
+            "{}: and {}{ending}",
+            path.display(),
+            count(lines.len() - MOST_LINES_NAMED, "more row")
+        ));
     }
 }
 
-pub fn kept<R: Record>(context: &Context, target: &str) -> Vec<R> {
-    let Some(history) = context.history() else {
-        return Vec::new();
-    };
-    let records = history.all(target).unwrap_or_else(|error| {
-        warn(&format!("history is left out: {error}"));
-        Vec::new()
-    });
-    if let Some(notice) = history.notice() {
-        warn(&notice);
-    }
-    records
-}
-
-pub fn run(context: &Context, args: &Launches) -> Outcome {
-    let mut imported = Vec::new();
-    for path in &args.import {
-        let found = plan::import(&files::read_text(path, 64)?, engine::now());
-        found.rejected.iter().take(20).for_each(|(line, fault)| {
-            warn(&format!("{}:{line}: {fault}; left out", path.display()))
-        });
-        if found.rejected.len() > 20 {
-            warn(&format!(
-                "{}: {} more left out",
-                path.display(),
-                count(found.rejected.len() - 20, "row")
-            ));
-        }
-        // An error log with nothing in it is good news.
-        if found.trials.is_empty() && (args.import.len() == 1 || !found.rejected.is_empty()) {
-            bail!(
-                "{} has no row of region,ts_start,ts_end,seconds and no JSON reply; nothing was imported",
+fn import(paths: &[std::path::PathBuf]) -> anyhow::Result<Vec<Trial>> {
+    let mut trials = Vec::new();
+    for path in paths {
+        let found = plan::import(&files::read_text(path, LIMIT_MIB)?, engine::now());
+        warn_of(path, &found.rejected, "; left out");
+        warn_of(path, &found.assumed, "");
+        if found.trials.is_empty() {
+            // An error log with nothing in it is good news.
+            ensure!(
+                paths.len() > 1 && found.rejected.is_empty(),
+                "{} has no row of region,ts_start,ts_end,seconds, no JSON reply and no error of the aliyun CLI; nothing was imported",
                 path.display()
             );
-        }
-        if found.trials.is_empty() {
             warn(&format!("{} has nothing to import", path.display()));
         }
-        imported.extend(found.trials);
+        trials.extend(found.trials);
     }
+    Ok(trials)
+}
+
+#[derive(Default)]
+struct Found {
+    trials: Vec<Trial>,
+    unread: Vec<String>,
+    /// Auto Scaling has asked us to stop.
+    is_throttled: bool,
+}
+
+impl Found {
+    /// One group at a time: walking many at once has had whole accounts throttled.
+    async fn add_cluster(&mut self, context: &Context<'_>, api: &Api, snapshot: &Snapshot) {
+        self.unread
+            .extend(gaps_among(snapshot, &NEEDED).iter().map(answer::gap));
+        let key = snapshot.target.key();
+        let known = kept::<Activity>(context, &key)
+            .into_iter()
+            .chain(snapshot.activities.values().cloned());
+        let mut activities: BTreeMap<_, _> = known
+            .map(|activity| (activity.id.clone(), activity))
+            .collect();
+        let present = snapshot
+            .hosts
+            .values()
+            .filter_map(|host| Registration::of(snapshot, host));
+        let hosts: HashMap<_, _> = kept(context, &key)
+            .into_iter()
+            .chain(present)
+            .map(|host| (host.instance.clone(), host))
+            .collect();
+
+        for group in snapshot.groups.values() {
+            if !self.is_throttled {
+                let (read, error) = aws::old_activities(api, &group.name).await;
+                keep(context, &key, &read);
+                activities.extend(
+                    read.into_iter()
+                        .map(|activity| (activity.id.clone(), activity)),
+                );
+                if let Some(error) = error {
+                    self.is_throttled = error.fault == Fault::Throttled;
+                    self.unread
+                        .push(format!("{} failed: {}", error.call, error.message));
+                }
+            }
+            let of_group: Vec<_> = activities
+                .values()
+                .filter(|activity| activity.group == group.name)
+                .collect();
+            self.trials
+                .extend(plan::requests(snapshot, group, &of_group, &hosts));
+        }
+    }
+
+    async fn add_aws(&mut self, context: &Context<'_>, shared: &Rc<Shared>) -> anyhow::Result<()> {
+        for selection in &context.selections {
+            let (api, clusters) = match selection.open(shared).await {
+                Err(error @ TargetError::Unlisted(_)) => {
+                    self.unread.push(error.to_string());
+                    continue;
+                }
+                opened => opened?,
+            };
+            for snapshot in selection.read(&api, clusters, &Plan::once()).await? {
+                self.add_cluster(context, &api, &snapshot).await;
+            }
+        }
+        self.unread.sort();
+        self.unread.dedup();
+        Ok(())
+    }
+}
+
+pub fn run(context: &Context, arguments: &Launches) -> Outcome {
+    let imported = import(&arguments.import)?;
+    let earlier = kept::<Trial>(context, NO_TARGET);
     keep(context, NO_TARGET, &imported);
-    let distinct: BTreeMap<_, _> = kept::<Trial>(context, NO_TARGET)
+    let distinct: BTreeMap<_, _> = earlier
         .into_iter()
         .chain(imported)
         .map(|trial| (trial.id.clone(), trial))
         .collect();
-    let (mut trials, mut unread): (Vec<_>, _) = (distinct.into_values().collect(), Vec::new());
-    let common = context.common;
-    if args.import.is_empty()
-        || !common.cluster.is_empty()
-        || !common.target.is_empty()
-        || common.region.is_some()
-        || common.profile.is_some()
-    {
-        context
-            .ask_aws(async |shared| from_aws(context, shared, &mut trials, &mut unread).await)??;
-    }
-    let mut launches = plan::launches(&trials, args.within);
-    launches
-        .notes
-        .extend(unread.iter().map(|gap| format!("Incomplete: {gap}")));
-    match () {
-        () if args.json => print_json(&launches)?,
-        () if args.csv => print(planning::launches_csv(&launches)?)?,
-        () => print_page(&planning::launches(&launches), Format::default())?,
+    let mut found = Found {
+        trials: distinct.into_values().collect(),
+        ..Found::default()
     };
-    unread.iter().filter(|_| args.csv).for_each(|gap| warn(gap));
-    Ok(if unread.is_empty() {
+
+    let common = context.common;
+    let names_aws = [&common.cluster, &common.queue, &common.target]
+        .iter()
+        .any(|names| !names.is_empty())
+        || common.region.is_some()
+        || common.profile.is_some();
+    if (arguments.import.is_empty() && !arguments.recorded) || names_aws {
+        context.ask_aws(async |shared| found.add_aws(context, shared).await)??;
+    }
+
+    let curves = plan::launches(&found.trials, arguments.within).lacking(found.unread);
+    if arguments.json {
+        print_json(&curves)?;
+    } else if arguments.csv {
+        print(launches::csv(&curves)?)?;
+        curves
+            .unread
+            .iter()
+            .for_each(|gap| warn(&format!("incomplete: {gap}")));
+    } else {
+        print_page(
+            &launches::page(&curves, arguments.tables),
+            Format::default(),
+        )?;
+    }
+    Ok(if curves.unread.is_empty() {
         Exit::Clear
     } else {
         Exit::CannotTell
     })
-}
-
-async fn from_aws(
-    context: &Context<'_>,
-    shared: &Rc<Shared>,
-    trials: &mut Vec<Trial>,
-    unread: &mut Vec<String>,
-) -> anyhow::Result<()> {
-    let plan = Plan::once();
-    for selection in &context.selections {
-        let (api, clusters) = selection.open(shared).await?;
-        for snapshot in selection.read(&api, clusters, &plan).await? {
-            let needed = [Kind::Cluster, Kind::Providers, Kind::Groups].map(Kind::call);
-            unread.extend(
-                gaps(&snapshot)
-                    .iter()
-                    .filter(|gap| needed.contains(&&*gap.call))
-                    .map(answer::gap),
-            );
-            let key = snapshot.target.key();
-            let mut activities: BTreeMap<_, _> = kept::<Activity>(context, &key)
-                .into_iter()
-                .map(|own| (own.id.clone(), own))
-                .collect();
-            for read in join_all(
-                snapshot
-                    .groups
-                    .values()
-                    .map(|group| aws::activity_pages(&api, &group.name).try_concat()),
-            )
-            .await
-            {
-                match read {
-                    Ok(fresh) => {
-                        keep(
-                            context,
-                            &key,
-                            &fresh
-                                .iter()
-                                .filter(|own| activities.get(&own.id) != Some(own))
-                                .cloned()
-                                .collect::<Vec<_>>(),
-                        );
-                        activities.extend(fresh.into_iter().map(|own| (own.id.clone(), own)));
-                    }
-                    Err(error) => unread.push(format!("{} failed: {}", error.call, error.message)),
-                }
-            }
-            let present = snapshot
-                .hosts
-                .values()
-                .filter_map(|host| Registration::of(&snapshot, host));
-            let hosts: HashMap<_, _> = kept(context, &key)
-                .into_iter()
-                .chain(present)
-                .map(|own| (own.instance.clone(), own))
-                .collect();
-            for group in snapshot.groups.values() {
-                trials.extend(plan::requests(
-                    &snapshot,
-                    group,
-                    &activities
-                        .values()
-                        .filter(|own| own.group == group.name)
-                        .collect::<Vec<_>>(),
-                    &hosts,
-                ));
-            }
-        }
-    }
-    unread.dedup();
-    Ok(())
 }

@@ -15,6 +15,7 @@ mod past;
 mod probe;
 mod progress;
 mod proposal;
+mod records;
 mod report;
 mod selections;
 mod setup;

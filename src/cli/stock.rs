@@ -8,8 +8,8 @@ use futures::future::join_all;
 use super::{
     Context, Exit, Outcome,
     args::Stock,
-    launches::{NO_TARGET, kept},
     print_json, print_page,
+    records::{NO_TARGET, kept},
 };
 use crate::{
     aws::{Access, Api, Interest, Shared},

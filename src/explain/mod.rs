@@ -108,8 +108,12 @@ pub fn needs_of(snapshot: &Snapshot) -> Needs {
 }
 
 pub fn gaps(snapshot: &Snapshot) -> Vec<Gap> {
+    gaps_among(snapshot, Kind::ALL)
+}
+
+pub fn gaps_among(snapshot: &Snapshot, sources: &[Kind]) -> Vec<Gap> {
     let mut gaps: Vec<Gap> = Vec::new();
-    for kind in Kind::ALL {
+    for kind in sources {
         let Some(error) = &snapshot.source(*kind).status().error else {
             continue;
         };

@@ -2,11 +2,12 @@
 
 pub mod answer;
 pub mod gate;
+pub mod headroom;
 pub mod json;
+pub mod launches;
 pub mod metrics;
 mod page;
 pub mod period;
-pub mod planning;
 pub mod shell;
 pub mod stock;
 

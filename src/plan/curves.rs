@@ -4,12 +4,31 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Fate, Trial};
-use crate::{explain::words::count, model::*};
+use super::{
+    Fate, Trial, advice,
+    reconcile::{ByRegion, reconcile},
+};
+use crate::model::*;
 
 /// Fewer requests than this support no advice.
 const ENOUGH: usize = 10;
 const CONTENTION: Secs = Secs::hours(1);
+const TIMES_DRAWN: [Secs; 7] = [
+    Secs(15),
+    Secs(30),
+    Secs(60),
+    Secs::minutes(2),
+    Secs::minutes(5),
+    Secs::minutes(15),
+    Secs::hours(1),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Point {
+    pub within_s: Secs,
+    pub filled_low: f64,
+    pub filled_high: f64,
+}
 
 /// One row of a table.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -31,12 +50,17 @@ pub struct Curve {
     pub registration_p50_s: Option<Secs>,
     /// The requests that met each cause.
     pub failures: BTreeMap<Text, usize>,
+    /// The share filled within other times, for a whole cloud only.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub points: Vec<Point>,
 }
 
 #[derive(Debug, Default, Serialize)]
 pub struct Launches {
     pub schema: u32,
     pub within_s: Secs,
+    /// The reads that failed.
+    pub unread: Vec<String>,
     pub rows: Vec<Curve>,
     /// Refusals from error logs: cloud, cause, type, zone, count.
     pub logged_refusals: Vec<(Text, Text, Text, Text, usize)>,
@@ -44,87 +68,27 @@ pub struct Launches {
     pub advice: Vec<String>,
 }
 
-/// How many of a region's unlabelled rows were refusals.
-#[derive(Clone, Copy, Default)]
-struct Refusals {
-    rows: usize,
-    least: usize,
-    most: usize,
+impl Curve {
+    pub fn is_thin(&self) -> bool {
+        self.requests < ENOUGH
+    }
+
+    /// A probe of stock launches nothing, so it has no time.
+    pub fn is_of_stock_checks(&self) -> bool {
+        self.cloud.ends_with("-probe")
+    }
 }
 
-type ByRegion<'a> = BTreeMap<(&'a Text, &'a Text), Refusals>;
-
-fn reconcile<'a>(trials: &'a [Trial], notes: &mut Vec<String>) -> ByRegion<'a> {
-    let mut regions = ByRegion::new();
-    trials
-        .iter()
-        .filter(|own| own.result == Fate::Unlabelled)
-        .for_each(|own| regions.entry((&own.cloud, &own.region)).or_default().rows += 1);
-    let known = regions.clone();
-    for ((cloud, region), refusals) in &mut regions {
-        let logged = |fate, here: bool| {
-            let placed = |own: &&Trial| {
-                if here {
-                    own.region == **region
-                } else {
-                    own.region.is_empty()
-                }
-            };
-            trials
-                .iter()
-                .filter(|own| own.result == fate && own.cloud == **cloud)
-                .filter(placed)
-                .count()
-        };
-        let (rows, errors, successes) = (
-            refusals.rows,
-            logged(Fate::ErrorLogged, true),
-            logged(Fate::SuccessLogged, true),
-        );
-        // Successes that name no region fill the other regions' rows first, in the worst case.
-        let elsewhere = known
-            .iter()
-            .filter(|((own, other), _)| own == cloud && other != region)
-            .map(|((_, other), own)| {
-                let explained = trials.iter().filter(|t| {
-                    matches!(t.result, Fate::ErrorLogged | Fate::SuccessLogged)
-                        && t.cloud == **cloud
-                        && t.region == **other
-                });
-                own.rows.saturating_sub(explained.count())
-            });
-        let surely_filled =
-            successes + logged(Fate::SuccessLogged, false).saturating_sub(elsewhere.sum());
-        let any = |fate| {
-            trials
-                .iter()
-                .any(|own| own.result == fate && own.cloud == **cloud)
-        };
-        let most = if any(Fate::ErrorLogged) && !any(Fate::SuccessLogged) {
-            errors + logged(Fate::ErrorLogged, false)
-        } else {
-            rows.saturating_sub(surely_filled)
-        };
-        *refusals = Refusals {
-            rows,
-            least: errors.min(rows),
-            most: most.max(errors).min(rows),
-        };
-        let range = if refusals.least == refusals.most {
-            refusals.least.to_string()
-        } else {
-            format!("{} to {}", refusals.least, refusals.most)
-        };
-        notes.push(match () {
-            () if errors > rows => format!("{region}: the error log has {errors} refusals but the timing log only {}, so the logs cover different times.", count(rows, "row")),
-            () if any(Fate::ErrorLogged) || any(Fate::SuccessLogged) => format!("{region}: of {} with no outcome, {range} were refusals.", count(rows, "timed row")),
-            () => format!("{region}: {} have no outcome, and any may be a refusal. Import the error and result logs too.", count(rows, "timed row")),
-        });
+impl Launches {
+    /// Part of the record is missing, so it supports no advice.
+    pub fn lacking(mut self, unread: Vec<String>) -> Self {
+        if !unread.is_empty() {
+            self.advice.clear();
+        }
+        self.notes
+            .extend(unread.iter().map(|gap| format!("Incomplete: {gap}")));
+        Self { unread, ..self }
     }
-    if !regions.is_empty() {
-        notes.push("Errors have no time, so a quick row may be a quick refusal: shares are ranges, and the percentiles of such rows include refusals.".to_owned());
-    }
-    regions
 }
 
 fn wilson(share: f64, sample: f64, sign: f64) -> f64 {
@@ -141,6 +105,28 @@ fn percentile(sorted: &[Option<Secs>], percent: usize) -> Option<Secs> {
         .filter(|_| enough)?
 }
 
+/// How many of one cloud's requests were filled in time, at least and at most.
+fn filled(trials: &[&Trial], within: Secs, regions: &ByRegion) -> (usize, usize) {
+    let mut known = 0;
+    let mut unlabelled = BTreeMap::<(&str, &str), usize>::new();
+    for trial in trials.iter().filter(|trial| trial.took <= within) {
+        match trial.result {
+            Fate::Filled => known += 1,
+            Fate::Unlabelled => *unlabelled.entry((&trial.cloud, &trial.region)).or_default() += 1,
+            _ => {}
+        }
+    }
+
+    let (mut least, mut most) = (known, known);
+    for (region, rows) in unlabelled {
+        if let Some(refusals) = regions.get(&region) {
+            least += rows.saturating_sub(refusals.most);
+            most += rows.min(refusals.rows - refusals.least);
+        }
+    }
+    (least, most)
+}
+
 fn curve(
     by: &'static str,
     (cloud, value): (Text, String),
@@ -148,37 +134,31 @@ fn curve(
     within: Secs,
     regions: &ByRegion,
 ) -> Curve {
-    let quick = |fate| {
-        trials
-            .iter()
-            .filter(move |own| own.result == fate && own.took <= within)
-    };
-    let (mut low, mut high) = (quick(Fate::Filled).count(), quick(Fate::Filled).count());
-    for ((_, region), refusals) in regions.iter().filter(|((own, _), _)| **own == cloud) {
-        let rows = quick(Fate::Unlabelled)
-            .filter(|own| own.region == **region)
-            .count();
-        low += rows.saturating_sub(refusals.most);
-        high += rows.min(refusals.rows - refusals.least);
+    let (mut times, mut boots, mut failures) = (Vec::new(), Vec::new(), BTreeMap::new());
+    for trial in trials {
+        times.push(matches!(trial.result, Fate::Filled | Fate::Unlabelled).then_some(trial.took));
+        boots.extend(trial.boot.map(Some));
+        for cause in &trial.failures {
+            *failures.entry(cause.clone()).or_insert(0) += 1;
+        }
     }
-    let mut times: Vec<_> = trials
-        .iter()
-        .map(|own| matches!(own.result, Fate::Filled | Fate::Unlabelled).then_some(own.took))
-        .collect();
     times.sort_by_key(|time| (time.is_none(), *time));
-    let mut boots: Vec<_> = trials
-        .iter()
-        .map(|own| own.boot)
-        .filter(Option::is_some)
-        .collect();
     boots.sort();
-    let mut failures = BTreeMap::new();
-    trials
-        .iter()
-        .flat_map(|own| &own.failures)
-        .for_each(|cause| *failures.entry(cause.clone()).or_insert(0) += 1);
+
     let sample = trials.len() as f64;
-    let (filled_low, filled_high) = (low as f64 / sample, high as f64 / sample);
+    let shares = |within| {
+        let (least, most) = filled(trials, within, regions);
+        (least as f64 / sample, most as f64 / sample)
+    };
+    let point = |within_s: &Secs| {
+        let (filled_low, filled_high) = shares(*within_s);
+        Point {
+            within_s: *within_s,
+            filled_low,
+            filled_high,
+        }
+    };
+    let (filled_low, filled_high) = shares(within);
     Curve {
         by,
         cloud,
@@ -192,161 +172,136 @@ fn curve(
         ),
         never_filled: trials
             .iter()
-            .filter(|own| own.result == Fate::NeverFilled)
+            .filter(|trial| trial.result == Fate::NeverFilled)
             .count(),
         p50_s: percentile(&times, 50),
         p90_s: percentile(&times, 90),
         p99_s: percentile(&times, 99),
         registration_p50_s: percentile(&boots, 50),
         failures,
+        points: TIMES_DRAWN
+            .iter()
+            .filter(|_| by == "all")
+            .map(point)
+            .collect(),
     }
 }
 
-pub fn launches(trials: &[Trial], within: Secs) -> Launches {
+/// When requests of each cloud, region and type were slow or refused, in order.
+struct Troubles<'a>(BTreeMap<[&'a Text; 3], Vec<Time>>);
+
+impl<'a> Troubles<'a> {
+    fn key(trial: &'a Trial) -> [&'a Text; 3] {
+        [&trial.cloud, &trial.region, &trial.type_name]
+    }
+
+    fn new(trials: &[&'a Trial], within: Secs) -> Self {
+        let mut troubles = BTreeMap::<_, Vec<_>>::new();
+        for trial in trials {
+            if trial.took > within
+                || trial.result == Fate::NeverFilled
+                || !trial.failures.is_empty()
+            {
+                troubles
+                    .entry(Self::key(trial))
+                    .or_default()
+                    .push(trial.asked_at);
+            }
+        }
+        troubles.values_mut().for_each(|times| times.sort());
+        Self(troubles)
+    }
+
+    /// A period is judged by the requests before each one, never by its own outcome.
+    fn period_of(&self, trial: &'a Trial) -> &'static str {
+        let times = self.0.get(&Self::key(trial)).map_or(&[][..], Vec::as_slice);
+        let before = times[..times.partition_point(|at| *at < trial.asked_at)].last();
+        if before.is_some_and(|at| trial.asked_at - *at <= CONTENTION) {
+            "contended"
+        } else {
+            "calm"
+        }
+    }
+}
+
+fn time_of_day(trial: &Trial) -> String {
+    const HOURS: i64 = 4;
+    let start = trial.asked_at.0.rem_euclid(Secs::days(1).0) / Secs::hours(HOURS).0 * HOURS;
+    format!("{start:02}-{:02} UTC", start + HOURS)
+}
+
+fn type_in_zone(trial: &Trial) -> String {
+    if trial.zone.is_empty() || trial.type_name.is_empty() {
+        return String::new();
+    }
+    format!("{} in {}", trial.type_name, trial.zone)
+}
+
+fn logged_refusals(trials: &[Trial]) -> Vec<(Text, Text, Text, Text, usize)> {
+    let mut refusals = BTreeMap::new();
+    for trial in trials
+        .iter()
+        .filter(|trial| trial.result == Fate::ErrorLogged)
+    {
+        if let Some(cause) = trial.failures.first() {
+            *refusals
+                .entry([&trial.cloud, cause, &trial.type_name, &trial.zone].map(Text::clone))
+                .or_insert(0) += 1;
+        }
+    }
+    refusals
+        .into_iter()
+        .map(|([cloud, cause, type_name, zone], times)| (cloud, cause, type_name, zone, times))
+        .collect()
+}
+
+pub fn launches<'a>(trials: &'a [Trial], within: Secs) -> Launches {
     let mut notes = Vec::new();
     let regions = reconcile(trials, &mut notes);
-    // A request that has waited less than the objective may yet meet it.
-    let decided = |own: &&Trial| {
-        !matches!(own.result, Fate::ErrorLogged | Fate::SuccessLogged)
-            && (own.result != Fate::StillWaiting || own.took > within)
+    let is_decided = |trial: &&Trial| match trial.result {
+        Fate::ErrorLogged | Fate::SuccessLogged => false,
+        // One that has waited less than the objective may yet meet it.
+        Fate::StillWaiting => trial.took > within,
+        Fate::Filled | Fate::NeverFilled | Fate::Unlabelled => true,
     };
-    let timed: Vec<_> = trials.iter().filter(decided).collect();
-    // A period is judged by the requests before each one, never by its own outcome.
-    let mut trouble: BTreeMap<_, Vec<Time>> = BTreeMap::new();
-    for own in timed.iter().filter(|own| {
-        own.took > within || own.result == Fate::NeverFilled || !own.failures.is_empty()
-    }) {
-        trouble
-            .entry((&own.cloud, &own.region, &own.type_name))
-            .or_default()
-            .push(own.asked_at);
-    }
-    trouble.values_mut().for_each(|times| times.sort());
-    let period = |own: &Trial| {
-        let times = trouble
-            .get(&(&own.cloud, &own.region, &own.type_name))
-            .map_or(&[][..], Vec::as_slice);
-        let contended = times[..times.partition_point(|at| *at < own.asked_at)]
-            .last()
-            .is_some_and(|at| own.asked_at - *at <= CONTENTION);
-        if contended { "contended" } else { "calm" }.to_owned()
-    };
-    let hours = |own: &Trial| {
-        let start = own.asked_at.0.rem_euclid(86_400) / 14_400 * 4;
-        format!("{start:02}-{:02} UTC", start + 4)
-    };
-    type Dimension<'a> = (&'static str, &'a dyn Fn(&Trial) -> String);
-    let dimensions: [Dimension; 8] = [
-        ("all", &|_| "all".to_owned()),
-        ("period", &period),
-        ("type", &|own| own.type_name.to_string()),
-        ("region", &|own| own.region.to_string()),
-        ("zone", &|own| own.zone.to_string()),
-        ("market", &|own| own.market.to_string()),
-        ("time of day", &hours),
-        ("day of week", &|own| own.asked_at.format("%u %a")),
-    ];
-    let table = |by, value: &dyn Fn(&Trial) -> String| {
-        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        timed.iter().for_each(|own| {
+    let timed: Vec<_> = trials.iter().filter(is_decided).collect();
+    let troubles = Troubles::new(&timed, within);
+
+    let table = |by, value_of: &dyn Fn(&'a Trial) -> String| {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for trial in timed.iter().copied() {
             groups
-                .entry((own.cloud.clone(), value(own)))
+                .entry((trial.cloud.clone(), value_of(trial)))
                 .or_default()
-                .push(*own)
-        });
+                .push(trial);
+        }
+        groups.retain(|(_, value), _| !value.is_empty());
         groups
             .into_iter()
-            .filter(|((_, value), _)| !value.is_empty())
-            .map(|(key, own)| curve(by, key, &own, within, &regions))
+            .map(|(key, group)| curve(by, key, &group, within, &regions))
             .collect::<Vec<_>>()
     };
-    let rows: Vec<_> = dimensions
-        .iter()
-        .flat_map(|(by, value)| table(by, value))
-        .collect();
-    let pairs = table("", &|own| {
-        if own.zone.is_empty() || own.type_name.is_empty() {
-            String::new()
-        } else {
-            format!("{} in {}", own.type_name, own.zone)
-        }
-    });
-    let mut refusals = BTreeMap::new();
-    for (own, cause) in trials
-        .iter()
-        .filter(|own| own.result == Fate::ErrorLogged)
-        .filter_map(|own| Some((own, own.failures.first()?)))
-    {
-        *refusals
-            .entry((
-                own.cloud.clone(),
-                cause.clone(),
-                own.type_name.clone(),
-                own.zone.clone(),
-            ))
-            .or_insert(0) += 1;
-    }
-    let logged_refusals = refusals
-        .into_iter()
-        .map(|((cloud, cause, type_name, zone), times)| (cloud, cause, type_name, zone, times))
-        .collect();
+    let rows = [
+        table("all", &|_| "all".to_owned()),
+        table("period", &|trial| troubles.period_of(trial).to_owned()),
+        table("type", &|trial| trial.type_name.to_string()),
+        table("region", &|trial| trial.region.to_string()),
+        table("zone", &|trial| trial.zone.to_string()),
+        table("market", &|trial| trial.market.to_string()),
+        table("time of day", &time_of_day),
+        table("day of week", &|trial| trial.asked_at.format("%u %a")),
+    ];
+    let rows: Vec<_> = rows.into_iter().flatten().collect();
+
+    let mut advice = advice::reservations(&rows, within);
+    advice.extend(advice::better_zones(&table("", &type_in_zone)));
     Launches {
         schema: 1,
         within_s: within,
-        advice: advice(&rows, &pairs, within),
+        unread: Vec::new(),
         rows,
-        logged_refusals,
+        logged_refusals: logged_refusals(trials),
         notes,
+        advice,
     }
-}
-
-fn advice(rows: &[Curve], pairs: &[Curve], within: Secs) -> Vec<String> {
-    let has_types = |cloud: &Text| {
-        rows.iter()
-            .any(|row| row.by == "type" && row.cloud == *cloud)
-    };
-    // A quota or a broken template is no argument for a reservation.
-    let for_stock = |row: &&Curve| {
-        row.failures.is_empty()
-            || row
-                .failures
-                .keys()
-                .any(|cause| cause.contains("capacity") || cause.contains("stock"))
-    };
-    let poor = rows.iter().filter(|row| {
-        row.by
-            == if has_types(&row.cloud) {
-                "type"
-            } else {
-                "region"
-            }
-            && row.requests >= ENOUGH
-            && row.interval.1 < 0.9
-    });
-    let reserve = poor.filter(for_stock).map(|row| {
-        format!(
-            "{}: at most {:.0}% of {} requests were filled within {within}. Reserve what must be there.",
-            row.value,
-            row.filled_high * 100.0,
-            row.requests
-        )
-    });
-    let sized = || pairs.iter().filter(|row| row.requests >= ENOUGH);
-    let moves = sized().filter_map(|worse| {
-        let same_type = |other: &&Curve| {
-            other.cloud == worse.cloud
-                && other.value.split(" in ").next() == worse.value.split(" in ").next()
-        };
-        let better = sized()
-            .filter(same_type)
-            .find(|other| other.interval.0 > worse.interval.1)?;
-        Some(format!(
-            "Prefer {} ({:.0}% in time) to {} ({:.0}%).",
-            better.value,
-            better.filled_low * 100.0,
-            worse.value,
-            worse.filled_high * 100.0
-        ))
-    });
-    reserve.chain(moves).collect()
 }

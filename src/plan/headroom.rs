@@ -1,6 +1,9 @@
 //! Replays real arrivals against each `targetCapacity`.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::{
+    cmp::Reverse,
+    collections::{BinaryHeap, VecDeque},
+};
 
 use serde::Serialize;
 
@@ -8,6 +11,8 @@ use crate::model::*;
 
 /// ECS scales in after fifteen one-minute points below the target.
 const SCALE_IN: Secs = Secs::minutes(15);
+/// A longer wait counts as this long: the task may never get a host.
+pub const LONGEST_WAIT: Secs = Secs::days(1);
 const HOURS_A_MONTH: f64 = 730.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,110 +47,172 @@ pub struct Candidate {
     pub dollars_a_month: Option<f64>,
 }
 
-/// Arrivals before `from` are the load at the start, and are not counted.
-fn replay(arrivals: &[Arrival], given: Assumptions, target: u32) -> Candidate {
-    let per_host = u64::from(given.gpus_per_host.max(1));
-    // 80 means that the hosts in use are 80% of all hosts. Below 100, the group is never empty.
-    let wanted = |gpus: u64| {
-        let hosts = (gpus.div_ceil(per_host) * 100)
-            .div_ceil(target.into())
-            .max((target < 100).into());
-        hosts
-            .max(given.min_hosts.into())
-            .min(given.max_hosts.into())
-    };
-    let (earlier, later): (Vec<_>, VecDeque<_>) = {
+/// One group, under one target, from moment to moment.
+struct Replay {
+    given: Assumptions,
+    target: u32,
+    now: Time,
+    hosts: u64,
+    busy_gpus: u64,
+    coming: VecDeque<Arrival>,
+    queue: VecDeque<Arrival>,
+    /// When each task ends, and its GPUs.
+    running: BinaryHeap<Reverse<(Time, u32)>>,
+    /// When each launch registers, and its hosts.
+    booting: VecDeque<(Time, u64)>,
+    surplus_since: Option<Time>,
+    waits: Vec<Secs>,
+}
+
+impl Replay {
+    /// Arrivals before `from` are the load at the start, and are not counted.
+    fn new(arrivals: &[Arrival], given: Assumptions, target: u32) -> Self {
         let (earlier, mut later): (Vec<Arrival>, Vec<_>) =
-            arrivals.iter().partition(|own| own.at < given.from);
-        later.sort_by_key(|own| own.at);
-        (earlier, later.into())
-    };
-    let mut running: BTreeSet<_> = earlier
-        .iter()
-        .enumerate()
-        .map(|(serial, own)| (own.at + own.length, serial, own.gpus))
-        .filter(|(end, ..)| *end > given.from)
-        .collect();
-    let mut busy: u64 = running.iter().map(|(.., gpus)| u64::from(*gpus)).sum();
-    let (mut coming, mut queue, mut booting, mut waits) = (
-        later,
-        VecDeque::<Arrival>::new(),
-        VecDeque::<(Time, u64)>::new(),
-        Vec::new(),
-    );
-    let (mut now, mut hosts, mut surplus_since, mut idle_gpus, mut idle_hosts) =
-        (given.from, wanted(busy), None::<Time>, 0.0, 0.0);
-    loop {
-        while let Some((.., gpus)) = running.first().copied().filter(|(end, ..)| *end <= now) {
-            running.pop_first();
-            busy -= u64::from(gpus);
-        }
-        hosts += std::iter::from_fn(|| booting.pop_front_if(|(ready, _)| *ready <= now))
-            .map(|(_, count)| count)
-            .sum::<u64>();
-        queue.extend(std::iter::from_fn(|| {
-            coming.pop_front_if(|own| own.at <= now)
-        }));
-        while let Some(task) =
-            queue.pop_front_if(|own| busy + u64::from(own.gpus) <= hosts * per_host)
+            arrivals.iter().partition(|task| task.at < given.from);
+        later.sort_by_key(|task| task.at);
+        let running: Vec<_> = earlier
+            .iter()
+            .filter(|task| task.at + task.length > given.from)
+            .collect();
+
+        let mut replay = Self {
+            given,
+            target,
+            now: given.from,
+            hosts: 0,
+            busy_gpus: running.iter().map(|task| u64::from(task.gpus)).sum(),
+            coming: later.into(),
+            queue: VecDeque::new(),
+            running: running
+                .iter()
+                .map(|task| Reverse((task.at + task.length, task.gpus)))
+                .collect(),
+            booting: VecDeque::new(),
+            surplus_since: None,
+            waits: Vec::new(),
+        };
+        replay.hosts = replay.hosts_wanted();
+        replay
+    }
+
+    fn per_host(&self) -> u64 {
+        self.given.gpus_per_host.max(1).into()
+    }
+
+    /// 80 means that the hosts in use are 80% of all hosts. Below 100, the group is never empty.
+    fn hosts_wanted(&self) -> u64 {
+        let gpus = self.busy_gpus
+            + self
+                .queue
+                .iter()
+                .map(|task| u64::from(task.gpus))
+                .sum::<u64>();
+        let hosts = (gpus.div_ceil(self.per_host()) * 100).div_ceil(self.target.into());
+        hosts
+            .max((self.target < 100).into())
+            .max(self.given.min_hosts.into())
+            .min(self.given.max_hosts.into())
+    }
+
+    fn place_tasks(&mut self) {
+        let now = self.now;
+        while let Some(Reverse((_, gpus))) = self
+            .running
+            .peek()
+            .copied()
+            .filter(|Reverse((end, _))| *end <= now)
         {
-            busy += u64::from(task.gpus);
-            running.insert((
-                now + task.length.max(Secs(1)),
-                earlier.len() + waits.len(),
-                task.gpus,
-            ));
-            waits.push(now - task.at);
+            self.running.pop();
+            self.busy_gpus -= u64::from(gpus);
         }
-        let desired = wanted(busy + queue.iter().map(|own| u64::from(own.gpus)).sum::<u64>());
-        let lacking =
-            desired.saturating_sub(hosts + booting.iter().map(|(_, count)| count).sum::<u64>());
-        booting.extend((lacking > 0).then_some((now + given.delay_s.max(Secs(1)), lacking)));
-        surplus_since = (hosts > desired).then(|| surplus_since.unwrap_or(now));
-        if surplus_since
+        while let Some((_, hosts)) = self.booting.pop_front_if(|(ready, _)| *ready <= now) {
+            self.hosts += hosts;
+        }
+        while let Some(task) = self.coming.pop_front_if(|task| task.at <= now) {
+            self.queue.push_back(task);
+        }
+
+        let gpus = self.hosts * self.per_host();
+        while let Some(task) = self
+            .queue
+            .pop_front_if(|task| self.busy_gpus + u64::from(task.gpus) <= gpus)
+        {
+            self.busy_gpus += u64::from(task.gpus);
+            self.running
+                .push(Reverse((now + task.length.max(Secs(1)), task.gpus)));
+            self.waits.push(now - task.at);
+        }
+    }
+
+    fn scale(&mut self) {
+        let (now, wanted) = (self.now, self.hosts_wanted());
+        let lacking = wanted
+            .saturating_sub(self.hosts + self.booting.iter().map(|(_, hosts)| hosts).sum::<u64>());
+        if lacking > 0 {
+            self.booting
+                .push_back((now + self.given.delay_s.max(Secs(1)), lacking));
+        }
+
+        self.surplus_since = (self.hosts > wanted).then(|| self.surplus_since.unwrap_or(now));
+        if self
+            .surplus_since
             .take_if(|since| now - *since >= SCALE_IN)
             .is_some()
         {
-            hosts = desired;
-        }
-        let ends = running
-            .first()
-            .map(|(end, ..)| *end)
-            .filter(|end| *end <= given.until || !queue.is_empty());
-        let events = [
-            coming.front().map(|own| own.at),
-            ends,
-            booting.front().map(|(ready, _)| *ready),
-            surplus_since.map(|since| since + SCALE_IN),
-        ];
-        let next = events.into_iter().flatten().min();
-        let span = (next.unwrap_or(given.until).min(given.until) - now)
-            .0
-            .max(0) as f64;
-        idle_gpus += span * (hosts * per_host).saturating_sub(busy) as f64;
-        idle_hosts += span * hosts.saturating_sub(busy.div_ceil(per_host)) as f64;
-        match next {
-            Some(next) if next > now => now = next,
-            _ => break,
+            self.hosts = wanted;
         }
     }
-    waits.extend(queue.iter().map(|own| given.until.max(now) - own.at));
-    waits.sort();
-    let seconds = (given.until - given.from).0.max(1) as f64;
-    Candidate {
-        target_capacity: target,
-        spare_hosts: idle_hosts / seconds,
-        spare_gpus: idle_gpus / seconds,
-        share_waiting: waits.iter().filter(|wait| **wait > Secs::ZERO).count() as f64
-            / waits.len().max(1) as f64,
-        p95_wait_s: waits
-            .get((waits.len() * 95).div_ceil(100).saturating_sub(1))
-            .copied()
-            .unwrap_or_default(),
-        idle_gpu_hours_a_month: idle_gpus / seconds * HOURS_A_MONTH,
-        dollars_a_month: given
-            .dollars_an_hour
-            .map(|price| idle_gpus / seconds / per_host as f64 * HOURS_A_MONTH * price),
+
+    fn next_event(&self) -> Option<Time> {
+        let events = [
+            self.coming.front().map(|task| task.at),
+            self.running.peek().map(|Reverse((end, _))| *end),
+            self.booting.front().map(|(ready, _)| *ready),
+            self.surplus_since.map(|since| since + SCALE_IN),
+        ];
+        events
+            .into_iter()
+            .flatten()
+            .min()
+            .filter(|at| *at > self.now && *at <= self.given.until + LONGEST_WAIT)
+    }
+
+    fn play(mut self) -> Candidate {
+        let (given, per_host) = (self.given, self.per_host());
+        let seconds = (given.until - given.from).0.max(1) as f64;
+        let (mut spare_gpus, mut spare_hosts) = (0.0, 0.0);
+        loop {
+            self.place_tasks();
+            self.scale();
+
+            let next = self.next_event();
+            let span = (next.unwrap_or(given.until).min(given.until) - self.now)
+                .0
+                .max(0) as f64;
+            spare_gpus += span * (self.hosts * per_host).saturating_sub(self.busy_gpus) as f64;
+            spare_hosts +=
+                span * self.hosts.saturating_sub(self.busy_gpus.div_ceil(per_host)) as f64;
+            let Some(next) = next else { break };
+            self.now = next;
+        }
+        (spare_gpus, spare_hosts) = (spare_gpus / seconds, spare_hosts / seconds);
+
+        let mut waits = self.waits;
+        waits.extend(self.queue.iter().map(|_| LONGEST_WAIT));
+        waits.sort();
+        let p95 = waits.get((waits.len() * 95).div_ceil(100).saturating_sub(1));
+        Candidate {
+            target_capacity: self.target,
+            spare_hosts,
+            spare_gpus,
+            share_waiting: waits.iter().filter(|wait| **wait > Secs::ZERO).count() as f64
+                / waits.len().max(1) as f64,
+            p95_wait_s: p95.copied().unwrap_or_default().min(LONGEST_WAIT),
+            idle_gpu_hours_a_month: spare_gpus * HOURS_A_MONTH,
+            dollars_a_month: given
+                .dollars_an_hour
+                .map(|price| spare_gpus / per_host as f64 * HOURS_A_MONTH * price),
+        }
     }
 }
 
@@ -153,7 +220,7 @@ fn replay(arrivals: &[Arrival], given: Assumptions, target: u32) -> Candidate {
 pub fn candidates(arrivals: &[Arrival], given: Assumptions) -> Vec<Candidate> {
     let targets = (10..=20).rev().map(|step| step * 5).chain([40, 30, 20, 10]);
     let mut candidates: Vec<_> = targets
-        .map(|target| replay(arrivals, given, target))
+        .map(|target| Replay::new(arrivals, given, target).play())
         .collect();
     candidates.dedup_by(|lower, higher| {
         Candidate {
@@ -163,7 +230,7 @@ pub fn candidates(arrivals: &[Arrival], given: Assumptions) -> Vec<Candidate> {
     });
     let enough = candidates
         .iter()
-        .position(|own| own.share_waiting == 0.0)
+        .position(|candidate| candidate.share_waiting == 0.0)
         .map_or(candidates.len(), |at| at + 1);
     candidates.truncate(enough);
     candidates
@@ -171,5 +238,7 @@ pub fn candidates(arrivals: &[Arrival], given: Assumptions) -> Vec<Candidate> {
 
 /// The cheapest candidate that meets the objective.
 pub fn recommend(candidates: &[Candidate], objective: Secs) -> Option<&Candidate> {
-    candidates.iter().find(|own| own.p95_wait_s <= objective)
+    candidates
+        .iter()
+        .find(|candidate| candidate.p95_wait_s <= objective && candidate.p95_wait_s < LONGEST_WAIT)
 }

@@ -1,17 +1,23 @@
 //! Will capacity be there, and how much should stand spare? Pure.
 
+mod advice;
 mod curves;
 mod headroom;
 mod import;
+mod reconcile;
 mod requests;
+mod spare;
 #[cfg(test)]
 mod tests;
 
 pub use curves::{Curve, Launches, launches};
-pub use headroom::{Arrival, Assumptions, Candidate, candidates, recommend};
+pub use headroom::{Arrival, Assumptions, Candidate, LONGEST_WAIT, candidates, recommend};
+#[cfg(feature = "aws")]
+pub use import::cause_of;
 pub use import::import;
 pub use requests::requests;
 use serde::{Deserialize, Serialize};
+pub use spare::{Question, Spare, spare};
 
 use crate::model::*;
 

@@ -3,10 +3,102 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::{Fate, Trial};
-use crate::{explain::Code, history::Registration, model::*};
+use crate::{explain::Code, model::*};
 
 /// Auto Scaling logs nothing when demand is withdrawn before it was met: the retries just stop.
 const ABANDONED: Secs = Secs::hours(1);
+/// One change of the desired capacity makes at most this many requests.
+const LARGEST_RISE: usize = 1000;
+/// A longer boot is that of a restarted instance, or of one from a warm pool.
+const LONGEST_BOOT: Secs = Secs::hours(2);
+
+struct Requests {
+    /// What is true of every request of the group.
+    blank: Trial,
+    market: Market,
+    /// Oldest first.
+    open: VecDeque<Trial>,
+    done: Vec<Trial>,
+}
+
+impl Requests {
+    fn asked_at(&self, asked_at: Time) -> Trial {
+        Trial {
+            asked_at,
+            ..self.blank.clone()
+        }
+    }
+
+    fn close(&mut self, trial: Trial, result: Fate, at: Time) {
+        let took = (at - trial.asked_at).max(Secs::ZERO);
+        self.done.push(Trial {
+            result,
+            took,
+            ..trial
+        });
+    }
+
+    /// Closes the newest. One that EC2 never refused says nothing of EC2.
+    fn withdraw(&mut self, hosts: usize, result: Fate, at: Time) {
+        for trial in self.open.split_off(self.open.len().saturating_sub(hosts)) {
+            if !trial.failures.is_empty() {
+                self.close(trial, result, at);
+            }
+        }
+    }
+
+    fn refuse(&mut self, activity: &Activity) {
+        let cause =
+            Text::from(Code::from(LaunchError::of(&activity.message, self.market)).as_str());
+        if self.open.is_empty() {
+            self.open.push_back(self.asked_at(activity.at));
+        }
+        for trial in self
+            .open
+            .iter_mut()
+            .filter(|trial| !trial.failures.contains(&cause))
+        {
+            // A request counts against the zone and type that first refused it.
+            if trial.failures.is_empty() {
+                trial.zone = launch_error::zone(activity).unwrap_or_default().into();
+                if let Some(name) = launch_error::type_name(&activity.message) {
+                    trial.type_name = name.into();
+                }
+            }
+            trial.failures.push(cause.clone());
+        }
+    }
+
+    fn deliver(&mut self, activity: &Activity, host: Option<&Registration>) {
+        let mut trial = self
+            .open
+            .pop_front()
+            .unwrap_or_else(|| self.asked_at(activity.at));
+        if trial.failures.is_empty() {
+            trial.zone = launch_error::zone(activity).unwrap_or_default().into();
+            if let Some(host) = host {
+                trial.type_name = (*host.type_name).into();
+                trial.market = host.market.to_string().into();
+            }
+        }
+        let boot = host.map(|host| host.registered_at - activity.at);
+        trial.boot = boot.filter(|boot| (Secs::ZERO..LONGEST_BOOT).contains(boot));
+        self.close(trial, Fate::Filled, activity.at);
+    }
+}
+
+/// A refusal names its type and zone, and a launch may not. Counting the one without the other would
+/// make a type that is nearly always filled look as if it never were.
+fn drop_one_sided(trials: &mut [Trial], field: fn(&mut Trial) -> &mut Text) {
+    if trials
+        .iter_mut()
+        .any(|trial| trial.failures.is_empty() && field(trial).is_empty())
+    {
+        for trial in trials {
+            *field(trial) = Text::default();
+        }
+    }
+}
 
 /// `activities` are one group's, in any order.
 pub fn requests(
@@ -18,95 +110,52 @@ pub fn requests(
     let mut activities = activities.to_vec();
     activities.sort_by_key(|activity| (activity.at, activity.is_delivered_launch()));
     let market = snapshot.market_of(group);
-    let blank = |asked_at| Trial {
+    let blank = Trial {
         cloud: "aws".into(),
         region: (*snapshot.target.region).into(),
-        type_name: if let [only] = snapshot.launch_types(group) {
-            (**only).into()
-        } else {
-            Text::default()
+        type_name: match snapshot.launch_types(group) {
+            [only] => (**only).into(),
+            _ => Text::default(),
         },
         market: market.to_string().into(),
-        asked_at,
         ..Trial::default()
     };
-    let close = |trial: Trial, result, at: Time| Trial {
-        result,
-        took: (at - trial.asked_at).max(Secs::ZERO),
-        ..trial
+    let mut requests = Requests {
+        blank,
+        market,
+        open: VecDeque::new(),
+        done: Vec::new(),
     };
-    let (mut open, mut done, mut seen, mut last) = (
-        VecDeque::<Trial>::new(),
-        Vec::new(),
-        BTreeSet::new(),
-        Time::default(),
-    );
+
+    let (mut seen, mut last) = (BTreeSet::new(), Time::default());
     for activity in activities {
         if activity.at - last > ABANDONED {
-            done.extend(
-                open.drain(..)
-                    .filter(|own| !own.failures.is_empty())
-                    .map(|own| close(own, Fate::NeverFilled, last)),
-            );
-        }
-        for (at, from, to) in activity
-            .desired_changes()
-            .filter(|change| seen.insert(*change))
-        {
-            open.extend((from..to).take(1000).map(|_| blank(at)));
-            let withdrawn =
-                open.split_off(open.len().saturating_sub(from.saturating_sub(to) as usize));
-            done.extend(
-                withdrawn
-                    .into_iter()
-                    .filter(|own| !own.failures.is_empty())
-                    .map(|own| close(own, Fate::NeverFilled, at)),
-            );
+            requests.withdraw(usize::MAX, Fate::NeverFilled, last);
         }
         last = activity.at;
-        let zone = Text::from(launch_error::zone(activity).unwrap_or_default());
+
+        // The desired capacity of a weighted group is not a number of hosts.
+        for (at, from, to) in activity
+            .desired_changes()
+            .filter(|change| !group.weighted && seen.insert(*change))
+        {
+            let rise = (to.saturating_sub(from) as usize).min(LARGEST_RISE);
+            requests.open.extend(vec![requests.asked_at(at); rise]);
+            requests.withdraw(from.saturating_sub(to) as usize, Fate::NeverFilled, at);
+        }
         if activity.is_failed_launch() {
-            let cause = Text::from(Code::from(LaunchError::of(&activity.message, market)).as_str());
-            open.extend(open.is_empty().then(|| blank(activity.at)));
-            for trial in open
-                .iter_mut()
-                .filter(|trial| !trial.failures.contains(&cause))
-            {
-                // A request counts against the zone and type that first refused it.
-                if trial.failures.is_empty() {
-                    trial.zone = zone.clone();
-                    trial.type_name = launch_error::type_name(&activity.message)
-                        .map_or(trial.type_name.clone(), Text::from);
-                }
-                trial.failures.push(cause.clone());
-            }
+            requests.refuse(activity);
         } else if activity.is_launch() {
-            let (mut trial, host) = (
-                open.pop_front().unwrap_or_else(|| blank(activity.at)),
-                activity.instance().and_then(|id| hosts.get(id)),
-            );
-            if trial.failures.is_empty() {
-                trial.zone = zone;
-                host.iter().for_each(|host| {
-                    (trial.type_name, trial.market) =
-                        ((*host.type_name).into(), host.market.to_string().into())
-                });
-            }
-            trial.boot = host
-                .map(|host| host.registered_at - activity.at)
-                .filter(|boot| (Secs::ZERO..Secs::hours(2)).contains(boot));
-            done.push(close(trial, Fate::Filled, activity.at));
+            requests.deliver(activity, activity.instance().and_then(|id| hosts.get(id)));
         }
     }
-    let (fate, until) = if snapshot.taken_at - last > ABANDONED {
-        (Fate::NeverFilled, last)
+
+    if snapshot.taken_at - last > ABANDONED {
+        requests.withdraw(usize::MAX, Fate::NeverFilled, last);
     } else {
-        (Fate::StillWaiting, snapshot.taken_at)
-    };
-    done.extend(
-        open.into_iter()
-            .filter(|own| !own.failures.is_empty())
-            .map(|own| close(own, fate, until)),
-    );
-    done
+        requests.withdraw(usize::MAX, Fate::StillWaiting, snapshot.taken_at);
+    }
+    drop_one_sided(&mut requests.done, |trial| &mut trial.type_name);
+    drop_one_sided(&mut requests.done, |trial| &mut trial.zone);
+    requests.done
 }

@@ -6,7 +6,7 @@ use super::*;
 use crate::{
     demo::{Simulation, World, simulation},
     explain::tests::{kit::*, seeded},
-    output::planning::{launches_csv, share},
+    output::launches::{self as words, share},
 };
 
 fn trials_of(world: &World) -> Vec<(Fate, i64)> {
@@ -30,8 +30,8 @@ fn two_hundred_retries_are_one_request_and_one_never_filled_counts() {
         "At {} a policy fired changing the desired capacity from 0 to 2.",
         NOW - Secs(3010)
     );
-    world.activity("gpu", Secs(3005), "Launching".to_owned(), |own| {
-        (own.status, own.cause) = (ActivityStatus::Failed, cause.into())
+    world.activity("gpu", Secs(3005), "Launching".to_owned(), |activity| {
+        (activity.status, activity.cause) = (ActivityStatus::Failed, cause.into())
     });
     (0..200).for_each(|retry| {
         world.refuse_launch("gpu", Secs(3000 - retry * 10), "us-east-1a", STOCK_OUT)
@@ -93,8 +93,7 @@ fn a_curve_matches_figures_worked_by_hand() {
         [("calm", 6), ("contended", 4)]
     );
     assert!(
-        found.advice[0].contains("Reserve")
-            && launches_csv(&found).unwrap().contains("type,,'=t,10")
+        found.advice[0].contains("Reserve") && words::csv(&found).unwrap().contains("type,,'=t,10")
     );
 }
 
@@ -138,8 +137,188 @@ fn a_log_as_a_spreadsheet_saves_it_reads_like_a_clean_one_and_a_bad_row_is_named
         (found.trials.len(), found.rejected),
         (
             3,
-            vec![(2, "ts_end is \"soon\", not epoch seconds".to_owned())]
+            vec![(
+                2,
+                "ts_end is \"soon\", not epoch seconds or a time such as 2026-12-01 14:05:00"
+                    .to_owned()
+            )]
         )
+    );
+}
+
+fn fates(text: &str) -> Vec<Fate> {
+    let found = import(text, NOW);
+    assert_eq!(found.rejected, [], "{text}");
+    found.trials.iter().map(|trial| trial.result).collect()
+}
+
+#[test]
+fn the_clis_own_errors_and_wrapped_messages_are_read() {
+    let of_cli = "03:00 ERROR: SDK.ServerError\nErrorCode: OperationDenied.NoStock\nRecommend: x\nRequestId: 7\nMessage: ecs.gn6i-c4g1.xlarge is sold out in\n  cn-beijing-h.\n";
+    let wrapped = ERRORS.replace("out in ", "out\n   in ");
+    for text in [of_cli, &wrapped] {
+        let [trial] = &import(text, NOW).trials[..] else {
+            panic!("{text}")
+        };
+        assert_eq!(
+            [
+                &*trial.failures[0],
+                &trial.region,
+                &trial.zone,
+                &trial.type_name
+            ],
+            [
+                "stock-out",
+                "cn-beijing",
+                "cn-beijing-h",
+                "ecs.gn6i-c4g1.xlarge"
+            ]
+        );
+    }
+    assert_eq!(
+        import(&format!("{of_cli}{of_cli}{{\"Other\": 1}}"), NOW)
+            .rejected
+            .len(),
+        2
+    );
+}
+
+#[test]
+fn an_outcome_is_read_with_or_without_a_header_and_an_unknown_word_is_no_failure() {
+    let rows = ["Launched", "201", "Zone.NotOnSale", "503", "perhaps"]
+        .map(|word| format!("cn-beijing,1700000000,1700000003,3,{word}\n"))
+        .concat();
+    for text in [
+        rows.clone(),
+        format!("region,start,end,seconds,result\n{rows}"),
+    ] {
+        assert_eq!(
+            fates(&text),
+            [
+                Fate::Filled,
+                Fate::Filled,
+                Fate::NeverFilled,
+                Fate::NeverFilled,
+                Fate::Unlabelled
+            ]
+        );
+        let found = import(&text, NOW);
+        assert!(
+            found.assumed[0].1.contains("\"perhaps\"")
+                && found.trials.iter().all(|trial| trial.cloud == "alibaba")
+        );
+    }
+    assert_eq!(
+        import("us-east-1,1700000000,1700000003,3,aws", NOW).trials[0].cloud,
+        "aws"
+    );
+}
+
+#[test]
+fn dates_are_read_unless_their_order_is_in_doubt_and_no_row_goes_in_silence() {
+    for (start, end) in [
+        ("2023-11-14 22:13:20", "2023-11-14 22:14:20"),
+        ("2023/11/15 06:13:20 +08:00", "2023-11-14T22:14:20Z"),
+        ("1700000000000", "1700000060000"),
+    ] {
+        let found = import(&format!("cn-beijing,{start},{end},60"), NOW);
+        assert_eq!(
+            (found.trials[0].asked_at, found.trials[0].took),
+            (Time(1_700_000_000), Secs(60)),
+            "{start}"
+        );
+    }
+    for first in [
+        "cn-beijing,01/02/2023 10:00,01/02/2023 10:01,60",
+        "cn-beijing,\"1700000000,x",
+        "cn-beijing,1700000000",
+    ] {
+        let found = import(&format!("{first}\n{LOG}"), NOW);
+        assert_eq!(
+            (
+                found.trials.len(),
+                found.rejected.len(),
+                found.rejected[0].0
+            ),
+            (4, 1, 1),
+            "{first}"
+        );
+    }
+}
+
+#[test]
+fn a_type_is_not_judged_by_its_refusals_alone() {
+    let mut world =
+        full(0, 5, 0).with(|world| world.allow_types("gpu", &["g5.xlarge", "g5.2xlarge"]));
+    world.launch("gpu", minutes(50));
+    world.refuse_launch("gpu", minutes(40), "us-east-1a", STOCK_OUT);
+    let snapshot = world.observe();
+    let activities: Vec<_> = snapshot.activities.values().collect();
+    let trials = requests(
+        &snapshot,
+        snapshot.groups.get("gpu-asg").unwrap(),
+        &activities,
+        &HashMap::new(),
+    );
+    assert!(
+        trials.len() == 2
+            && launches(&trials, minutes(2))
+                .rows
+                .iter()
+                .all(|row| row.by != "type")
+    );
+}
+
+#[test]
+fn the_answer_leads_and_fits_one_screen() {
+    let trial = |serial: i64| Trial {
+        cloud: if serial % 3 == 0 { "alibaba" } else { "aws" }.into(),
+        type_name: if serial % 5 == 0 {
+            "g6e.xlarge"
+        } else {
+            "g5.xlarge"
+        }
+        .into(),
+        asked_at: NOW + Secs::hours(serial),
+        took: Secs(if serial % 5 == 0 {
+            serial * 9
+        } else {
+            serial % 50
+        }),
+        ..Trial::default()
+    };
+    let text = words::page(
+        &launches(&(0..150).map(trial).collect::<Vec<_>>(), minutes(2)),
+        false,
+    )
+    .text(80);
+    assert!(text.lines().count() <= 23, "{text}");
+    insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!("launches", text);
+    });
+}
+
+#[test]
+fn a_task_that_never_gets_a_host_has_no_made_up_wait() {
+    let arrivals = [
+        baseline(2),
+        vec![Arrival {
+            at: NOW,
+            gpus: 1,
+            length: minutes(5),
+        }],
+    ]
+    .concat();
+    let found = candidates(
+        &arrivals,
+        Assumptions {
+            max_hosts: 2,
+            ..given(1)
+        },
+    );
+    assert_eq!(
+        (found[0].p95_wait_s, recommend(&found, Secs::days(2))),
+        (LONGEST_WAIT, None)
     );
 }
 
@@ -184,12 +363,12 @@ fn headroom_matches_a_case_worked_by_hand() {
     let found = candidates(&arrivals, given(1));
     let gist: Vec<_> = found
         .iter()
-        .map(|own| {
+        .map(|candidate| {
             (
-                own.target_capacity,
-                own.share_waiting,
-                own.p95_wait_s.0,
-                (own.spare_hosts * 12.0).round(),
+                candidate.target_capacity,
+                candidate.share_waiting,
+                candidate.p95_wait_s.0,
+                (candidate.spare_hosts * 12.0).round(),
             )
         })
         .collect();
@@ -251,9 +430,9 @@ fn headroom_predicts_the_simulations_waits() {
         world.define("job", ONE_GPU, 12_000);
         let mut simulation = Simulation::new(
             world,
-            Box::new(move |own, elapsed| {
+            Box::new(move |simulation, elapsed| {
                 (0..bursts(elapsed.0))
-                    .for_each(|_| drop(own.world.submit("job", "gpu", Secs::ZERO)))
+                    .for_each(|_| drop(simulation.world.submit("job", "gpu", Secs::ZERO)))
             }),
         );
         simulation.job_length = minutes(10);
@@ -283,7 +462,7 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn no_log_causes_a_panic_or_a_share_outside_its_bounds(text in r#"(cn-beijing,1700000000,1700000003,3\n|cn-beijing|1700000000|,|;|\n|"|\{|\}|"Code":"x"|"InstanceId":1|region|ts_start|ts_end|1e99|\.|\PC){0,30}"#) {
+    fn no_log_causes_a_panic_or_a_share_outside_its_bounds(text in r#"(cn-beijing,1700000000,1700000003,3\n|cn-beijing|1700000000|,|;|\n|"|\{|\}|"Code":"x"|"InstanceId":1|ErrorCode:|Message:|RequestId:|2023-11-14 22:13|ok|\r|region|ts_start|ts_end|1e99|\.|\PC){0,30}"#) {
         for row in launches(&import(&text, NOW).trials, minutes(2)).rows {
             prop_assert!(0.0 <= row.filled_low && row.filled_low <= row.filled_high && row.filled_high <= 1.0);
         }

@@ -139,7 +139,7 @@ impl Filter {
 }
 
 pub fn list(views: &[Arc<View>], rows_of: impl Fn(&View) -> Rows, filter: &Filter) -> Vec<Item> {
-    let mut items = Vec::new();
+    let (mut items, mut text) = (Vec::new(), String::new());
     for view in views {
         // The name of the only cluster would match every row.
         let cluster = if views.len() > 1 {
@@ -148,9 +148,11 @@ pub fn list(views: &[Arc<View>], rows_of: impl Fn(&View) -> Rows, filter: &Filte
             ""
         };
         for row in rows_of(view) {
-            if filter.is_empty()
-                || filter.admits(&[row.name(), &row.words(view), cluster].join(" "))
-            {
+            if !filter.is_empty() {
+                text.clear();
+                text.extend([row.name(), " ", &row.words(view), " ", cluster]);
+            }
+            if filter.admits(&text) {
                 let view = view.clone();
                 items.push(Item { view, row });
             }

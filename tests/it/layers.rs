@@ -26,11 +26,17 @@ const PURE: &[&[&str]] = &[SDK, TERMINAL, CLOCK_AND_FILES];
 const LAYERS: &[(&str, &str, &[&[&str]])] = &[
     ("model", "", PURE),
     ("fit", "model", PURE),
+    (
+        "config.rs",
+        "model check explain files history",
+        &[SDK, TERMINAL],
+    ),
+    ("alibaba.rs", "model aws children", &[TERMINAL]),
     ("explain", "model fit", PURE),
     ("check", "model fit explain", PURE),
-    ("plan", "model explain history", PURE),
-    ("survey", "model fit explain history plan", PURE),
-    ("stock", "model fit explain history plan", PURE),
+    ("plan", "model explain", PURE),
+    ("survey", "model fit explain plan", PURE),
+    ("stock", "model fit explain plan", PURE),
     ("demo", "model fit", PURE),
     ("aws", "model children files", &[TERMINAL]),
     ("history", "model explain files plan", &[SDK, TERMINAL]),
@@ -53,6 +59,9 @@ const LAYERS: &[(&str, &str, &[&[&str]])] = &[
 
 /// The product's source files under a folder.
 pub fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
+    if let Ok(text) = std::fs::read_to_string(folder) {
+        return vec![(folder.to_owned(), text)];
+    }
     let mut files = Vec::new();
     for entry in std::fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod alerts;
+mod alibaba;
 mod commands;
 mod console;
 mod credentials;
@@ -14,6 +15,7 @@ mod history;
 mod layers;
 mod metrics;
 mod noticing;
+mod planning;
 mod probe;
 mod pty;
 mod queues;

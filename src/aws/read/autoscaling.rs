@@ -1,6 +1,6 @@
 //! Auto Scaling groups and what hangs off them.
 
-use std::pin::pin;
+use std::{pin::pin, time::Duration};
 
 use futures::{Stream, TryStreamExt};
 
@@ -17,6 +17,8 @@ use crate::{
 
 /// Pages are read until they reach back this far.
 const LOOK_BACK: Secs = Secs::hours(1);
+/// Auto Scaling publishes no rates, and scalers in the same account need its API.
+const BETWEEN_OLD_PAGES: Duration = Duration::from_millis(500);
 const KEPT: Secs = Secs::hours(6);
 
 pub async fn groups(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
@@ -36,7 +38,7 @@ pub async fn groups(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
         let found: Vec<_> = found.iter().map(autoscaling::group).collect();
         store.edit(|snapshot| {
             let deleted = |name: &GroupName| {
-                names.iter().any(|own| **name == *own)
+                names.iter().any(|asked| **name == *asked)
                     && found.iter().all(|group| group.name != *name)
             };
             snapshot.groups.retain(|name, _| !deleted(name));
@@ -118,7 +120,7 @@ pub async fn launch_configuration(api: &Api, name: &str) -> Read<Option<Template
 }
 
 /// A group's activities, newest first, back to the six weeks that AWS keeps.
-pub fn activity_pages<'a>(
+fn activity_pages<'a>(
     api: &'a Api,
     group: &'a GroupName,
 ) -> impl Stream<Item = Read<Vec<Activity>>> {
@@ -134,6 +136,20 @@ pub fn activity_pages<'a>(
         (page.activities, page.next_token)
     });
     pages.map_ok(|page| page.iter().map(autoscaling::activity).collect())
+}
+
+/// All of a group's activities, slowly. The pages that came before a failure are kept.
+pub async fn old_activities(api: &Api, group: &GroupName) -> (Vec<Activity>, Option<ReadError>) {
+    let mut pages = pin!(activity_pages(api, group));
+    let mut found = Vec::new();
+    loop {
+        match pages.try_next().await {
+            Ok(Some(page)) => found.extend(page),
+            Ok(None) => return (found, None),
+            Err(error) => return (found, Some(error)),
+        }
+        tokio::time::sleep(BETWEEN_OLD_PAGES).await;
+    }
 }
 
 pub async fn activities(api: &Api, store: &Store, group: GroupName) -> Read<()> {

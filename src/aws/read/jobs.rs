@@ -36,7 +36,7 @@ async fn describe(api: &Api, ids: &[&JobId]) -> Read<Vec<Job>> {
         let reply = api.call(Call::DescribeJobs, send).await?;
         Ok(reply.jobs().iter().map(convert::job).collect::<Vec<_>>())
     };
-    let batches = stream::iter(ids.chunks(DESCRIBED_A_CALL)).map(|ids| batch(ids));
+    let batches = stream::iter(ids.chunks(DESCRIBED_A_CALL)).map(&batch);
     batches
         .buffer_unordered(DESCRIBES_AT_ONCE)
         .try_concat()

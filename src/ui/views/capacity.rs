@@ -9,7 +9,7 @@ use super::Tab;
 use crate::{
     engine::{Interest, View},
     model::Secs,
-    output::{Page, Role, planning},
+    output::{Page, Role, launches},
     survey::PoolRow,
     ui::{
         App,
@@ -258,7 +258,7 @@ impl Row for PoolRow {
                 .map_or("not filled".to_owned(), |time| time.to_string());
             format!(
                 "{} of {} recent requests filled within 2m, median {median}",
-                planning::share(curve),
+                launches::share(curve),
                 curve.requests
             )
         });
