@@ -97,7 +97,7 @@ def pinned_commands():
     for path in sorted(SOURCES.rglob("*.snap")):
         if "ui" in path.relative_to(SOURCES).parts:
             continue  # Screens wrap their commands.
-        for line in re.findall(r"^ +(?:Undo: )?(aws .*)$", path.read_text(), re.MULTILINE):
+        for line in re.findall(r"^ +(?:Undo: )?(aws [a-z0-9-]+ .*)$", path.read_text(), re.MULTILINE):
             forms.setdefault(tuple(re.findall(r'aws \S+ \S+|--[a-z-]+|\w+(?=\\?":|=)|\[\]', line)), line)
     return list(forms.values())
 
