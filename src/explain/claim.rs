@@ -203,6 +203,22 @@ impl<'a> Claim<'a> {
             .filter(|(host, _)| host.emptied().fit(&self.request).is_possible())
     }
 
+    /// How many of its tasks a host of its funnel takes now.
+    pub fn free_places(&self, host: &IndexedHost, fit: Fit) -> u32 {
+        if fit.is_possible() {
+            host.room.slots(&self.request)
+        } else {
+            0
+        }
+    }
+
+    /// Frees what an old task of its workload holds. One whose definition is unread is taken to be
+    /// like the new ones.
+    pub fn release(&self, room: &mut Room, old: &Task) {
+        let request = self.cluster.request_of(old);
+        room.release(old, Some(request.as_ref().unwrap_or(&self.request)));
+    }
+
     /// A host with nothing on it but daemons, and with the GPUs that its type should have.
     pub fn at_its_best(&self, host: &IndexedHost) -> Room {
         let overhead = self.pool.map(|pool| pool.overhead).unwrap_or_default();

@@ -317,37 +317,26 @@ impl<'a> Trial<'a> {
 fn places_left_by_old_tasks(claim: &Unplaced) -> Vec<(HostId, Vec<u32>)> {
     let mut hosts = Vec::new();
     for (host, fit) in claim.allowed().filter(|(host, _)| host.takes_tasks()) {
-        let old: Vec<_> = host
-            .holders()
-            .filter(|task| task.is_live() && task.workload == claim.demand.workload)
-            .collect();
+        let is_old = |task: &&Task| task.is_live() && task.workload == claim.demand.workload;
+        let old: Vec<_> = host.holders().filter(is_old).collect();
+
         let mut room = host.room.clone();
-        let mut places = if fit.is_possible() {
-            room.slots(&claim.request)
-        } else {
-            0
-        };
+        let mut places = claim.free_places(host, fit);
         let mut gains = Vec::new();
         for (index, task) in old.iter().enumerate() {
-            room.release(
-                task,
-                claim
-                    .cluster
-                    .request_of(task)
-                    .as_ref()
-                    .or(Some(&claim.request)),
-            );
-            let is_in_the_way = claim.request.one_per_host && index + 1 < old.len();
-            let now = if is_in_the_way {
-                places
-            } else {
-                room.slots(&claim.request).max(places)
-            };
-            gains.push(now - std::mem::replace(&mut places, now));
+            claim.release(&mut room, task);
+            let before = places;
+            let another_is_in_the_way = claim.request.one_per_host && index + 1 < old.len();
+            if !another_is_in_the_way {
+                places = places.max(room.slots(&claim.request));
+            }
+            gains.push(places - before);
         }
         hosts.push((host.id.clone(), gains));
     }
-    hosts.sort_by_key(|(_, gains)| total(gains.iter().copied()) * 1000 / gains.len().max(1) as u32);
+
+    let mean = |gains: &[u32]| f64::from(total(gains.iter().copied())) / gains.len().max(1) as f64;
+    hosts.sort_by(|(_, a), (_, b)| mean(a).total_cmp(&mean(b)));
     hosts
 }
 

@@ -33,20 +33,9 @@ impl<'a> Turns<'a> {
 
             let mut room = host.room.clone();
             for task in &old {
-                room.release(
-                    task,
-                    claim
-                        .cluster
-                        .request_of(task)
-                        .as_ref()
-                        .or(Some(&claim.request)),
-                );
+                claim.release(&mut room, task);
             }
-            let free_now = if fit.is_possible() {
-                host.room.slots(&claim.request)
-            } else {
-                0
-            };
+            let free_now = claim.free_places(host, fit);
             let gained = room.slots(&claim.request).saturating_sub(free_now);
             if gained > 0 {
                 turns.slots = turns.slots.saturating_add(gained);
