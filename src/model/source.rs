@@ -115,6 +115,19 @@ impl<K: Ord + Clone, V: Clone + PartialEq> Source<K, V> {
         }
     }
 
+    /// Makes these the only rows. Those that have not changed stay shared with older snapshots.
+    pub fn replace(&mut self, rows: impl IntoIterator<Item = (K, V)>) {
+        let rows: BTreeMap<_, _> = rows.into_iter().collect();
+        self.retain(|key, _| rows.contains_key(key));
+        self.extend(rows);
+    }
+
+    pub fn extend(&mut self, rows: impl IntoIterator<Item = (K, V)>) {
+        for (key, row) in rows {
+            self.insert(key, row);
+        }
+    }
+
     pub fn remove(&mut self, key: &K) {
         if self.rows.contains_key(key) {
             Arc::make_mut(&mut self.rows).remove(key);
@@ -196,5 +209,23 @@ impl<K: Ord, V> AnySource for Source<K, V> {
     #[cfg(test)]
     fn forget(&mut self) {
         *self = Self::default();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn replacing_drops_what_is_gone_and_shares_what_is_the_same() {
+        let mut source = Source::default();
+        source.extend([("gone", 1), ("same", 2), ("changed", 3)]);
+        let before = source.clone();
+
+        source.replace([("same", 2), ("changed", 4), ("new", 5)]);
+
+        let rows: Vec<_> = source.iter().collect();
+        assert_eq!(rows, [(&"changed", &4), (&"new", &5), (&"same", &2)]);
+        assert!(Arc::ptr_eq(&source.rows["same"], &before.rows["same"]));
     }
 }

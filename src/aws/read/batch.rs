@@ -69,22 +69,10 @@ pub async fn environments(api: &Api, store: &Store) -> Read<()> {
         queues,
     } = topology.around(&cluster);
     store.edit(|snapshot| {
-        snapshot.environments.retain(|name, _| {
-            environments
-                .iter()
-                .any(|environment| environment.name == *name)
-        });
-        snapshot
-            .queues
-            .retain(|name, _| queues.iter().any(|queue| queue.name == *name));
-        for environment in environments {
-            snapshot
-                .environments
-                .insert(environment.name.clone(), environment);
-        }
-        for queue in queues {
-            snapshot.queues.insert(queue.name.clone(), queue);
-        }
+        let environments = environments.into_iter().map(|row| (row.name.clone(), row));
+        snapshot.environments.replace(environments);
+        let queues = queues.into_iter().map(|row| (row.name.clone(), row));
+        snapshot.queues.replace(queues);
     });
     Ok(())
 }
@@ -275,13 +263,6 @@ pub async fn definitions(api: &Api, store: &Store) -> Read<()> {
     for spec in found.iter().filter_map(convert::definition) {
         newest.insert(spec.workload(), spec);
     }
-    store.edit(|snapshot| {
-        snapshot
-            .job_definitions
-            .retain(|workload, _| newest.contains_key(workload));
-        for (workload, spec) in newest {
-            snapshot.job_definitions.insert(workload, spec);
-        }
-    });
+    store.edit(|snapshot| snapshot.job_definitions.replace(newest));
     Ok(())
 }

@@ -215,15 +215,8 @@ pub async fn utilisation(api: &Api, store: &Store) -> Read<()> {
             .extend(points.last().map(|(_, percent)| percent));
     }
     latest.retain(|_, values| !values.is_empty());
-    store.edit(|snapshot| {
-        snapshot
-            .utilisation
-            .retain(|key, _| latest.contains_key(key));
-        latest.into_iter().for_each(|(key, values)| {
-            snapshot
-                .utilisation
-                .insert(key, values.iter().sum::<f64>() / values.len() as f64)
-        });
-    });
+    let mean = |values: Vec<f64>| values.iter().sum::<f64>() / values.len() as f64;
+    let means = latest.into_iter().map(|(key, values)| (key, mean(values)));
+    store.edit(|snapshot| snapshot.utilisation.replace(means));
     Ok(())
 }

@@ -137,11 +137,7 @@ pub async fn offerings(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
                 .push(text(offering.location()));
         }
         zones.retain(|name, _| !name.contains('*'));
-        store.edit(|snapshot| {
-            zones
-                .into_iter()
-                .for_each(|(name, zones)| snapshot.offerings.insert(name, zones))
-        });
+        store.edit(|snapshot| snapshot.offerings.extend(zones));
         Ok(())
     })
     .await
@@ -273,12 +269,7 @@ pub async fn reservations(api: &Api, store: &Store) -> Read<()> {
         .map(convert::reservation)
         .map(|reservation| (reservation.id.clone(), reservation))
         .collect();
-    store.edit(|snapshot| {
-        snapshot.reservations.retain(|id, _| found.contains_key(id));
-        found
-            .into_iter()
-            .for_each(|(id, reservation)| snapshot.reservations.insert(id, reservation));
-    });
+    store.edit(|snapshot| snapshot.reservations.replace(found));
     Ok(())
 }
 

@@ -104,14 +104,7 @@ pub async fn refused_runs(api: &Api, store: &Store) -> Read<()> {
         }
     }
 
-    store.edit(|snapshot| {
-        snapshot
-            .refused_runs
-            .retain(|workload, _| refused.contains_key(workload));
-        for (workload, runs) in refused {
-            snapshot.refused_runs.insert(workload, runs);
-        }
-    });
+    store.edit(|snapshot| snapshot.refused_runs.replace(refused));
     match records
         .last()
         .filter(|_| records.len() == PAGE * PAGES_OF_RUNS)
