@@ -12,7 +12,7 @@ pub struct Offer {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Rollout {
+pub struct Turns {
     pub offers: Vec<Offer>,
     /// The old tasks that serve, in the order in which they stop: the offer that gains places, and how many.
     pub old: Vec<Option<(usize, u32)>>,
@@ -54,7 +54,7 @@ impl Ending {
     }
 }
 
-impl Rollout {
+impl Turns {
     pub fn wanted(&self) -> u32 {
         self.offers.iter().map(|offer| offer.wanted).sum()
     }
