@@ -6,11 +6,14 @@
 //!          reservation           recent | GPUs                   others    | GPUs, recent
 //! ```
 
+mod pages;
 pub mod quiet;
 mod rows;
+mod warnings;
 
+pub use pages::page_of_wait;
 use ratatui::layout::{Constraint::*, Layout, Rect};
-pub use rows::{gist, page_of_wait};
+pub use warnings::gist;
 
 use super::{Tab, capacity};
 use crate::{

@@ -2,25 +2,20 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use ratatui::text::Line;
-
+use super::{pages, warnings::gist};
 use crate::{
     engine::View,
-    explain::{
-        Outlook, Wait, Warning, WarningCode,
-        words::{and, count},
-    },
+    explain::{Outlook, Wait, Warning, WarningCode},
     model::*,
-    output::{self, Page, Role, answer},
+    output::{Page, answer},
     survey::{WorkloadRow, is_unplanned},
     ui::{
         App,
         draw::{Canvas, Cells, outlook_mark},
         link::Link,
         look::Ink,
-        row::{Opening, Owner, Row, Rows},
+        row::{Item, Opening, Owner, Row, Rows},
         trend::arrow,
-        views::blocks,
     },
 };
 
@@ -35,11 +30,10 @@ pub const HEADING: [&str; 9] = [
     "RESTARTS",
     "LAST EVENT",
 ];
-const MOST_EVENTS: usize = 6;
 
 /// The order of the list.
 #[derive(Clone, Copy)]
-enum Standing {
+pub enum Standing {
     Waits,
     Warned,
     Restarts,
@@ -70,7 +64,8 @@ pub fn rows(view: &View) -> Rows {
     let mut repeats = BTreeMap::<WorkloadId, usize>::new();
     let mut work = |workload: Arc<WorkloadRow>, trouble| {
         let seen = repeats.entry(workload.id.clone()).or_default();
-        let repeat = std::mem::replace(seen, *seen + 1);
+        let repeat = *seen;
+        *seen += 1;
         Arc::new(Work {
             workload,
             trouble,
@@ -111,74 +106,6 @@ pub fn rows(view: &View) -> Rows {
         }
     }
     rows
-}
-
-/// What a warning is of, in a few words.
-pub fn gist(warning: &Warning, view: &View, now: Time) -> String {
-    let block = view
-        .survey
-        .blocks
-        .iter()
-        .find(|block| *block.reservation.id == warning.subject);
-    match warning.code {
-        WarningCode::RolledBack => "rolled back".to_owned(),
-        WarningCode::GaveUp => "ECS gave up on tasks".to_owned(),
-        WarningCode::RunTaskRefused => "RunTask refused".to_owned(),
-        WarningCode::SpotNotice => match warning.deadline.filter(|at| *at > now) {
-            Some(at) => format!("Spot taken in {}", at - now),
-            None => "Spot taken now".to_owned(),
-        },
-        WarningCode::BlockEnding | WarningCode::BlockExtensionClosing => block
-            .and_then(|block| blocks::next_step(block, now))
-            .map_or("block ends".to_owned(), |(words, _)| words),
-    }
-}
-
-/// Says what "4/4" would hide: that those are of the old revision.
-pub fn rollout_sentence(workload: &WorkloadRow) -> Option<String> {
-    let rollout = workload.rollout.as_ref()?;
-    let name = |id: &DefinitionId| match id.family() == workload.revision.family()
-        && id.family() == rollout.from.family()
-    {
-        true => format!("revision {}", id.revision().trim_start_matches(':')),
-        false => id.to_string(),
-    };
-    let old = match rollout.old_serving {
-        0 => "no old task is left".to_owned(),
-        tasks => format!(
-            "{} still serves with {}",
-            name(&rollout.from),
-            count(tasks, "task")
-        ),
-    };
-    Some(format!(
-        "Rolling out {}: {} of {} are up; {old}.",
-        name(&workload.revision),
-        rollout.new_serving,
-        workload.wanted
-    ))
-}
-
-/// The answer, with those that share its cause, and the rollout that it is part of.
-pub fn page_of_wait(wait: &Wait, view: &View, now: Time) -> Page {
-    let shares_cause =
-        |other: &&Wait| other.incident == wait.incident && other.workload != wait.workload;
-    let others: Vec<_> = view.report.waits.iter().filter(shares_cause).collect();
-    let mut page = answer::wait(wait, &others, now);
-
-    if let Some(text) = view
-        .survey
-        .workload(&wait.workload)
-        .and_then(|row| rollout_sentence(row))
-    {
-        let row = output::Row {
-            role: Role::Plain,
-            label: String::new(),
-            text,
-        };
-        page.0.insert(1, row);
-    }
-    page
 }
 
 impl Work {
@@ -258,69 +185,6 @@ impl Work {
             String::new()
         };
         format!("{}{}{new}{age}", wait.count, arrow(trend.change))
-    }
-
-    fn summary(&self, view: &View, app: &App) -> Page {
-        let workload = &self.workload;
-        let service = workload
-            .id
-            .service()
-            .and_then(|name| view.snapshot.services.get(name));
-        let mut page = Page::default();
-        page.add(
-            Role::Headline,
-            match service {
-                Some(_) => format!("{} of {} are running.", workload.serving, workload.wanted),
-                None => format!(
-                    "{} running; {} stopped lately.",
-                    count(workload.serving, "task"),
-                    workload
-                        .tasks
-                        .len()
-                        .saturating_sub(workload.wanted as usize)
-                ),
-            },
-        );
-        page.add_all(Role::Plain, rollout_sentence(workload));
-
-        let deployed = service
-            .and_then(Service::primary)
-            .map(|deployment| app.now() - deployment.created_at);
-        let deployed = deployed.map_or(String::new(), |age| format!(", deployed {age} ago"));
-        page.section(
-            Role::Plain,
-            "Revision",
-            [format!("{}{deployed}", workload.revision)],
-        );
-        if !workload.providers.is_empty() {
-            let holds = format!(
-                "{}, on {}",
-                count(workload.gpus, "GPU"),
-                and(&workload.providers)
-            );
-            page.section(Role::Plain, "Holds", [holds]);
-        }
-
-        let stops = view
-            .survey
-            .stops
-            .iter()
-            .find(|stops| stops.workload == workload.id);
-        page.section(
-            Role::Plain,
-            "Stopped",
-            stops.map(|stops| format!("{} in the last hour: {}", stops.stops, stops.reasons)),
-        );
-        let events = service
-            .into_iter()
-            .flat_map(|service| &service.events)
-            .take(MOST_EVENTS);
-        page.section(
-            Role::Aside,
-            "Events",
-            events.map(|event| format!("{} {}", app.tell(event.at), event.message)),
-        );
-        page
     }
 }
 
@@ -412,9 +276,9 @@ impl Row for Work {
 
     fn page(&self, view: &View, app: &App) -> Page {
         match (self.wait(view), self.warning(view)) {
-            (Some(wait), _) => page_of_wait(wait, view, app.now()),
+            (Some(wait), _) => pages::page_of_wait(wait, view, app.now()),
             (_, Some(warning)) => answer::warning(warning),
-            (None, None) => self.summary(view, app),
+            (None, None) => pages::summary(&self.workload, view, app),
         }
     }
 
@@ -447,55 +311,6 @@ impl Row for Work {
 }
 
 /// Whether the row has something to tell that matters more than what could go wrong next.
-pub fn is_troubled(item: &crate::ui::row::Item) -> bool {
+pub fn is_troubled(item: &Item) -> bool {
     item.get::<Work>().is_none_or(|work| work.trouble.is_some())
-}
-
-impl Row for Warning {
-    fn name(&self) -> &str {
-        self.subject.rsplit(':').next().unwrap_or_default()
-    }
-
-    fn id(&self) -> String {
-        format!("{} {}", self.subject, self.code)
-    }
-
-    fn words(&self, _: &View) -> String {
-        format!("{} {} {}", self.code, self.summary, self.details.join(" "))
-    }
-
-    fn position(&self, _: &View, order: &str) -> i64 {
-        match order {
-            "age" | "GPUs" => i64::MAX,
-            _ if self.code == WarningCode::BlockEnding && !self.urgent => Standing::Notice as i64,
-            _ => Standing::Warned as i64,
-        }
-    }
-
-    fn cells(&self, view: &View, canvas: &Canvas) -> Cells {
-        const ENOUGH_OF_AN_ID: usize = 8;
-
-        let is_id = !self.subject.contains(':');
-        let name = self
-            .subject
-            .get(..ENOUGH_OF_AN_ID)
-            .filter(|_| is_id)
-            .unwrap_or(self.name());
-        vec![
-            canvas.cell(name, Ink::Text),
-            Line::default(),
-            canvas.cell(
-                format!("▲ {}", gist(self, view, canvas.app.now())),
-                Ink::Warning,
-            ),
-        ]
-    }
-
-    fn title(&self, _: &View, _: &str) -> String {
-        format!("Warning: {}", self.code)
-    }
-
-    fn page(&self, _: &View, _: &App) -> Page {
-        answer::warning(self)
-    }
 }
