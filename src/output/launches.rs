@@ -6,7 +6,7 @@ use super::{Page, Role};
 use crate::{
     explain::words::count,
     model::Secs,
-    plan::{Curve, Launches},
+    plan::{By, Curve, Launches},
 };
 
 /// So that the answer fits one screen.
@@ -43,7 +43,7 @@ pub(super) fn bar(low: f64, high: f64, width: usize) -> String {
 
 fn value(curve: &Curve) -> &str {
     // A day's number is there only to sort it by.
-    if curve.by == "day of week" {
+    if curve.by == By::DayOfWeek {
         curve.value.get(2..).unwrap_or_default()
     } else {
         &curve.value
@@ -99,11 +99,11 @@ fn weak_spots(launches: &Launches) -> Vec<String> {
     let wholes: BTreeMap<_, _> = launches
         .rows
         .iter()
-        .filter(|row| row.by == "all")
+        .filter(|row| row.by == By::All)
         .map(|row| (&row.cloud, row))
         .collect();
     let is_weak = |row: &&Curve| {
-        row.by != "period"
+        row.by != By::Period
             && !row.is_thin()
             && wholes
                 .get(&row.cloud)
@@ -127,7 +127,7 @@ fn weak_spots(launches: &Launches) -> Vec<String> {
 fn failures(launches: &Launches, with_types: bool) -> Vec<String> {
     let mut lines = Vec::new();
     for row in launches.rows.iter().filter(|row| !row.failures.is_empty()) {
-        if row.by == "all" || (with_types && row.by == "type") {
+        if row.by == By::All || (with_types && row.by == By::Type) {
             let causes: Vec<_> = row
                 .failures
                 .iter()
@@ -159,7 +159,7 @@ fn tables(page: &mut Page, launches: &Launches, names_clouds: bool) {
     for table in launches.rows.chunk_by(|a, b| a.by == b.by) {
         let mut rows = vec![
             [
-                table[0].by,
+                &table[0].by.to_string(),
                 "n",
                 &within,
                 "",
@@ -173,7 +173,7 @@ fn tables(page: &mut Page, launches: &Launches, names_clouds: bool) {
             .to_vec(),
         ];
         for curve in table {
-            let name = if names_clouds || curve.by == "all" {
+            let name = if names_clouds || curve.by == By::All {
                 format!("{} {}", curve.cloud, value(curve))
             } else {
                 value(curve).to_owned()
@@ -210,7 +210,11 @@ pub fn page(launches: &Launches, with_tables: bool) -> Page {
             format!("Incomplete, so nothing is advised. {gap}"),
         );
     }
-    let mut clouds: Vec<_> = launches.rows.iter().filter(|row| row.by == "all").collect();
+    let mut clouds: Vec<_> = launches
+        .rows
+        .iter()
+        .filter(|row| row.by == By::All)
+        .collect();
     clouds.sort_by_key(|all| Reverse(all.requests));
     let names_clouds = clouds.len() > 1;
     clouds.truncate(MOST_CLOUDS);
@@ -306,7 +310,7 @@ pub fn csv(launches: &Launches) -> anyhow::Result<String> {
             .map(|(cause, requests)| format!("{cause}:{requests}"))
             .collect();
         let names = [
-            row.by.to_owned(),
+            row.by.to_string(),
             inert(&row.cloud),
             inert(&row.value),
             row.requests.to_string(),

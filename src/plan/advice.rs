@@ -1,8 +1,8 @@
 //! What the curves call for.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::Curve;
+use super::{By, Curve};
 use crate::model::*;
 
 /// A reservation is advised once the share filled in time is surely below this.
@@ -20,15 +20,15 @@ fn is_for_want_of_stock(row: &Curve) -> bool {
 pub fn reservations(rows: &[Curve], within: Secs) -> Vec<String> {
     let with_types: BTreeSet<_> = rows
         .iter()
-        .filter(|row| row.by == "type")
+        .filter(|row| row.by == By::Type)
         .map(|row| &row.cloud)
         .collect();
     let mut advice = Vec::new();
     for row in rows {
         let finest = if with_types.contains(&row.cloud) {
-            "type"
+            By::Type
         } else {
-            "region"
+            By::Region
         };
         if row.by == finest
             && !row.is_thin()
@@ -47,36 +47,22 @@ pub fn reservations(rows: &[Curve], within: Secs) -> Vec<String> {
     advice
 }
 
-/// Each of `pairs` is a `TYPE in ZONE`.
-pub fn better_zones(pairs: &[Curve]) -> Vec<String> {
-    let mut by_type = BTreeMap::<_, Vec<_>>::new();
-    for pair in pairs.iter().filter(|pair| !pair.is_thin()) {
-        by_type
-            .entry((&pair.cloud, pair.value.split(" in ").next()))
-            .or_default()
-            .push(pair);
-    }
+/// `zones` are those in which one cloud was asked for the type.
+pub fn better_zones(type_name: &str, zones: &[Curve]) -> Vec<String> {
+    let trusted = || zones.iter().filter(|zone| !zone.is_thin());
+    let Some(best) = trusted().max_by(|a, b| a.interval.0.total_cmp(&b.interval.0)) else {
+        return Vec::new();
+    };
 
     let mut advice = Vec::new();
-    for zones in by_type.values() {
-        let Some(best) = zones
-            .iter()
-            .max_by(|a, b| a.interval.0.total_cmp(&b.interval.0))
-        else {
-            continue;
-        };
-        for worse in zones
-            .iter()
-            .filter(|zone| zone.interval.1 < best.interval.0)
-        {
-            advice.push(format!(
-                "Prefer {} ({:.0}% in time) to {} ({:.0}%).",
-                best.value,
-                best.filled_low * 100.0,
-                worse.value,
-                worse.filled_high * 100.0
-            ));
-        }
+    for worse in trusted().filter(|zone| zone.interval.1 < best.interval.0) {
+        advice.push(format!(
+            "Prefer {type_name} in {} ({:.0}% in time) to {type_name} in {} ({:.0}%).",
+            best.value,
+            best.filled_low * 100.0,
+            worse.value,
+            worse.filled_high * 100.0
+        ));
     }
     advice
 }

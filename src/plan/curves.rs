@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use strum::IntoEnumIterator;
 
 use super::{
     Fate, Trial, advice,
@@ -30,10 +31,33 @@ pub struct Point {
     pub filled_high: f64,
 }
 
+/// What a table parts the requests by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+#[strum(serialize_all = "lowercase")]
+pub enum By {
+    All,
+    /// Calm or contended.
+    Period,
+    Type,
+    Region,
+    Zone,
+    Market,
+    #[strum(serialize = "time of day")]
+    TimeOfDay,
+    #[strum(serialize = "day of week")]
+    DayOfWeek,
+}
+
+impl Serialize for By {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
 /// One row of a table.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Curve {
-    pub by: &'static str,
+    pub by: By,
     pub cloud: Text,
     pub value: String,
     pub requests: usize,
@@ -128,7 +152,7 @@ fn filled(trials: &[&Trial], within: Secs, regions: &ByRegion) -> (usize, usize)
 }
 
 fn curve(
-    by: &'static str,
+    by: By,
     (cloud, value): (Text, String),
     trials: &[&Trial],
     within: Secs,
@@ -181,7 +205,7 @@ fn curve(
         failures,
         points: TIMES_DRAWN
             .iter()
-            .filter(|_| by == "all")
+            .filter(|_| by == By::All)
             .map(point)
             .collect(),
     }
@@ -230,13 +254,6 @@ fn time_of_day(trial: &Trial) -> String {
     format!("{start:02}-{:02} UTC", start + HOURS)
 }
 
-fn type_in_zone(trial: &Trial) -> String {
-    if trial.zone.is_empty() || trial.type_name.is_empty() {
-        return String::new();
-    }
-    format!("{} in {}", trial.type_name, trial.zone)
-}
-
 fn logged_refusals(trials: &[Trial]) -> Vec<(Text, Text, Text, Text, usize)> {
     let mut refusals = BTreeMap::new();
     for trial in trials
@@ -255,6 +272,24 @@ fn logged_refusals(trials: &[Trial]) -> Vec<(Text, Text, Text, Text, usize)> {
         .collect()
 }
 
+/// The requests with each cloud and value, but for those whose value is not known.
+fn grouped<'a>(
+    trials: &[&'a Trial],
+    value_of: impl Fn(&'a Trial) -> String,
+) -> BTreeMap<(Text, String), Vec<&'a Trial>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for trial in trials.iter().copied() {
+        let value = value_of(trial);
+        if !value.is_empty() {
+            groups
+                .entry((trial.cloud.clone(), value))
+                .or_default()
+                .push(trial);
+        }
+    }
+    groups
+}
+
 pub fn launches<'a>(trials: &'a [Trial], within: Secs) -> Launches {
     let mut notes = Vec::new();
     let regions = reconcile(trials, &mut notes);
@@ -267,34 +302,29 @@ pub fn launches<'a>(trials: &'a [Trial], within: Secs) -> Launches {
     let timed: Vec<_> = trials.iter().filter(is_decided).collect();
     let troubles = Troubles::new(&timed, within);
 
-    let table = |by, value_of: &dyn Fn(&'a Trial) -> String| {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for trial in timed.iter().copied() {
-            groups
-                .entry((trial.cloud.clone(), value_of(trial)))
-                .or_default()
-                .push(trial);
+    let table = |by: By, trials: &[&'a Trial]| {
+        let value_of = |trial: &'a Trial| match by {
+            By::All => "all".to_owned(),
+            By::Period => troubles.period_of(trial).to_owned(),
+            By::Type => trial.type_name.to_string(),
+            By::Region => trial.region.to_string(),
+            By::Zone => trial.zone.to_string(),
+            By::Market => trial.market.to_string(),
+            By::TimeOfDay => time_of_day(trial),
+            By::DayOfWeek => trial.asked_at.format("%u %a"),
+        };
+        let mut curves = Vec::new();
+        for (key, group) in grouped(trials, value_of) {
+            curves.push(curve(by, key, &group, within, &regions));
         }
-        groups.retain(|(_, value), _| !value.is_empty());
-        groups
-            .into_iter()
-            .map(|(key, group)| curve(by, key, &group, within, &regions))
-            .collect::<Vec<_>>()
+        curves
     };
-    let rows = [
-        table("all", &|_| "all".to_owned()),
-        table("period", &|trial| troubles.period_of(trial).to_owned()),
-        table("type", &|trial| trial.type_name.to_string()),
-        table("region", &|trial| trial.region.to_string()),
-        table("zone", &|trial| trial.zone.to_string()),
-        table("market", &|trial| trial.market.to_string()),
-        table("time of day", &time_of_day),
-        table("day of week", &|trial| trial.asked_at.format("%u %a")),
-    ];
-    let rows: Vec<_> = rows.into_iter().flatten().collect();
+    let rows: Vec<_> = By::iter().flat_map(|by| table(by, &timed)).collect();
 
     let mut advice = advice::reservations(&rows, within);
-    advice.extend(advice::better_zones(&table("", &type_in_zone)));
+    for ((_, type_name), of_type) in grouped(&timed, |trial| trial.type_name.to_string()) {
+        advice.extend(advice::better_zones(&type_name, &table(By::Zone, &of_type)));
+    }
     Launches {
         schema: 1,
         within_s: within,

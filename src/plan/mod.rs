@@ -10,7 +10,7 @@ mod spare;
 #[cfg(test)]
 mod tests;
 
-pub use curves::{Curve, Launches, launches};
+pub use curves::{By, Curve, Launches, launches};
 pub use headroom::{Arrival, Assumptions, Candidate, LONGEST_WAIT, candidates, recommend};
 #[cfg(feature = "aws")]
 pub use import::cause_of;

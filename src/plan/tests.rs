@@ -87,7 +87,7 @@ fn a_curve_matches_figures_worked_by_hand() {
         found
             .rows
             .iter()
-            .filter(|row| row.by == "period")
+            .filter(|row| row.by == By::Period)
             .map(|row| (&*row.value, row.requests))
             .collect::<Vec<_>>(),
         [("calm", 6), ("contended", 4)]
@@ -265,7 +265,7 @@ fn a_type_is_not_judged_by_its_refusals_alone() {
             && launches(&trials, minutes(2))
                 .rows
                 .iter()
-                .all(|row| row.by != "type")
+                .all(|row| row.by != By::Type)
     );
 }
 
