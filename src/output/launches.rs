@@ -41,15 +41,6 @@ pub(super) fn bar(low: f64, high: f64, width: usize) -> String {
     )
 }
 
-fn value(curve: &Curve) -> &str {
-    // A day's number is there only to sort it by.
-    if curve.by == By::DayOfWeek {
-        curve.value.get(2..).unwrap_or_default()
-    } else {
-        &curve.value
-    }
-}
-
 fn headline(all: &Curve, within: Secs) -> String {
     let trust = if all.is_thin() {
         "too few to go by".to_owned()
@@ -112,15 +103,7 @@ fn weak_spots(launches: &Launches) -> Vec<String> {
     let mut weak: Vec<_> = launches.rows.iter().filter(is_weak).collect();
     weak.sort_by(|a, b| a.filled_high.total_cmp(&b.filled_high));
     weak.iter()
-        .map(|row| {
-            format!(
-                "{} {}: {} of {}.",
-                row.cloud,
-                value(row),
-                share(row),
-                row.requests
-            )
-        })
+        .map(|row| format!("{}: {} of {}.", row.subject(), share(row), row.requests))
         .collect()
 }
 
@@ -134,9 +117,8 @@ fn failures(launches: &Launches, with_types: bool) -> Vec<String> {
                 .map(|(cause, requests)| format!("{requests} met {cause}"))
                 .collect();
             lines.push(format!(
-                "{} {}: {}; {} never filled.",
-                row.cloud,
-                row.value,
+                "{}: {}; {} never filled.",
+                row.subject(),
                 causes.join(", "),
                 row.never_filled
             ));
@@ -174,9 +156,9 @@ fn tables(page: &mut Page, launches: &Launches, names_clouds: bool) {
         ];
         for curve in table {
             let name = if names_clouds || curve.by == By::All {
-                format!("{} {}", curve.cloud, value(curve))
+                format!("{} {}", curve.cloud, curve.label())
             } else {
-                value(curve).to_owned()
+                curve.label().to_owned()
             };
             let mut row = vec![
                 name,
@@ -202,42 +184,48 @@ fn tables(page: &mut Page, launches: &Launches, names_clouds: bool) {
     page.gap().section(Role::Aside, "Key", [key.to_owned()]);
 }
 
-pub fn page(launches: &Launches, with_tables: bool) -> Page {
-    let mut page = Page::default();
+/// Adds the answer, and returns the clouds that it is about.
+fn lead<'a>(page: &mut Page, launches: &'a Launches) -> Vec<&'a Curve> {
     if let Some(gap) = launches.unread.first() {
         page.add(
             Role::Headline,
             format!("Incomplete, so nothing is advised. {gap}"),
         );
     }
+
     let mut clouds: Vec<_> = launches
         .rows
         .iter()
         .filter(|row| row.by == By::All)
         .collect();
     clouds.sort_by_key(|all| Reverse(all.requests));
-    let names_clouds = clouds.len() > 1;
     clouds.truncate(MOST_CLOUDS);
     for all in &clouds {
         page.add(Role::Headline, headline(all, launches.within_s));
     }
+
     if clouds.is_empty() && launches.unread.is_empty() {
         let logged: usize = launches
             .logged_refusals
             .iter()
             .map(|(.., times)| times)
             .sum();
-        page.add(
-            Role::Headline,
-            match logged {
-                0 => "No launch is on record.".to_owned(),
-                _ => format!(
-                    "{} logged, and no timings: import those to get a share.",
-                    count(logged, "refusal")
-                ),
-            },
-        );
+        let text = match logged {
+            0 => "No launch is on record.".to_owned(),
+            _ => format!(
+                "{} logged, and no timings: import those to get a share.",
+                count(logged, "refusal")
+            ),
+        };
+        page.add(Role::Headline, text);
     }
+    clouds
+}
+
+pub fn page(launches: &Launches, with_tables: bool) -> Page {
+    let mut page = Page::default();
+    let mut clouds = lead(&mut page, launches);
+    let names_clouds = clouds.len() > 1;
 
     let most = if with_tables { usize::MAX } else { MOST_LINES };
     page.section(

@@ -35,10 +35,15 @@ pub fn reservations(rows: &[Curve], within: Secs) -> Vec<String> {
             && row.interval.1 < GOOD_SHARE
             && is_for_want_of_stock(row)
         {
+            let place = if row.by == By::Region { " in" } else { "" };
+            let outcome = if row.is_of_stock_checks() {
+                "found stock".to_owned()
+            } else {
+                format!("came within {within}")
+            };
             advice.push(format!(
-                "{} {}: at most {:.0}% of {} in {within}. Reserve what must be there.",
-                row.cloud,
-                row.value,
+                "Reserve{place} {}: at most {:.0}% of {} {outcome}.",
+                row.subject(),
                 row.filled_high * 100.0,
                 row.requests
             ));

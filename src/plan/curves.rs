@@ -93,6 +93,23 @@ pub struct Launches {
 }
 
 impl Curve {
+    /// Its value as a person reads it.
+    pub fn label(&self) -> &str {
+        match self.by {
+            // A day's number is there only to sort it by.
+            By::DayOfWeek => self.value.get(2..).unwrap_or_default(),
+            _ => &self.value,
+        }
+    }
+
+    /// The cloud goes last, since a line that starts "aws g6e.xlarge" looks like a command.
+    pub fn subject(&self) -> String {
+        match self.by {
+            By::All => self.cloud.to_string(),
+            _ => format!("{} on {}", self.label(), self.cloud),
+        }
+    }
+
     pub fn is_thin(&self) -> bool {
         self.requests < ENOUGH
     }
