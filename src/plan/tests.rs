@@ -247,6 +247,15 @@ fn dates_are_read_unless_their_order_is_in_doubt_and_no_row_goes_in_silence() {
 }
 
 #[test]
+fn a_bad_row_is_named_in_a_log_that_also_holds_replies() {
+    let found = import(&(LOG.replace("1700003660", "soon") + ERRORS), NOW);
+
+    let lines: Vec<_> = found.rejected.iter().map(|(line, _)| *line).collect();
+    assert_eq!(lines, [2]);
+    assert_eq!(found.trials.len(), 4);
+}
+
+#[test]
 fn a_type_is_not_judged_by_its_refusals_alone() {
     let mut world =
         full(0, 5, 0).with(|world| world.allow_types("gpu", &["g5.xlarge", "g5.2xlarge"]));

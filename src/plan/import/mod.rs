@@ -6,6 +6,8 @@ mod timings;
 
 use std::collections::HashMap;
 
+use timings::Company;
+
 use super::Trial;
 use crate::model::*;
 
@@ -27,15 +29,23 @@ pub fn import(text: &str, now: Time) -> Imported {
         '\u{ff01}'..='\u{ff5e}' => char::from((u32::from(letter) - 0xfee0) as u8),
         _ => letter,
     };
-    let rows = timings::read(&text.chars().map(narrow).collect::<String>());
+    let narrowed: String = text.chars().map(narrow).collect();
 
-    // Each reader rejects the other's lines, so only the one that the file is for is heard.
+    // Each reader rejects the other's lines, so one that finds nothing of its own is not heard.
     let mut imported = replies::read(text);
-    if imported.trials.is_empty() && (imported.rejected.is_empty() || !rows.trials.is_empty()) {
-        imported = rows;
+    if imported.trials.is_empty() {
+        let rows = timings::read(&narrowed, Company::OnlyRows);
+        if imported.rejected.is_empty() || !rows.trials.is_empty() {
+            imported = rows;
+        }
     } else {
-        imported.trials.extend(rows.trials);
-        imported.assumed.extend(rows.assumed);
+        let rows = timings::read(&narrowed, Company::Replies);
+        if !rows.trials.is_empty() {
+            imported.trials.extend(rows.trials);
+            imported.assumed.extend(rows.assumed);
+            imported.rejected.extend(rows.rejected);
+            imported.rejected.sort();
+        }
     }
 
     // Two like entries in one file are two requests; the same file again adds none.

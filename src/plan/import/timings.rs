@@ -114,6 +114,15 @@ impl<'a> Row<'a> {
             .unwrap_or_default()
     }
 
+    fn is_total_or_empty(&self) -> bool {
+        TOTALS.contains(&&*plain(self.cell(Column::Region)))
+            || self.cells.iter().all(|cell| cell.is_empty())
+    }
+
+    fn has_a_time(&self) -> bool {
+        moment(self.cell(Column::Start)).is_some() || moment(self.cell(Column::End)).is_some()
+    }
+
     fn time(&mut self, column: Column, name: &str) -> Result<f64, String> {
         let cell = self.cell(column);
         let found = moment(cell).ok_or_else(|| {
@@ -200,48 +209,65 @@ fn bare(cell: &str) -> &str {
         .trim()
 }
 
-/// `lines` are numbered, and none is blank.
-fn delimited(lines: &[(u64, &str)], delimiter: u8) -> Imported {
+/// What else the file holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Company {
+    OnlyRows,
+    /// A line with no time in it is then taken for part of a reply, and not for a bad row.
+    Replies,
+}
+
+/// A stray quote then costs its own row at most.
+fn with_quotes_closed(lines: &[(u64, &str)]) -> String {
     let mut text = String::new();
     for (_, content) in lines {
         text += content;
-        // A stray quote then costs its own row at most.
-        text += if content.matches('"').count() % 2 == 1 {
-            "\"\n"
-        } else {
-            "\n"
-        };
+        if content.matches('"').count() % 2 == 1 {
+            text.push('"');
+        }
+        text.push('\n');
     }
+    text
+}
+
+fn missing_column(layout: Layout) -> Option<&'static str> {
+    let needed = [
+        (Column::Region, "region"),
+        (Column::Start, "ts_start"),
+        (Column::End, "ts_end"),
+    ];
+    let (_, name) = needed
+        .into_iter()
+        .find(|(column, _)| layout[*column as usize].is_none())?;
+    Some(name)
+}
+
+/// `lines` are numbered, and none is blank.
+fn delimited(lines: &[(u64, &str)], delimiter: u8, company: Company) -> Imported {
+    let text = with_quotes_closed(lines);
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
         .delimiter(delimiter)
         .from_reader(text.as_bytes());
 
-    let (mut imported, mut layout, mut assumed) = (Imported::default(), None, BTreeMap::new());
+    let mut imported = Imported::default();
+    let mut layout = None;
+    let mut assumed = BTreeMap::new();
     let mut numbers = lines.iter().map(|(number, _)| *number);
     for record in reader.records().flatten() {
         let Some(line) = numbers.next() else { break };
-        for swallowed in numbers
-            .by_ref()
-            .take(record.as_slice().matches('\n').count())
-        {
-            imported
-                .rejected
-                .push((swallowed, format!("a quote on line {line} is not closed")));
+        let further_lines = record.as_slice().matches('\n').count();
+        for swallowed in numbers.by_ref().take(further_lines) {
+            let fault = format!("a quote on line {line} is not closed");
+            imported.rejected.push((swallowed, fault));
         }
         let cells: Vec<_> = record.iter().map(bare).collect();
 
         if let Some(named) = header(&cells) {
-            if let Some((name, _)) = ["region", "ts_start", "ts_end"]
-                .into_iter()
-                .zip(named)
-                .find(|(_, at)| at.is_none())
-            {
-                imported.rejected.push((
-                    line,
-                    format!("the header has no {name} column, so nothing below it is read"),
-                ));
+            if let Some(name) = missing_column(named) {
+                let fault = format!("the header has no {name} column, so nothing below it is read");
+                imported.rejected.push((line, fault));
                 break;
             }
             layout = Some(named);
@@ -252,30 +278,29 @@ fn delimited(lines: &[(u64, &str)], delimiter: u8) -> Imported {
             layout: layout.unwrap_or_else(|| by_position(&cells)),
             assumed: Vec::new(),
         };
-        if TOTALS.contains(&&*plain(row.cell(Column::Region)))
-            || cells.iter().all(|cell| cell.is_empty())
-        {
+        if row.is_total_or_empty() {
             continue;
         }
 
         match row.trial() {
             Ok(trial) => imported.trials.push(trial),
             Err(_) if imported.trials.is_empty() && layout.is_none() && is_title(&cells) => {}
+            Err(_) if company == Company::Replies && !row.has_a_time() => {}
             Err(fault) => imported.rejected.push((line, clean(&fault).into_owned())),
         }
         for assumption in row.assumed {
             assumed.entry(assumption).or_insert(line);
         }
     }
-    imported.assumed = assumed
-        .into_iter()
-        .map(|(text, line)| (line, text))
-        .collect();
+
+    for (text, line) in assumed {
+        imported.assumed.push((line, text));
+    }
     imported.assumed.sort();
     imported
 }
 
-pub fn read(text: &str) -> Imported {
+pub fn read(text: &str, company: Company) -> Imported {
     let has_row = |(_, content): &(u64, &str)| {
         !content.trim().is_empty() && !content.trim_start().starts_with('#')
     };
@@ -289,13 +314,9 @@ pub fn read(text: &str) -> Imported {
         let with_it = sample
             .iter()
             .filter(|(_, content)| content.as_bytes().contains(delimiter));
-        (delimited(sample, *delimiter).trials.len(), with_it.count())
+        let rows = delimited(sample, *delimiter, company).trials.len();
+        (rows, with_it.count())
     };
-    delimited(
-        &lines,
-        [b'|', b'\t', b';', b',']
-            .into_iter()
-            .max_by_key(merit)
-            .unwrap_or(b','),
-    )
+    let delimiter = [b'|', b'\t', b';', b','].into_iter().max_by_key(merit);
+    delimited(&lines, delimiter.unwrap_or(b','), company)
 }
