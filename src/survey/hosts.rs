@@ -57,7 +57,7 @@ pub struct HostRow {
     pub utilisation: Option<f64>,
     /// On-Demand dollars an hour.
     pub price: Option<f64>,
-    /// What a filter looks in. Joining 5,000 of these would take the console two frames.
+    /// What a filter looks in, in lower case. Making 5,000 would take the console two frames.
     pub words: String,
 }
 
@@ -75,7 +75,8 @@ impl HostRow {
             self.zone,
             self.state,
             self.workloads.join(" ")
-        );
+        )
+        .to_lowercase();
     }
 
     pub fn gpus(&self, wanted: &[Cell]) -> usize {

@@ -1,6 +1,6 @@
 //! What a view lists: rows, filtered and in order.
 
-use std::{any::Any, sync::Arc};
+use std::{any::Any, borrow::Cow, sync::Arc};
 
 use super::{
     App,
@@ -35,8 +35,8 @@ pub trait Row: Any {
         self.name().to_owned()
     }
 
-    /// What the filter looks in, besides the name.
-    fn words(&self, view: &View) -> String;
+    /// What the filter looks in, besides the name. Lower case is searched fastest.
+    fn words(&self, view: &View) -> Cow<'_, str>;
 
     /// Lower comes first in the order of that name.
     fn position(&self, _view: &View, _order: &str) -> i64 {
@@ -130,16 +130,29 @@ impl Filter {
     }
 
     pub fn admits(&self, text: &str) -> bool {
-        if self.is_empty() {
-            return true;
-        }
-        let text = text.to_lowercase();
-        self.0.iter().all(|word| text.contains(word))
+        self.is_empty() || self.admits_among([text])
+    }
+
+    /// Each word must be in one of the texts.
+    fn admits_among<const N: usize>(&self, texts: [&str; N]) -> bool {
+        let texts = texts.map(in_lower_case);
+        self.0
+            .iter()
+            .all(|word| texts.iter().any(|text| text.contains(word)))
+    }
+}
+
+/// Copies only a text that needs it: this runs for every row of every view, on the drawing thread.
+fn in_lower_case(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(text.to_lowercase())
     }
 }
 
 pub fn list(views: &[Arc<View>], rows_of: impl Fn(&View) -> Rows, filter: &Filter) -> Vec<Item> {
-    let (mut items, mut text) = (Vec::new(), String::new());
+    let mut items = Vec::new();
     for view in views {
         // The name of the only cluster would match every row.
         let cluster = if views.len() > 1 {
@@ -148,11 +161,7 @@ pub fn list(views: &[Arc<View>], rows_of: impl Fn(&View) -> Rows, filter: &Filte
             ""
         };
         for row in rows_of(view) {
-            if !filter.is_empty() {
-                text.clear();
-                text.extend([row.name(), " ", &row.words(view), " ", cluster]);
-            }
-            if filter.admits(&text) {
+            if filter.is_empty() || filter.admits_among([row.name(), &row.words(view), cluster]) {
                 let view = view.clone();
                 items.push(Item { view, row });
             }
@@ -171,5 +180,19 @@ pub fn sort(items: &mut [Item], order: &str) {
                 item.wait().map(Wait::impact),
             )
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_word_of_a_filter_may_be_in_any_part_of_a_row_and_in_any_case() {
+        let row = ["LLM-Équipe", "g6e.xlarge steady"];
+        let admits = |typed| Filter::new(typed).admits_among(row);
+
+        let answers = ["llm STEADY", "équipe", "llm draining", "équipeg6e"].map(admits);
+        assert_eq!(answers, [true, true, false, false]);
     }
 }

@@ -1,5 +1,7 @@
 //! The Blocks view.
 
+use std::borrow::Cow;
+
 use ratatui::{
     layout::{Constraint::*, Layout, Rect},
     text::Line,
@@ -103,7 +105,7 @@ impl Row for BlockRow {
         &self.reservation.id
     }
 
-    fn words(&self, _: &View) -> String {
+    fn words(&self, _: &View) -> Cow<'_, str> {
         let reservation = &self.reservation;
         format!(
             "{} {} {} {}",
@@ -112,6 +114,7 @@ impl Row for BlockRow {
             self.noun,
             self.care.details.join(" ")
         )
+        .into()
     }
 
     fn cells(&self, _: &View, canvas: &Canvas) -> Cells {

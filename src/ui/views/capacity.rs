@@ -1,5 +1,7 @@
 //! The Capacity view.
 
+use std::borrow::Cow;
+
 use ratatui::{
     layout::{Constraint::*, Layout, Rect},
     text::Line,
@@ -197,14 +199,14 @@ impl Row for PoolRow {
         &self.provider
     }
 
-    fn words(&self, _: &View) -> String {
+    fn words(&self, _: &View) -> Cow<'_, str> {
         let workloads: Vec<_> = self
             .workloads
             .iter()
             .map(|workload| workload.name())
             .collect();
         let group = self.group.as_ref().map_or("", |group| &group.name);
-        format!("{} {group} {}", self.types, workloads.join(" "))
+        format!("{} {group} {}", self.types, workloads.join(" ")).into()
     }
 
     fn cells(&self, _: &View, canvas: &Canvas) -> Cells {

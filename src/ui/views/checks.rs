@@ -1,6 +1,6 @@
 //! The Checks view.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use ratatui::layout::{Constraint::*, Layout, Rect};
 
@@ -46,8 +46,8 @@ impl Row for Issue {
         format!("{} {} {}", self.subject, self.code, self.summary)
     }
 
-    fn words(&self, _: &View) -> String {
-        format!("{} {} {}", self.code, self.severity, self.summary)
+    fn words(&self, _: &View) -> Cow<'_, str> {
+        format!("{} {} {}", self.code, self.severity, self.summary).into()
     }
 
     fn position(&self, _: &View, _: &str) -> i64 {

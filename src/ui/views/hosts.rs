@@ -1,5 +1,7 @@
 //! The Hosts view.
 
+use std::borrow::Cow;
+
 use ratatui::{
     layout::{Constraint::*, Layout, Margin, Rect},
     text::Line,
@@ -193,8 +195,8 @@ impl Row for HostRow {
         &self.instance
     }
 
-    fn words(&self, _: &View) -> String {
-        self.words.clone()
+    fn words(&self, _: &View) -> Cow<'_, str> {
+        Cow::Borrowed(&self.words)
     }
 
     fn position(&self, _: &View, order: &str) -> i64 {

@@ -1,5 +1,7 @@
 //! The Timeline view.
 
+use std::borrow::Cow;
+
 use ratatui::{
     layout::{Constraint::*, Layout, Rect},
     text::Line,
@@ -77,8 +79,8 @@ impl Row for Moment {
         format!("{} {} {}", self.subject, self.first, self.text)
     }
 
-    fn words(&self, _: &View) -> String {
-        format!("{} {}", self.lane, self.text)
+    fn words(&self, _: &View) -> Cow<'_, str> {
+        format!("{} {}", self.lane, self.text).into()
     }
 
     fn position(&self, _: &View, _: &str) -> i64 {

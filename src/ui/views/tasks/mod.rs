@@ -2,7 +2,7 @@
 
 mod page;
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use ratatui::layout::{Constraint::*, Layout, Rect};
 
@@ -168,7 +168,7 @@ impl Row for TaskRow {
         &self.task.id
     }
 
-    fn words(&self, view: &View) -> String {
+    fn words(&self, view: &View) -> Cow<'_, str> {
         let task = &self.task;
         format!(
             "{} {} {} {} {}",
@@ -178,6 +178,7 @@ impl Row for TaskRow {
             self.state(view).0,
             self.instance(view)
         )
+        .into()
     }
 
     fn position(&self, _: &View, order: &str) -> i64 {
@@ -259,10 +260,11 @@ impl Row for Uncreated {
         format!("uncreated {}", self.wait)
     }
 
-    fn words(&self, view: &View) -> String {
+    fn words(&self, view: &View) -> Cow<'_, str> {
         self.wait(view)
             .map(|wait| wait.cause.code.label().to_owned())
             .unwrap_or_default()
+            .into()
     }
 
     fn position(&self, _: &View, _: &str) -> i64 {

@@ -1,6 +1,6 @@
 //! A row for each workload, for each further wait of one, and for each warning.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use super::{pages, warnings::gist};
 use crate::{
@@ -200,7 +200,7 @@ impl Row for Work {
         }
     }
 
-    fn words(&self, view: &View) -> String {
+    fn words(&self, view: &View) -> Cow<'_, str> {
         let workload = &self.workload;
         let cause = self.wait(view).map_or(String::new(), |wait| {
             format!("{} {}", wait.cause.code, wait.outlook)
@@ -213,6 +213,7 @@ impl Row for Work {
             workload.revision,
             providers.join(" ")
         )
+        .into()
     }
 
     fn position(&self, view: &View, order: &str) -> i64 {

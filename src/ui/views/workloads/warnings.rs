@@ -1,5 +1,7 @@
 //! A warning in a few words, and as a row of its own when it is of no workload.
 
+use std::borrow::Cow;
+
 use ratatui::text::Line;
 
 use super::rows::Standing;
@@ -47,8 +49,8 @@ impl Row for Warning {
         format!("{} {}", self.subject, self.code)
     }
 
-    fn words(&self, _: &View) -> String {
-        format!("{} {} {}", self.code, self.summary, self.details.join(" "))
+    fn words(&self, _: &View) -> Cow<'_, str> {
+        format!("{} {} {}", self.code, self.summary, self.details.join(" ")).into()
     }
 
     fn position(&self, _: &View, order: &str) -> i64 {
