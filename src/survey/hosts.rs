@@ -3,9 +3,12 @@
 use std::collections::HashMap;
 
 use crate::{
-    explain::{Arrival, ClusterIndex, IndexedHost, Pool},
+    explain::{Arrival, ClusterIndex, IndexedHost, Newcomer, Pool},
     model::*,
 };
+
+/// Far more GPUs than any type has, so that a damaged file cannot ask for millions.
+const MOST_CELLS: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cell {
@@ -115,34 +118,42 @@ impl GpuTotals {
     }
 }
 
-fn registered(cluster: &ClusterIndex, host: &IndexedHost) -> HostRow {
-    let snapshot = cluster.snapshot;
-    let leaking = host.leaked_gpus() > 0;
-    let cell = |id: &GpuId| {
+fn gpus_of(kind: Option<&InstanceType>) -> usize {
+    kind.map_or(0, |kind| kind.gpus.min(MOST_CELLS) as usize)
+}
+
+fn cells(host: &IndexedHost) -> Vec<(Cell, Option<TaskId>)> {
+    let mut cells = Vec::new();
+    for id in &host.registered.gpus {
         let holder = host
             .holders()
             .find(|task| task.gpus().any(|held| held == id))
             .map(|task| task.id.clone());
-        let shared = host.room.slice.is_some()
+        let is_shared = host.room.slice.is_some()
             || host
                 .devices
                 .iter()
                 .any(|device| device.id == *id && device.mode == GpuMode::Shared);
-        match () {
-            () if host.free_gpus().any(|free| free == id) => (Cell::Free, None),
-            () if shared => (Cell::Shared, holder),
-            () if leaking && holder.is_none() => (Cell::Missing, None),
-            () => (Cell::Held, holder),
-        }
-    };
-    let mut cells: Vec<_> = host.registered.gpus.iter().map(cell).collect();
-    cells.resize(
-        cells.len().max(
-            host.instance_type
-                .map_or(0, |kind| kind.gpus.min(64) as usize),
-        ),
-        (Cell::Missing, None),
-    );
+
+        cells.push(if host.free_gpus().any(|free| free == id) {
+            (Cell::Free, None)
+        } else if is_shared {
+            (Cell::Shared, holder)
+        } else if holder.is_none() && host.leaked_gpus() > 0 {
+            (Cell::Missing, None)
+        } else {
+            (Cell::Held, holder)
+        });
+    }
+
+    let expected = gpus_of(host.instance_type);
+    cells.resize(cells.len().max(expected), (Cell::Missing, None));
+    cells
+}
+
+fn registered(cluster: &ClusterIndex, host: &IndexedHost) -> HostRow {
+    let snapshot = cluster.snapshot;
+    let cells = cells(host);
     let mut holders: Vec<_> = host
         .holders()
         .filter(|task| cells.is_empty() || task.gpus().next().is_some())
@@ -192,6 +203,30 @@ fn registered(cluster: &ClusterIndex, host: &IndexedHost) -> HostRow {
     }
 }
 
+fn unregistered(snapshot: &Snapshot, pool: &Pool, newcomer: &Newcomer) -> HostRow {
+    let member = newcomer.member;
+    let instance = snapshot.instance(&member.instance);
+    let (state, cell) = match newcomer.state {
+        Arrival::Booting => (HostState::Booting, Cell::Coming),
+        Arrival::Vanished => (HostState::Vanished, Cell::Missing),
+        Arrival::Overdue | Arrival::NotKnown => (HostState::Unregistered, Cell::Missing),
+    };
+    let image = instance.map_or("", |ec2| &ec2.image);
+
+    HostRow {
+        instance: member.instance.clone(),
+        provider: Some(pool.provider.name.clone()),
+        type_name: member.type_name.clone(),
+        zone: instance.map(|ec2| ec2.zone.clone()).unwrap_or_default(),
+        market: instance.map(|ec2| ec2.market),
+        state,
+        since: newcomer.launched_at,
+        cells: vec![(cell, None); gpus_of(snapshot.types.get(&member.type_name))],
+        software: [image, "", ""].map(|version| (version.into(), false)),
+        ..HostRow::default()
+    }
+}
+
 pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<HostRow> {
     let snapshot = cluster.snapshot;
     let mut rows: Vec<_> = cluster
@@ -199,46 +234,21 @@ pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<HostRow> {
         .iter()
         .map(|host| registered(cluster, host))
         .collect();
-    for (pool, newcomer) in pools
-        .iter()
-        .filter(|_| snapshot.is_whole(Kind::Hosts))
-        .flat_map(|pool| pool.newcomers.iter().map(move |newcomer| (pool, newcomer)))
-        // One that is still registering has its row already.
-        .filter(|(_, newcomer)| cluster.host(&newcomer.member.instance).is_none())
-    {
-        let (member, instance) = (
-            newcomer.member,
-            snapshot.instance(&newcomer.member.instance),
-        );
-        let (state, cell) = match newcomer.state {
-            Arrival::Booting => (HostState::Booting, Cell::Coming),
-            Arrival::Vanished => (HostState::Vanished, Cell::Missing),
-            Arrival::Overdue | Arrival::NotKnown => (HostState::Unregistered, Cell::Missing),
-        };
-        rows.push(HostRow {
-            instance: member.instance.clone(),
-            provider: Some(pool.provider.name.clone()),
-            type_name: member.type_name.clone(),
-            zone: instance.map(|ec2| ec2.zone.clone()).unwrap_or_default(),
-            market: instance.map(|ec2| ec2.market),
-            state,
-            since: newcomer.launched_at,
-            cells: vec![
-                (cell, None);
-                snapshot
-                    .types
-                    .get(&member.type_name)
-                    .map_or(0, |kind| kind.gpus.min(64) as usize)
-            ],
-            software: [
-                (instance.map_or("", |ec2| &ec2.image).into(), false),
-                Default::default(),
-                Default::default(),
-            ],
-            ..HostRow::default()
-        });
+    if snapshot.is_whole(Kind::Hosts) {
+        for pool in pools {
+            for newcomer in &pool.newcomers {
+                // One that is still registering has its row already.
+                if cluster.host(&newcomer.member.instance).is_none() {
+                    rows.push(unregistered(snapshot, pool, newcomer));
+                }
+            }
+        }
     }
+
     mark_odd_ones(&mut rows);
+    for row in &mut rows {
+        row.join_words();
+    }
     rows.sort_by_cached_key(|row| {
         (
             row.state,
@@ -247,7 +257,6 @@ pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<HostRow> {
             row.instance.clone(),
         )
     });
-    rows.iter_mut().for_each(HostRow::join_words);
     rows
 }
 

@@ -3,6 +3,7 @@
 mod blocks;
 mod hosts;
 mod pools;
+mod stops;
 mod timeline;
 mod workloads;
 
@@ -11,7 +12,8 @@ use std::sync::Arc;
 pub use blocks::{BlockRow, Deadline};
 pub use hosts::{Cell, GpuTotals, HostRow, HostState};
 pub use pools::PoolRow;
-pub use timeline::{Lane, Moment, StopRow, is_unplanned, stop_reason};
+pub use stops::{StopRow, is_unplanned, stop_reason};
+pub use timeline::{Lane, Moment};
 pub use workloads::WorkloadRow;
 
 use crate::explain::{ClusterIndex, Pool};
@@ -47,7 +49,7 @@ impl Survey {
             blocks: shared(blocks::rows(cluster)),
             sees_every_deadline: blocks::are_all_seen(cluster.snapshot),
             timeline: shared(timeline::moments(cluster)),
-            stops: timeline::stops(cluster),
+            stops: stops::rows(cluster),
         }
     }
 

@@ -1,12 +1,21 @@
 //! A row for each capacity provider.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use crate::{
     explain::{ClusterIndex, Code, Pool},
     model::*,
     plan,
 };
+
+/// As long as ECS lists a stopped task.
+const MINUTES_CHARTED: usize = 60;
+const RECENT_ERRORS: Secs = Secs::minutes(10);
+/// The default of `ecswhy launches`.
+const LAUNCH_OBJECTIVE: Secs = Secs::minutes(2);
 
 #[derive(Clone, Debug, Default)]
 pub struct PoolRow {
@@ -82,10 +91,11 @@ fn errors(cluster: &ClusterIndex, pool: &Pool) -> Vec<FoldedError> {
             last: activity.at,
         };
         let error = folded.entry((code, type_name, zone)).or_insert_with(new);
-        (error.count, error.first) = (error.count + 1, activity.at);
+        error.count += 1;
+        error.first = activity.at;
     }
     let mut errors: Vec<_> = folded.into_values().collect();
-    errors.sort_by_key(|error| std::cmp::Reverse(error.last));
+    errors.sort_by_key(|error| Reverse(error.last));
     errors
 }
 
@@ -102,112 +112,123 @@ fn workloads_on(cluster: &ClusterIndex, provider: &ProviderName) -> BTreeSet<Wor
     workloads
 }
 
-pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<PoolRow> {
-    let (snapshot, now) = (cluster.snapshot, cluster.now);
-    let mut waiting: BTreeMap<_, Vec<u32>> = BTreeMap::new();
-    for task in snapshot.tasks.values().filter(|task| !task.on_fargate()) {
-        let until = if task.host.is_some() {
-            task.connected_at.or(Some(task.created_at))
-        } else {
-            task.stop.as_ref().map(|stop| stop.at)
-        };
-        let Some(provider) = task
-            .provider
-            .as_ref()
-            .filter(|_| until.is_none_or(|until| now - until < Secs::hours(1)))
-        else {
+/// For each provider, its tasks with no host in each minute of the chart.
+fn waiting_by_minute<'a>(cluster: &ClusterIndex<'a>) -> BTreeMap<&'a ProviderName, Vec<u32>> {
+    let now = cluster.now;
+    let mut waiting = BTreeMap::new();
+    for task in cluster
+        .snapshot
+        .tasks
+        .values()
+        .filter(|task| !task.on_fargate())
+    {
+        let Some(provider) = &task.provider else {
             continue;
         };
-        for (ago, tasks) in waiting
+        let until = match task.host {
+            Some(_) => task.connected_at.or(Some(task.created_at)),
+            None => task.stopped_at(),
+        };
+        if until.is_some_and(|until| now - until >= Secs::minutes(MINUTES_CHARTED as i64)) {
+            continue;
+        }
+
+        let minutes = waiting
             .entry(provider)
-            .or_insert_with(|| vec![0; 60])
-            .iter_mut()
-            .rev()
-            .enumerate()
-        {
-            let moment = now - Secs::minutes(ago as i64);
-            *tasks +=
-                u32::from(task.created_at <= moment && until.is_none_or(|until| moment < until));
+            .or_insert_with(|| vec![0; MINUTES_CHARTED]);
+        for (ago, tasks) in (0..).zip(minutes.iter_mut().rev()) {
+            let moment = now - Secs::minutes(ago);
+            if task.created_at <= moment && until.is_none_or(|until| moment < until) {
+                *tasks += 1;
+            }
         }
     }
-    let row = |pool: &Pool| PoolRow {
-        provider: pool.provider.name.clone(),
-        group: pool.group.map(|group| Sizes {
-            name: group.name.clone(),
-            desired: group.desired,
-            in_service: group
-                .members
-                .iter()
-                .filter(|member| member.in_service())
-                .count(),
-            healthy: group
-                .members
-                .iter()
-                .filter(|member| member.in_service() && member.healthy)
-                .count(),
-            max: group.max,
-        }),
+    waiting
+}
+
+fn sizes(group: &Group) -> Sizes {
+    let in_service = || group.members.iter().filter(|member| member.in_service());
+    Sizes {
+        name: group.name.clone(),
+        desired: group.desired,
+        in_service: in_service().count(),
+        healthy: in_service().filter(|member| member.healthy).count(),
+        max: group.max,
+    }
+}
+
+fn launches(snapshot: &Snapshot, pool: &Pool) -> Option<plan::Curve> {
+    let hosts = pool
+        .hosts
+        .iter()
+        .filter_map(|host| Registration::of(snapshot, host.record))
+        .map(|host| (host.instance.clone(), host))
+        .collect();
+    let requests = plan::requests(snapshot, pool.group?, pool.activities, &hosts);
+    plan::launches(&requests, LAUNCH_OBJECTIVE)
+        .rows
+        .into_iter()
+        .next()
+}
+
+fn quotas(snapshot: &Snapshot, group: &Group) -> Vec<(QuotaClass, Option<u32>, u32)> {
+    let mut quotas = Vec::new();
+    for class in snapshot.quotas_of(group) {
+        if let Some(limit) = snapshot.quotas.get(class.code) {
+            quotas.push((class, snapshot.quota_use.get(class.code).copied(), *limit));
+        }
+    }
+    quotas
+}
+
+fn row(cluster: &ClusterIndex, pool: &Pool, waiting: Vec<u32>) -> PoolRow {
+    let snapshot = cluster.snapshot;
+    let name = &pool.provider.name;
+    let open_hosts = pool.hosts.iter().filter(|host| host.takes_tasks());
+    let is_recent_error = |activity: &&&Activity| {
+        cluster.now - activity.at <= RECENT_ERRORS && activity.is_failed_launch()
+    };
+
+    PoolRow {
+        provider: name.clone(),
+        group: pool.group.map(sizes),
         types: pool.types.join(", "),
         gpus: pool
             .hosts
             .iter()
             .map(|host| host.registered.gpus.len())
             .sum(),
-        spare_gpus: pool
-            .hosts
-            .iter()
-            .filter(|host| host.takes_tasks())
-            .map(|host| host.free_gpus().count())
-            .sum(),
-        workloads: workloads_on(cluster, &pool.provider.name),
+        spare_gpus: open_hosts.map(|host| host.free_gpus().count()).sum(),
+        workloads: workloads_on(cluster, name),
         target: pool.provider.scaling.as_ref().map(|scaling| scaling.target),
         reservation_metric: snapshot
             .reservation_metric
-            .get(&pool.provider.name)
+            .get(name)
             .cloned()
             .unwrap_or_default(),
-        waiting: waiting
-            .get(&pool.provider.name)
-            .cloned()
-            .unwrap_or_else(|| vec![0; 60]),
+        waiting,
         errors: errors(cluster, pool),
-        launches: pool.group.and_then(|group| {
-            let hosts = pool
-                .hosts
-                .iter()
-                .filter_map(|host| Registration::of(snapshot, host.record))
-                .map(|host| (host.instance.clone(), host));
-            plan::launches(
-                &plan::requests(snapshot, group, pool.activities, &hosts.collect()),
-                Secs::minutes(2),
-            )
-            .rows
-            .into_iter()
-            .next()
-        }),
-        errors_in_10m: pool
-            .activities
-            .iter()
-            .filter(|activity| {
-                now - activity.at <= Secs::minutes(10) && activity.is_failed_launch()
-            })
-            .count(),
-        quotas: (pool
+        errors_in_10m: pool.activities.iter().filter(is_recent_error).count(),
+        launches: launches(snapshot, pool),
+        quotas: pool
             .group
-            .into_iter()
-            .flat_map(|group| snapshot.quotas_of(group)))
-        .filter_map(|class| {
-            Some((
-                class,
-                snapshot.quota_use.get(class.code).copied(),
-                *snapshot.quotas.get(class.code)?,
-            ))
-        })
-        .collect(),
-    };
-    let mut rows: Vec<_> = pools.iter().map(row).collect();
-    rows.sort_by_key(|row| {
-        std::cmp::Reverse((row.errors_in_10m > 0, row.waiting.last() > Some(&0)))
-    });
+            .map(|group| quotas(snapshot, group))
+            .unwrap_or_default(),
+    }
+}
+
+/// Those in trouble first.
+pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<PoolRow> {
+    let mut waiting = waiting_by_minute(cluster);
+    let mut rows = Vec::new();
+    for pool in pools {
+        let minutes = waiting.remove(&pool.provider.name);
+        rows.push(row(
+            cluster,
+            pool,
+            minutes.unwrap_or(vec![0; MINUTES_CHARTED]),
+        ));
+    }
+    rows.sort_by_key(|row| Reverse((row.errors_in_10m > 0, row.waiting.last() > Some(&0))));
     rows
 }

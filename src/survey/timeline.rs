@@ -1,7 +1,12 @@
 //! What happened, on one axis.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+    fmt::Display,
+};
 
+use super::{is_unplanned, stop_reason};
 use crate::{
     explain::{ClusterIndex, Code},
     model::*,
@@ -36,159 +41,149 @@ pub struct Moment {
     pub bad: bool,
 }
 
-pub fn moments(cluster: &ClusterIndex) -> Vec<Moment> {
-    let (snapshot, mut events) = (cluster.snapshot, Vec::new());
-    let mut add = |lane, at: Time, subject: &str, text: &dyn Fn() -> String, bad| {
-        if cluster.now - at <= SPAN {
-            events.push(Moment {
+/// Gathers what happened within `SPAN`.
+struct Events {
+    now: Time,
+    found: Vec<Moment>,
+}
+
+impl Events {
+    fn add(&mut self, lane: Lane, at: Time, subject: &str, text: impl Display, bad: bool) {
+        if self.now - at <= SPAN {
+            self.found.push(Moment {
                 lane,
                 first: at,
                 last: at,
                 count: 1,
                 subject: subject.to_owned(),
-                text: text(),
+                text: text.to_string(),
                 bad,
             });
         }
-    };
-    for (service, deployment) in snapshot.services.values().flat_map(|service| {
-        service
-            .deployments
-            .iter()
-            .map(move |deployment| (service, deployment))
-    }) {
-        add(
-            Lane::Deploy,
-            deployment.created_at,
-            &service.name,
-            &|| format!("deployed {}", deployment.definition),
-            false,
-        );
-        deployment.failure.iter().for_each(|why| {
-            add(
-                Lane::Deploy,
-                deployment.updated_at,
-                &service.name,
-                &|| format!("rollout failed: {why}"),
-                true,
-            )
-        });
     }
-    let mut decisions = BTreeSet::new();
-    for activity in snapshot.activities.values() {
-        let (at, group) = (activity.at, &*activity.group);
-        decisions.extend(activity.desired_changes().map(|change| (group, change)));
-        match () {
-            () if activity.is_failed_launch() => {
-                add(Lane::Launch, at, group, &|| refusal(activity), true)
+
+    fn note(&mut self, lane: Lane, at: Time, subject: &str, text: impl Display) {
+        self.add(lane, at, subject, text, false);
+    }
+
+    fn trouble(&mut self, lane: Lane, at: Time, subject: &str, text: impl Display) {
+        self.add(lane, at, subject, text, true);
+    }
+
+    fn add_deployments(&mut self, service: &Service) {
+        for deployment in &service.deployments {
+            let text = format_args!("deployed {}", deployment.definition);
+            self.note(Lane::Deploy, deployment.created_at, &service.name, text);
+            if let Some(why) = &deployment.failure {
+                let text = format_args!("rollout failed: {why}");
+                self.trouble(Lane::Deploy, deployment.updated_at, &service.name, text);
             }
-            () if activity.is_launch() => add(
-                Lane::Launch,
-                at,
-                group,
-                &|| "launched a host".to_owned(),
-                false,
-            ),
-            () if activity.is_spot_reclaim() => add(
-                Lane::Spot,
-                at,
-                group,
-                &|| "lost a Spot host".to_owned(),
-                true,
-            ),
-            () if activity.description.starts_with("Terminating") => add(
-                Lane::Drain,
-                at,
-                group,
-                &|| "terminated a host".to_owned(),
-                false,
-            ),
-            () => add(
-                Lane::Scale,
-                at,
-                group,
-                &|| activity.description.to_string(),
-                false,
-            ),
         }
     }
-    decisions.into_iter().for_each(|(group, (at, from, to))| {
-        add(
-            Lane::Scale,
-            at,
-            group,
-            &|| format!("desired capacity {from} -> {to}"),
-            false,
-        )
-    });
-    for host in snapshot.hosts.values() {
-        let provider = host.provider.as_deref().unwrap_or("cluster");
-        add(
-            Lane::Register,
-            host.registered_at,
-            provider,
-            &|| format!("a {} registered", host.type_name()),
-            false,
-        );
-        if host.status == HostStatus::Draining {
-            // ECS gives no time for the start of a drain; the first task that it stopped dates it.
-            let stops = snapshot
-                .tasks
-                .values()
-                .filter(|task| task.host.as_ref() == Some(&host.id))
-                .filter_map(|task| Some(task.stop.as_ref()?.at));
-            add(
-                Lane::Drain,
-                stops.max().unwrap_or(cluster.now),
-                provider,
-                &|| format!("{} is draining", host.instance),
-                false,
-            );
+
+    fn add_activities(&mut self, snapshot: &Snapshot) {
+        // Each launch repeats the decision that caused it.
+        let mut decisions = BTreeSet::new();
+        for activity in snapshot.activities.values() {
+            let at = activity.at;
+            let group = &*activity.group;
+            decisions.extend(activity.desired_changes().map(|change| (group, change)));
+
+            if activity.is_failed_launch() {
+                self.trouble(Lane::Launch, at, group, refusal(activity));
+            } else if activity.is_launch() {
+                self.note(Lane::Launch, at, group, "launched a host");
+            } else if activity.is_spot_reclaim() {
+                self.trouble(Lane::Spot, at, group, "lost a Spot host");
+            } else if activity.description.starts_with("Terminating") {
+                self.note(Lane::Drain, at, group, "terminated a host");
+            } else {
+                self.note(Lane::Scale, at, group, &activity.description);
+            }
+        }
+
+        for (group, (at, from, to)) in decisions {
+            let text = format_args!("desired capacity {from} -> {to}");
+            self.note(Lane::Scale, at, group, text);
         }
     }
-    snapshot
-        .spot_notices
-        .iter()
-        .filter(|(id, _)| snapshot.instances.get(*id).is_some())
-        .for_each(|(id, at)| {
-            add(
-                Lane::Spot,
-                *at,
-                id,
-                &|| "two minutes' notice".to_owned(),
-                true,
-            )
-        });
-    for (task, stop) in snapshot
-        .tasks
-        .values()
-        .filter_map(|task| Some((task, task.stop.as_ref()?)))
-    {
-        add(
-            Lane::Stop,
-            stop.at,
-            task.workload.name(),
-            &|| stop_reason(task, stop),
-            is_unplanned(task),
-        );
+
+    fn add_hosts(&mut self, snapshot: &Snapshot) {
+        // ECS gives no time for the start of a drain, so the last task that it stopped dates it.
+        let mut last_stops = HashMap::new();
+        for task in snapshot.tasks.values() {
+            if let Some((host, stop)) = task.host.as_ref().zip(task.stop.as_ref()) {
+                let last = last_stops.entry(host).or_insert(stop.at);
+                *last = stop.at.max(*last);
+            }
+        }
+
+        for host in snapshot.hosts.values() {
+            let provider = host.provider.as_deref().unwrap_or("cluster");
+            let text = format_args!("a {} registered", host.type_name());
+            self.note(Lane::Register, host.registered_at, provider, text);
+            if host.status == HostStatus::Draining {
+                let at = last_stops.get(&host.id).copied().unwrap_or(self.now);
+                let text = format_args!("{} is draining", host.instance);
+                self.note(Lane::Drain, at, provider, text);
+            }
+        }
+
+        for (instance, at) in snapshot.spot_notices.iter() {
+            if snapshot.instances.get(instance).is_some() {
+                self.trouble(Lane::Spot, *at, instance, "two minutes' notice");
+            }
+        }
     }
-    events.sort_by_key(|event| (std::cmp::Reverse(event.last), std::cmp::Reverse(event.lane)));
-    let (mut folded, mut open) = (Vec::<Moment>::new(), HashMap::new());
-    for event in events {
-        let key = (event.lane, event.subject.clone(), event.text.clone());
-        match open
-            .get(&key)
-            .and_then(|index: &usize| folded.get_mut(*index))
-            .filter(|run| run.first - event.last <= FOLD)
-        {
-            Some(run) => (run.first, run.count) = (event.first, run.count + 1),
-            None => {
+
+    /// Newest first, with like events that follow each other closely as one.
+    fn folded(mut self) -> Vec<Moment> {
+        self.found
+            .sort_by_key(|event| Reverse((event.last, event.lane)));
+
+        let mut folded = Vec::<Moment>::new();
+        let mut open = HashMap::<_, usize>::new();
+        for event in self.found {
+            let key = (event.lane, event.subject.clone(), event.text.clone());
+            if let Some(run) = open.get(&key).and_then(|index| folded.get_mut(*index))
+                && run.first - event.last <= FOLD
+            {
+                run.first = event.first;
+                run.count += 1;
+            } else {
                 open.insert(key, folded.len());
                 folded.push(event);
             }
         }
+        folded
     }
-    folded
+}
+
+pub fn moments(cluster: &ClusterIndex) -> Vec<Moment> {
+    let snapshot = cluster.snapshot;
+    let mut events = Events {
+        now: cluster.now,
+        found: Vec::new(),
+    };
+
+    for service in snapshot.services.values() {
+        events.add_deployments(service);
+    }
+    events.add_activities(snapshot);
+    events.add_hosts(snapshot);
+    for task in snapshot.tasks.values() {
+        if let Some(stop) = &task.stop {
+            let reason = stop_reason(task, stop);
+            events.add(
+                Lane::Stop,
+                stop.at,
+                task.workload.name(),
+                reason,
+                is_unplanned(task),
+            );
+        }
+    }
+    events.folded()
 }
 
 fn refusal(activity: &Activity) -> String {
@@ -204,66 +199,4 @@ fn refusal(activity: &Activity) -> String {
         .collect::<Vec<_>>()
         .join(", "),
     }
-}
-
-/// Whether nobody asked for the stop.
-pub fn is_unplanned(task: &Task) -> bool {
-    !matches!(task.ending(), None | Some(Ending::Asked | Ending::Finished))
-}
-
-/// Without the ids that would keep like reasons apart.
-pub fn stop_reason(task: &Task, stop: &Stop) -> String {
-    match task.ending() {
-        Some(Ending::Failed(failure)) => Code::from(failure).label().to_owned(),
-        Some(Ending::HostTerminated) => "its host was terminated".to_owned(),
-        _ => stop
-            .reason
-            .split(" (")
-            .next()
-            .unwrap_or_default()
-            .trim_end_matches(" by")
-            .to_owned(),
-    }
-}
-
-/// A workload's stops in the last hour.
-#[derive(Clone, Debug)]
-pub struct StopRow {
-    pub workload: WorkloadId,
-    pub stops: usize,
-    /// Those that nobody asked for.
-    pub failed: usize,
-    pub reasons: String,
-}
-
-pub fn stops(cluster: &ClusterIndex) -> Vec<StopRow> {
-    let row = |(workload, tasks): (&&WorkloadId, &Vec<&Task>)| {
-        let stopped = || {
-            tasks
-                .iter()
-                .filter_map(|task| Some((*task, task.stop.as_deref()?)))
-                .filter(|(_, stop)| cluster.now - stop.at <= Secs::hours(1))
-        };
-        let mut tally = BTreeMap::new();
-        stopped()
-            .for_each(|(task, stop)| *tally.entry(stop_reason(task, stop)).or_insert(0usize) += 1);
-        let mut reasons: Vec<_> = tally.into_iter().collect();
-        reasons.sort_by_key(|(_, times)| std::cmp::Reverse(*times));
-        let reasons = reasons
-            .iter()
-            .map(|(reason, times)| format!("{reason} ({times})"))
-            .collect::<Vec<_>>()
-            .join("; ");
-        let failed = stopped().filter(|(task, _)| is_unplanned(task)).count();
-        Some(StopRow {
-            workload: (*workload).clone(),
-            stops: stopped().count(),
-            failed,
-            reasons,
-        })
-        .filter(|row| row.stops > 0)
-    };
-    let mut rows: Vec<_> = cluster.workloads.iter().filter_map(row).collect();
-    rows.sort_by_key(|row| std::cmp::Reverse((row.failed, row.stops)));
-    rows
 }

@@ -2,11 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{is_unplanned, stop_reason};
+use super::{is_unplanned, stop_reason, stops};
 use crate::{explain::ClusterIndex, model::*};
-
-/// ECS lists a stopped task for about this long.
-const RESTARTS_COUNTED_FOR: Secs = Secs::hours(1);
 
 #[derive(Clone, Debug, Default)]
 pub struct WorkloadRow {
@@ -103,7 +100,7 @@ fn row(cluster: &ClusterIndex, id: WorkloadId) -> WorkloadRow {
         let is_recent = task
             .stop
             .as_ref()
-            .is_some_and(|stop| cluster.now - stop.at <= RESTARTS_COUNTED_FOR);
+            .is_some_and(|stop| cluster.now - stop.at <= stops::COUNTED_FOR);
         row.restarts += usize::from(is_recent && task.is_placed() && is_unplanned(task));
     }
     if let Some(newest) = tasks.last() {
