@@ -3,70 +3,84 @@
 use super::{Issues, Latent, Severity::*};
 use crate::{explain::Step, model::*};
 
-pub fn declared(issues: &mut Issues, definition: &Definition) {
-    let requests: Vec<_> = definition
+const IMAGES_FOR_GPUS: [&str; 7] = [
+    "cuda",
+    "nvidia",
+    "nvcr.io",
+    "vllm",
+    "tritonserver",
+    "tensorrt",
+    "-gpu",
+];
+/// These watch GPUs that others hold.
+const IMAGES_OF_MONITORS: [&str; 2] = ["exporter", "dcgm"];
+const SPOT_NOTICE: Secs = Secs::minutes(2);
+/// A task that outlived its health check's allowance by more than this had been healthy.
+const TIME_TO_STOP: Secs = Secs::minutes(2);
+
+fn revise(text: &str) -> [Step; 1] {
+    [Step::change(text, "starts a deployment")]
+}
+
+fn gpu_requests(definition: &Definition) -> Vec<GpuRequest> {
+    let requests = definition
         .containers
         .iter()
-        .filter_map(|container| container.size.gpu)
-        .filter(|gpu| gpu.is_some())
-        .collect();
-    let alone = |gpu: &GpuRequest| matches!(gpu, GpuRequest::Fraction(_));
-    let shared = requests
+        .filter_map(|container| container.size.gpu);
+    requests.filter(|gpu| gpu.is_some()).collect()
+}
+
+pub fn declared(issues: &mut Issues, definition: &Definition) {
+    match &gpu_requests(definition)[..] {
+        [] => undeclared_gpu(issues, definition),
+        [_] => {}
+        several => mixed_requests(issues, definition, several),
+    }
+}
+
+fn mixed_requests(issues: &mut Issues, definition: &Definition, requests: &[GpuRequest]) {
+    let has_fraction = requests
         .iter()
-        .filter(|gpu| matches!(gpu, GpuRequest::Shared(_)))
-        .count();
-    if requests.len() > 1 && (requests.iter().any(alone) || (1..requests.len()).contains(&shared)) {
-        let summary = format!(
-            "{} mixes GPU requests: a fraction must be a task's only one, and shared and whole ones cannot be combined.",
-            definition.id
-        );
-        issues.add(
-            Error,
-            Latent::GpuRequestsMixed,
-            summary,
-            [Step::change(
-                "Give the task one kind of GPU request.",
-                "starts a deployment",
-            )],
-        );
+        .any(|gpu| matches!(gpu, GpuRequest::Fraction(_)));
+    let is_shared = |gpu: &GpuRequest| matches!(gpu, GpuRequest::Shared(_));
+    let is_partly_shared = requests.iter().any(is_shared) && !requests.iter().all(is_shared);
+    if !has_fraction && !is_partly_shared {
+        return;
     }
-    const HINTS: [&str; 7] = [
-        "cuda",
-        "nvidia",
-        "nvcr.io",
-        "vllm",
-        "tritonserver",
-        "tensorrt",
-        "-gpu",
-    ];
-    let monitors = |container: &ContainerDefinition| {
-        container.image.contains("exporter") || container.image.contains("dcgm")
+
+    let summary = format!(
+        "{} mixes GPU requests: a fraction must be a task's only one, and shared and whole ones \
+         cannot be combined.",
+        definition.id
+    );
+    let steps = revise("Give the task one kind of GPU request.");
+    issues.add(Error, Latent::GpuRequestsMixed, summary, steps);
+}
+
+fn seems_to_need_gpu(container: &ContainerDefinition) -> bool {
+    let names_one_of = |words: &[&str]| words.iter().any(|word| container.image.contains(word));
+    !names_one_of(&IMAGES_OF_MONITORS)
+        && (container.names_gpu_variable || names_one_of(&IMAGES_FOR_GPUS))
+}
+
+fn undeclared_gpu(issues: &mut Issues, definition: &Definition) {
+    let mut containers = definition.containers.iter();
+    let Some(container) = containers.find(|container| seems_to_need_gpu(container)) else {
+        return;
     };
-    let suspect = definition.containers.iter().find(|container| {
-        !monitors(container)
-            && (container.names_gpu_variable
-                || HINTS.iter().any(|hint| container.image.contains(hint)))
-    });
-    if let Some(container) = suspect.filter(|_| requests.is_empty()) {
-        let clue = if container.names_gpu_variable {
-            "it sets an NVIDIA or CUDA variable".to_owned()
-        } else {
-            format!("its image is {}", container.image)
-        };
-        let summary = format!(
-            "The container {} seems to need a GPU ({clue}) and declares none, so ECS may give it a host with none, or a GPU that is in use.",
-            container.name
-        );
-        issues.add(
-            Warning,
-            Latent::GpuUndeclared,
-            summary,
-            [Step::change(
-                "Add a GPU to its resourceRequirements.",
-                "starts a deployment",
-            )],
-        );
-    }
+
+    let clue = if container.names_gpu_variable {
+        "it sets an NVIDIA or CUDA variable".to_owned()
+    } else {
+        format!("its image is {}", container.image)
+    };
+    let summary = format!(
+        "The container {} seems to need a GPU ({clue}) and declares none, so ECS may give it a \
+         host with none, or a GPU that is in use.",
+        container.name
+    );
+    let steps = revise("Add a GPU to its resourceRequirements.");
+    issues.add(Warning, Latent::GpuUndeclared, summary, steps);
 }
 
 pub fn resilience(
@@ -76,83 +90,76 @@ pub fn resilience(
     groups: &[&Group],
     providers: usize,
 ) {
-    let (cluster, revise) = (issues.cluster, |text: &str| {
-        [Step::change(text, "starts a deployment")]
-    });
-    let on_spot = |group: &&Group| cluster.snapshot.market_of(group) == Market::Spot;
-    if !groups.is_empty()
-        && groups.len() == providers
-        && groups
-            .iter()
-            .all(|group| on_spot(group) && group.on_demand_base == 0)
-    {
-        let summary = "It runs on Spot alone, so one shortage can stop all of it.".to_owned();
-        issues.add(
-            Warning,
-            Latent::SpotOnly,
-            summary,
-            revise("Add an On-Demand provider with a base to its strategy."),
-        );
+    let snapshot = issues.cluster.snapshot;
+    let is_spot = |group: &&Group| snapshot.market_of(group) == Market::Spot;
+    if groups.iter().any(is_spot) {
+        let has_no_base = |group: &&Group| is_spot(group) && group.on_demand_base == 0;
+        if groups.len() == providers && groups.iter().all(has_no_base) {
+            let summary = "It runs on Spot alone, so one shortage can stop all of it.";
+            let steps = revise("Add an On-Demand provider with a base to its strategy.");
+            issues.add(Warning, Latent::SpotOnly, summary.to_owned(), steps);
+        }
+        stop_timeout(issues, definition);
     }
-    let timeout = definition
+
+    match definition.health_check() {
+        Some(check) => start_period(issues, service, &definition.id, check),
+        None if service.load_balanced || gpu_requests(definition).is_empty() => {}
+        None => {
+            let summary = "It has no health check, so a deployment stops the old tasks while the \
+                           new ones are still loading.";
+            let steps = revise("Add a health check that passes once the model serves.");
+            issues.add(Note, Latent::NoHealthCheck, summary.to_owned(), steps);
+        }
+    }
+}
+
+fn stop_timeout(issues: &mut Issues, definition: &Definition) {
+    let timeouts = definition
         .containers
         .iter()
-        .filter_map(|container| container.stop_timeout)
-        .max()
-        .filter(|timeout| *timeout > Secs(120));
-    if let Some(timeout) = timeout.filter(|_| groups.iter().any(on_spot)) {
+        .filter_map(|container| container.stop_timeout);
+    if let Some(timeout) = timeouts.max()
+        && timeout > SPOT_NOTICE
+    {
         let summary =
             format!("Its stopTimeout of {timeout} outlasts the two minutes of a Spot notice.");
-        issues.add(
-            Warning,
-            Latent::StopTimeoutLong,
-            summary,
-            revise("Make it stop within 120 seconds."),
-        );
+        let steps = revise("Make it stop within 120 seconds.");
+        issues.add(Warning, Latent::StopTimeoutLong, summary, steps);
     }
-    let Some(check) = definition.health_check() else {
-        if definition
-            .containers
-            .iter()
-            .any(|container| container.size.gpu.is_some_and(GpuRequest::is_some))
-            && !service.load_balanced
-        {
-            let summary =
-                "It has no health check, so a deployment stops the old tasks while the new ones are still loading."
-                    .to_owned();
-            issues.add(
-                Note,
-                Latent::NoHealthCheck,
-                summary,
-                revise("Add a health check that passes once the model serves."),
-            );
-        }
+}
+
+/// AWS gives no time for turning healthy, so this is known only of a start that was watched, or
+/// that failed.
+fn time_unhealthy(task: &Task, check: &HealthCheck) -> Option<Secs> {
+    let began = task.started_at?;
+    if task.failure() == Some(Failure::ContainerHealthCheck) {
+        let lived = task.stopped_at()? - began;
+        return (lived <= check.allowance() + TIME_TO_STOP).then_some(lived);
+    }
+    Some(task.healthy_at? - began)
+}
+
+fn start_period(
+    issues: &mut Issues,
+    service: &Service,
+    revision: &DefinitionId,
+    check: &HealthCheck,
+) {
+    let tasks = issues.cluster.tasks_of(&service.workload()).iter();
+    let of_revision = tasks.filter(|task| task.definition == *revision);
+    let longest = of_revision
+        .filter_map(|task| time_unhealthy(task, check))
+        .max();
+    let Some(start) = longest.filter(|start| *start > check.start_period + check.interval) else {
         return;
     };
-    // AWS gives no time for turning healthy, so a start is measured only while it is being watched, or when it fails.
-    let tasks = cluster
-        .tasks_of(&service.workload())
-        .iter()
-        .filter(|task| task.definition == definition.id);
-    let starts = tasks.filter_map(|task| match (&task.stop, task.started_at?) {
-        (Some(stop), began) if task.failure() == Some(Failure::ContainerHealthCheck) => {
-            Some(stop.at - began).filter(|lived| *lived <= check.allowance() + Secs(120))
-        }
-        (_, began) => task.healthy_at.map(|at| at - began),
-    });
-    if let Some(start) = starts
-        .max()
-        .filter(|start| *start > check.start_period + check.interval)
-    {
-        let summary = format!(
-            "Its health check's startPeriod is {}, but a task was still not healthy {start} after it started.",
-            check.start_period
-        );
-        issues.add(
-            Warning,
-            Latent::StartPeriodShort,
-            summary,
-            revise("Raise startPeriod (at most 300 seconds), and then retries."),
-        );
-    }
+
+    let summary = format!(
+        "Its health check's startPeriod is {}, but a task was still not healthy {start} after it \
+         started.",
+        check.start_period
+    );
+    let steps = revise("Raise startPeriod (at most 300 seconds), and then retries.");
+    issues.add(Warning, Latent::StartPeriodShort, summary, steps);
 }

@@ -8,6 +8,7 @@ mod platform;
 mod pools;
 mod preview;
 mod proposal;
+mod reach;
 mod rollout;
 #[cfg(test)]
 mod tests;

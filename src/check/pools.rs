@@ -2,249 +2,149 @@
 
 use strum::IntoEnumIterator;
 
-use super::{Issues, Latent, Severity::*};
+use super::{Issues, Latent, Severity::*, reach};
 use crate::{
     explain::{
         Code, Pool, Remedy, Step,
         rules::scaling::PolicyFault,
         wording::{policy_fault, steps},
-        words::{and, count},
+        words::and,
     },
     model::*,
 };
 
+/// A warm-up this many times the boot, and over `LONG_WARMUP`, delays a second burst for nothing.
+const BOOTS_IN_A_LONG_WARMUP: i64 = 4;
+const LONG_WARMUP: Secs = Secs::minutes(10);
+
 pub fn check(issues: &mut Issues, pool: &Pool) {
     let Some(group) = pool.group else { return };
     issues.subject = pool.provider.name.to_string();
-    scaling(issues, pool, group);
-    reach(issues, pool, group);
+
+    suspended_processes(issues, group);
+    draining(issues, pool);
+    match &pool.provider.scaling {
+        Some(scaling) => {
+            policy(issues, pool, group);
+            rival_policies(issues, group);
+            weights(issues, group);
+            warmup(issues, pool, scaling.warmup);
+        }
+        None => unmanaged(issues, pool, group),
+    }
+    reach::check(issues, pool, group);
     image(issues, pool);
 }
 
-fn scaling(issues: &mut Issues, pool: &Pool, group: &Group) {
-    let (cluster, name) = (issues.cluster, &group.name);
+fn suspended_processes(issues: &mut Issues, group: &Group) {
     let suspended: Vec<_> = Process::iter()
         .filter(|process| group.suspends(*process))
         .collect();
-    if !suspended.is_empty() {
-        let severity = if group.suspends(Process::Launch) {
-            Error
-        } else {
-            Warning
-        };
-        issues.add(
-            severity,
-            Code::GroupSuspended,
-            format!("{name} has {} suspended.", and(&suspended)),
-            steps(cluster, &[Remedy::Resume(group, suspended.clone())]),
-        );
+    if suspended.is_empty() {
+        return;
     }
-    if !pool.provider.managed_draining {
-        let summary =
-            "Managed draining is off, so a host that leaves kills its tasks before others start."
-                .to_owned();
-        issues.add(
-            Warning,
-            Latent::ManagedDrainingOff,
-            summary,
-            steps(cluster, &[Remedy::EnableDraining(pool.provider)]),
-        );
-    }
-    let Some(scaling) = &pool.provider.scaling else {
-        let summary = format!("Managed scaling is off, so {name} never grows for a waiting task.");
-        return issues.add(
-            Warning,
-            Code::ScalingDisabled,
-            summary,
-            steps(cluster, &[Remedy::EnableScaling(pool.provider)]),
-        );
+
+    let severity = if group.suspends(Process::Launch) {
+        Error
+    } else {
+        Warning
     };
-    if let Some(fault) = PolicyFault::of(cluster.snapshot, pool) {
-        issues.add(
-            if fault.stops_scaling() {
-                Error
-            } else {
-                Warning
-            },
-            Code::ScalingPolicyBroken,
-            format!("{name} {}.", policy_fault(fault)),
-            steps(cluster, &[fault.remedy(pool.provider, group)]),
-        );
+    let summary = format!("{} has {} suspended.", group.name, and(&suspended));
+    let steps = steps(issues.cluster, &[Remedy::Resume(group, suspended)]);
+    issues.add(severity, Code::GroupSuspended, summary, steps);
+}
+
+fn draining(issues: &mut Issues, pool: &Pool) {
+    if pool.provider.managed_draining {
+        return;
     }
-    let policies = cluster
-        .snapshot
+    let summary =
+        "Managed draining is off, so a host that leaves kills its tasks before others start.";
+    let steps = steps(issues.cluster, &[Remedy::EnableDraining(pool.provider)]);
+    issues.add(
+        Warning,
+        Latent::ManagedDrainingOff,
+        summary.to_owned(),
+        steps,
+    );
+}
+
+fn unmanaged(issues: &mut Issues, pool: &Pool, group: &Group) {
+    let summary = format!(
+        "Managed scaling is off, so {} never grows for a waiting task.",
+        group.name
+    );
+    let steps = steps(issues.cluster, &[Remedy::EnableScaling(pool.provider)]);
+    issues.add(Warning, Code::ScalingDisabled, summary, steps);
+}
+
+fn policy(issues: &mut Issues, pool: &Pool, group: &Group) {
+    let Some(fault) = PolicyFault::of(issues.cluster.snapshot, pool) else {
+        return;
+    };
+    let severity = if fault.stops_scaling() {
+        Error
+    } else {
+        Warning
+    };
+    let summary = format!("{} {}.", group.name, policy_fault(fault));
+    let steps = steps(issues.cluster, &[fault.remedy(pool.provider, group)]);
+    issues.add(severity, Code::ScalingPolicyBroken, summary, steps);
+}
+
+fn rival_policies(issues: &mut Issues, group: &Group) {
+    let snapshot = issues.cluster.snapshot;
+    let name = &group.name;
+    let policies = snapshot
         .policies
         .get(name)
         .into_iter()
         .flatten()
         .filter(|policy| policy.enabled && !policy.is_managed())
         .map(|policy| &policy.name);
-    let rivals = and(policies.chain(cluster.snapshot.schedules.get(name).into_iter().flatten()));
-    if !rivals.is_empty() {
-        let step = Step::change(
-            "Remove it, or have a schedule set the minimum size alone.",
-            "it may be there for a reason",
-        );
-        issues.add(
-            Warning,
-            Latent::ScalingContested,
-            format!("{rivals} sets the size of {name} too, against ECS's policy."),
-            [step],
-        );
+    let schedules = snapshot.schedules.get(name).into_iter().flatten();
+    let rivals = and(policies.chain(schedules));
+    if rivals.is_empty() {
+        return;
     }
-    if group.weighted {
-        let step = Step::change("Remove the weights.", "the group's sizes then count hosts");
-        issues.add(
-            Warning,
-            Latent::InstanceWeights,
-            format!("{name} has instance weights, which managed scaling does not support."),
-            [step],
-        );
-    }
-    let (boot, warmup) = (pool.boot.time, scaling.warmup);
-    if pool.boot.measured && (warmup < boot || warmup > (boot * 4).max(Secs::minutes(10))) {
-        let effect = if warmup < boot {
-            "ECS may launch twice for one task"
-        } else {
-            "a second burst waits that long"
-        };
-        let summary =
-            format!("instanceWarmupPeriod is {warmup}, but hosts register in {boot}: {effect}.");
-        issues.add(
-            Note,
-            Latent::WarmupMismatch,
-            summary,
-            steps(cluster, &[Remedy::FitWarmup(pool)]),
-        );
-    }
+
+    let summary = format!("{rivals} sets the size of {name} too, against ECS's policy.");
+    let step = Step::change(
+        "Remove it, or have a schedule set the minimum size alone.",
+        "it may be there for a reason",
+    );
+    issues.add(Warning, Latent::ScalingContested, summary, [step]);
 }
 
-/// Whether the group can grow to its maximum.
-fn reach(issues: &mut Issues, pool: &Pool, group: &Group) {
-    let (cluster, snapshot) = (issues.cluster, issues.cluster.snapshot);
-    let growth = group.max.saturating_sub(group.size());
-    let cannot = |limit: String| {
-        format!(
-            "{} cannot reach its maximum of {}: {limit}.",
-            group.name, group.max
-        )
+fn weights(issues: &mut Issues, group: &Group) {
+    if !group.weighted {
+        return;
+    }
+    let summary = format!(
+        "{} has instance weights, which managed scaling does not support.",
+        group.name
+    );
+    let step = Step::change("Remove the weights.", "the group's sizes then count hosts");
+    issues.add(Warning, Latent::InstanceWeights, summary, [step]);
+}
+
+fn warmup(issues: &mut Issues, pool: &Pool, warmup: Secs) {
+    if !pool.boot.measured {
+        return;
+    }
+    let boot = pool.boot.time;
+    let effect = if warmup < boot {
+        "ECS may launch twice for one task"
+    } else if warmup > (boot * BOOTS_IN_A_LONG_WARMUP).max(LONG_WARMUP) {
+        "a second burst waits that long"
+    } else {
+        return;
     };
-    let vcpus = pool
-        .types
-        .iter()
-        .filter_map(|name| snapshot.types.get(name))
-        .map(|kind| kind.vcpus.max(1))
-        .min();
-    for (class, vcpus) in snapshot
-        .quotas_of(group)
-        .into_iter()
-        .zip(std::iter::repeat(vcpus))
-    {
-        let (Some(limit), Some(vcpus)) = (snapshot.quotas.get(class.code), vcpus) else {
-            continue;
-        };
-        let used = snapshot.quota_use.get(class.code).copied().unwrap_or(0);
-        let wanted = used.saturating_add(growth.saturating_mul(vcpus));
-        if wanted > *limit && growth > 0 {
-            let room = count(limit.saturating_sub(used) / vcpus, "more host");
-            let summary = cannot(format!(
-                "the {} quota {} ({used} of {limit} vCPUs used) allows {room}",
-                class.usage_class, class.code
-            ));
-            issues.add(
-                Warning,
-                Code::QuotaExceeded,
-                summary,
-                steps(
-                    cluster,
-                    &[Remedy::RequestQuota {
-                        class,
-                        vcpus: wanted,
-                    }],
-                ),
-            );
-        }
-    }
-    let addresses = group
-        .subnets
-        .iter()
-        .map(|id| Some(snapshot.subnets.get(id)?.free_addresses))
-        .collect::<Option<Vec<_>>>()
-        .map(total);
-    if let Some(free) = addresses.filter(|free| !group.subnets.is_empty() && *free < growth) {
-        let step = Step::change(
-            "Add a subnet with free addresses.",
-            "the group may rebalance its hosts",
-        );
-        issues.add(
-            Warning,
-            Code::SubnetFull,
-            cannot(format!("its subnets have {}", count(free, "free address"))),
-            [step],
-        );
-    }
-    let reserved: Vec<_> = snapshot
-        .reservations_confining(group)
-        .filter_map(|id| snapshot.reservations.get(id))
-        .collect();
-    let places = total(reserved.iter().map(|reservation| reservation.count));
-    if !reserved.is_empty() && places < group.max {
-        let step = Step::change(
-            "Reserve more, or lower the maximum to match.",
-            "reserving costs more",
-        );
-        issues.add(
-            Warning,
-            Code::ReservationFull,
-            cannot(format!(
-                "{} holds {}",
-                and(reserved.iter().map(|reservation| &reservation.id)),
-                count(places, "host")
-            )),
-            [step],
-        );
-    }
-    let unsold = |name: &TypeName| {
-        snapshot.offerings.get(name).map(|sold| {
-            group
-                .zones
-                .iter()
-                .filter(|zone| !sold.contains(zone))
-                .collect::<Vec<_>>()
-        })
-    };
-    let nowhere = pool
-        .types
-        .iter()
-        .all(|name| unsold(name).is_some_and(|zones| zones.len() == group.zones.len()));
-    for (name, zones) in pool
-        .types
-        .iter()
-        .filter_map(|name| Some((name, unsold(name).filter(|zones| !zones.is_empty())?)))
-    {
-        let sold = and(snapshot.offerings.get(name).into_iter().flatten());
-        let step = Step::change(
-            format!(
-                "Use subnets where it is sold: {}.",
-                if sold.is_empty() {
-                    "nowhere in this region"
-                } else {
-                    &sold
-                }
-            ),
-            "the group may rebalance its hosts",
-        );
-        issues.add(
-            if nowhere { Error } else { Warning },
-            Code::TypeNotOffered,
-            format!(
-                "EC2 does not sell {name} in {}, which {} uses.",
-                and(zones),
-                group.name
-            ),
-            [step],
-        );
-    }
+
+    let summary =
+        format!("instanceWarmupPeriod is {warmup}, but hosts register in {boot}: {effect}.");
+    let steps = steps(issues.cluster, &[Remedy::FitWarmup(pool)]);
+    issues.add(Note, Latent::WarmupMismatch, summary, steps);
 }
 
 fn image(issues: &mut Issues, pool: &Pool) {

@@ -5,11 +5,10 @@ use super::{
     preview::preview, rollout::forecast,
 };
 use crate::{
-    explain::{self, ClusterIndex, Remembered},
+    explain::{self, ClusterIndex, Pool, Remembered},
     model::*,
 };
 
-#[derive(Default)]
 pub struct Judged {
     /// The best first.
     pub previews: Vec<Preview>,
@@ -28,14 +27,8 @@ fn services_of_family<'a>(snapshot: &'a Snapshot, family: &str) -> Vec<&'a Servi
     snapshot.services.values().filter(runs_it).collect()
 }
 
-/// With a service, its rollout alone is judged. With none, each provider is, and a rollout that would fail is a warning.
-pub fn judge(
-    snapshot: &Snapshot,
-    remembered: &Remembered,
-    proposal: &Proposal,
-    service: Option<&Service>,
-    changes: Changes,
-) -> Judged {
+/// The proposal as it would be once it is registered for this service.
+fn as_deployed(proposal: &Proposal, snapshot: &Snapshot, service: Option<&Service>) -> Proposal {
     let mut proposal = proposal.clone();
     let has_subnets = service
         .and_then(Service::primary)
@@ -46,14 +39,85 @@ pub fn judge(
             container.ports.clear();
         }
     }
+
     // A file that was edited from a registered revision still bears its number.
-    if snapshot
-        .definitions
-        .get(&proposal.definition.id)
-        .is_some_and(|known| *known != proposal.definition)
-    {
+    let registered = snapshot.definitions.get(&proposal.definition.id);
+    if registered.is_some_and(|registered| *registered != proposal.definition) {
         proposal.definition.id = format!("{}:new", proposal.definition.id.family()).into();
     }
+    proposal
+}
+
+fn on_service(
+    cluster: &ClusterIndex,
+    pools: &[Pool],
+    proposal: &Proposal,
+    service: &Service,
+    changes: Changes,
+) -> Judged {
+    let forecast = forecast(cluster, pools, service, proposal, changes);
+
+    let mut issues = Issues::new(cluster, service.workload().to_string());
+    if let Some((code, steps)) = &forecast.fault {
+        issues.add(
+            Severity::Error,
+            *code,
+            forecast.summary.clone(),
+            steps.clone(),
+        );
+    }
+    if proposal.not_known.is_empty() {
+        definitions::declared(&mut issues, &proposal.definition);
+    }
+    Judged {
+        previews: Vec::new(),
+        outcome: Some(forecast.fits),
+        forecasts: vec![forecast],
+        issues: issues.found,
+    }
+}
+
+fn on_each_provider<'a>(
+    cluster: &'a ClusterIndex<'a>,
+    pools: &'a [Pool<'a>],
+    proposal: &Proposal,
+    changes: Changes,
+) -> Judged {
+    let tasks = changes.tasks.unwrap_or(1);
+    let (previews, issues) = preview(cluster, pools, proposal, changes.provider, tasks);
+    let mut judged = Judged {
+        outcome: previews.first().map(|best| best.fits),
+        previews,
+        forecasts: Vec::new(),
+        issues,
+    };
+    if proposal.is_bare || judged.outcome >= Some(Outcome::Blocked) {
+        return judged;
+    }
+
+    // It has a place somewhere, but perhaps not where its own services would put it.
+    for service in services_of_family(cluster.snapshot, proposal.definition.id.family()) {
+        let forecast = forecast(cluster, pools, service, proposal, Changes::default());
+        if let Some((code, steps)) = &forecast.fault {
+            let summary = format!("As a deployment of {}: {}", service.name, forecast.summary);
+            let mut issues = Issues::new(cluster, service.workload().to_string());
+            issues.add(Severity::Warning, *code, summary, steps.clone());
+            judged.issues.extend(issues.found);
+        }
+        judged.forecasts.push(forecast);
+    }
+    judged
+}
+
+/// With a service, its rollout alone is judged. With none, each provider is.
+pub fn judge(
+    snapshot: &Snapshot,
+    remembered: &Remembered,
+    proposal: &Proposal,
+    service: Option<&Service>,
+    changes: Changes,
+) -> Judged {
+    let proposal = as_deployed(proposal, snapshot, service);
     let mut snapshot = snapshot.clone();
     snapshot
         .definitions
@@ -61,53 +125,8 @@ pub fn judge(
     let cluster = ClusterIndex::new(&snapshot, remembered);
     let pools = explain::pools(&cluster);
 
-    let mut judged = Judged::default();
-    let mut issues = Issues::new(&cluster, String::new());
-    let (services, severity, changes) = match service {
-        Some(service) => (vec![service], Severity::Error, changes),
-        None => {
-            (judged.previews, judged.issues) = preview(
-                &cluster,
-                &pools,
-                &proposal,
-                changes.provider,
-                changes.tasks.unwrap_or(1),
-            );
-            judged.outcome = judged.previews.first().map(|best| best.fits);
-            let may_be_named = !proposal.is_bare && judged.outcome < Some(Outcome::Blocked);
-            let services = services_of_family(&snapshot, proposal.definition.id.family());
-            (
-                if may_be_named { services } else { Vec::new() },
-                Severity::Warning,
-                Changes::default(),
-            )
-        }
-    };
-
-    for present in services {
-        let forecast = forecast(&cluster, &pools, present, &proposal, changes);
-        issues.subject = present.workload().to_string();
-        if let Some((code, steps)) = &forecast.fault {
-            let summary = format!("As a deployment of {}: {}", present.name, forecast.summary);
-            issues.add(
-                severity,
-                *code,
-                if service.is_some() {
-                    forecast.summary.clone()
-                } else {
-                    summary
-                },
-                steps.clone(),
-            );
-        }
-        if service.is_some() {
-            judged.outcome = Some(forecast.fits);
-            if proposal.not_known.is_empty() {
-                definitions::declared(&mut issues, &proposal.definition);
-            }
-        }
-        judged.forecasts.push(forecast);
+    match service {
+        Some(service) => on_service(&cluster, &pools, &proposal, service, changes),
+        None => on_each_provider(&cluster, &pools, &proposal, changes),
     }
-    judged.issues.extend(issues.found);
-    judged
 }
