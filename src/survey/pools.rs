@@ -27,6 +27,8 @@ pub struct PoolRow {
     pub spare_gpus: usize,
     pub workloads: BTreeSet<WorkloadId>,
     pub target: Option<u32>,
+    /// A compute environment, which Batch scales with no target and no metric.
+    pub is_of_batch: bool,
     pub reservation_metric: Series,
     /// Tasks with no host in each of the last 60 minutes, oldest first, as far as ECS still lists them.
     pub waiting: Vec<u32>,
@@ -201,6 +203,7 @@ fn row(cluster: &ClusterIndex, pool: &Pool, waiting: Vec<u32>) -> PoolRow {
         spare_gpus: open_hosts.map(|host| host.free_gpus().count()).sum(),
         workloads: workloads_on(cluster, name),
         target: pool.provider.scaling.as_ref().map(|scaling| scaling.target),
+        is_of_batch: pool.environment.is_some(),
         reservation_metric: snapshot
             .reservation_metric
             .get(name)

@@ -525,3 +525,12 @@ fn the_bell_rings_for_an_event_even_if_its_view_is_never_drawn() {
     assert!(app.shows("No cluster is being read") && !app.shows("● live"));
     assert!(app.typed("w").shows("No cluster is being read"));
 }
+
+#[test]
+fn a_compute_environment_is_not_said_to_have_its_scaling_off() {
+    let (mut app, _) = drill(Drill::Batch, Secs::ZERO);
+    let screen = app.typed("3").screen(160, 45);
+
+    assert!(screen.contains("none: Batch scales it"), "{screen}");
+    assert!(!screen.contains(" off"), "{screen}");
+}

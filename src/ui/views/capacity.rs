@@ -66,7 +66,9 @@ pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
             canvas.strong(value, pressure(pool)),
             canvas.span(format!("/{target}"), Ink::Dim),
         ]),
-        (None, group) => canvas.cell(if group.is_some() { "off" } else { "managed" }, Ink::Dim),
+        (None, _) if pool.is_of_batch => canvas.cell("Batch", Ink::Dim),
+        (None, Some(_)) => canvas.cell("off", Ink::Dim),
+        (None, None) => canvas.cell("managed", Ink::Dim),
     };
     let sizes = pool.group.as_ref().map(|group| {
         let short = group.in_service < group.desired as usize || group.healthy < group.in_service;
@@ -97,11 +99,12 @@ pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
 }
 
 pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
-    let note = pool
-        .target
-        .map_or("managed scaling is off".to_owned(), |target| {
-            format!("dashes: the target, {target}")
-        });
+    let note = match (pool.target, &pool.group) {
+        (Some(target), _) => format!("dashes: the target, {target}"),
+        (None, _) if pool.is_of_batch => "none: Batch scales it".to_owned(),
+        (None, Some(_)) => "managed scaling is off".to_owned(),
+        (None, None) => "none: ECS manages its instances".to_owned(),
+    };
     let inner = canvas.panel(
         area,
         &format!(
