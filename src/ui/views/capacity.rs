@@ -10,7 +10,7 @@ use ratatui::{
 use super::Tab;
 use crate::{
     engine::{Interest, View},
-    model::Secs,
+    model::{Secs, Time},
     output::{Page, Role, launches},
     survey::PoolRow,
     ui::{
@@ -35,6 +35,10 @@ pub const TAB: Tab = Tab {
     draw,
 };
 
+const CHARTED: Secs = Secs::hours(1);
+/// CloudWatch is some minutes behind.
+const POINT_STANDS_FOR: Secs = Secs::minutes(4);
+
 fn pressure(pool: &PoolRow) -> Ink {
     let over = pool
         .reservation_metric
@@ -44,15 +48,10 @@ fn pressure(pool: &PoolRow) -> Ink {
     if over { Ink::Warning } else { Ink::Good }
 }
 
+/// The whole hundred that the metric stays under, and at least 200.
 fn top(pool: &PoolRow) -> f64 {
-    (pool
-        .reservation_metric
-        .iter()
-        .map(|(_, value)| *value)
-        .fold(200.0, f64::max)
-        / 100.0)
-        .ceil()
-        * 100.0
+    let values = pool.reservation_metric.iter().map(|(_, value)| *value);
+    (values.fold(200.0, f64::max) / 100.0).ceil() * 100.0
 }
 
 /// The metric's recent past, its value against the target, and the group's sizes.
@@ -98,103 +97,90 @@ pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
     ]
 }
 
+/// The newest point of the metric stands until the next is overdue.
+fn reservation_at(pool: &PoolRow, moment: Time) -> f64 {
+    let point = pool
+        .reservation_metric
+        .iter()
+        .rfind(|(at, _)| *at <= moment);
+    match point {
+        Some((at, value)) if moment - *at <= POINT_STANDS_FOR => *value,
+        _ => 0.0,
+    }
+}
+
+/// Draws the metric's last hour, and returns the percentage at the top of the area.
+fn bars(canvas: &mut Canvas, area: Rect, pool: &PoolRow) -> f64 {
+    const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
+
+    // The target is on the edge of a row, so that what exceeds it can have another colour.
+    let height = f64::from(area.height);
+    let target = f64::from(pool.target.unwrap_or(100).max(1));
+    let target_row = (target / top(pool) * (height - 0.5)).floor().max(1.0);
+
+    let width = i64::from(area.width);
+    for (column, cells) in (0..).zip(area.columns()) {
+        let ago = Secs(CHARTED.0 * (width - 1 - column) / width);
+        let rows_filled = reservation_at(pool, canvas.app.now() - ago) / target * target_row;
+        let has_dash = pool.target.is_some() && column % 2 == 0;
+
+        for (floor, cell) in (0..area.height).map(f64::from).zip(cells.rows().rev()) {
+            let eighths = ((rows_filled - floor) * 8.0).round().clamp(0.0, 8.0) as usize;
+            let span = if has_dash && floor == target_row && eighths == 0 {
+                canvas.span("▁", Ink::Good)
+            } else if floor >= target_row {
+                canvas.span(EIGHTHS[eighths], Ink::Warning)
+            } else {
+                canvas.span(EIGHTHS[eighths], Ink::Border)
+            };
+            canvas.line(cell, 0, span);
+        }
+    }
+    (target * height / target_row).round()
+}
+
+/// Draws the waiting tasks of the last hour, and under them the axis.
+fn waiting_tasks(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
+    let most = pool.waiting.iter().max().copied().unwrap_or(0);
+    let width = usize::from(area.width);
+    let counts = (0..width).map(|column| {
+        let tasks = pool.waiting.get(column * pool.waiting.len() / width);
+        tasks.map_or(0.0, |tasks| f64::from(*tasks))
+    });
+    let spark = sparkline(counts, most.max(1).into(), width);
+    let ink = if most > 0 { Ink::Accent } else { Ink::Border };
+    canvas.line(area, 0, canvas.span(spark, ink));
+
+    let latest = pool.waiting.last().unwrap_or(&0);
+    let tally = canvas.cell(format!("{latest} waiting now, {most} at most"), Ink::Dim);
+    canvas.line(area, 1, canvas.span("1h ago", Ink::Dim));
+    canvas.line(area, 1, tally.right_aligned());
+}
+
 pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
+    let name = canvas.app.short_name(&pool.provider);
+    let title = format!("CapacityProviderReservation of {name}");
     let note = match (pool.target, &pool.group) {
         (Some(target), _) => format!("dashes: the target, {target}"),
         (None, _) if pool.is_of_batch => "none: Batch scales it".to_owned(),
         (None, Some(_)) => "managed scaling is off".to_owned(),
         (None, None) => "none: ECS manages its instances".to_owned(),
     };
-    let inner = canvas.panel(
-        area,
-        &format!(
-            "CapacityProviderReservation of {}",
-            canvas.app.short_name(&pool.provider)
-        ),
-        &note,
-    );
-    let [names, plot] = Layout::horizontal([Length(8), Fill(1)]).areas(inner);
-    let [graph, waiting, axis] = Layout::vertical([Fill(1), Length(1), Length(1)]).areas(plot);
-    // The scale puts the target on the edge of a row, so that what exceeds it can have its group colour.
-    let (now, height, target) = (
-        canvas.app.now(),
-        f64::from(graph.height),
-        f64::from(pool.target.unwrap_or(100).max(1)),
-    );
-    let target_row = (target / top(pool) * (height - 0.5)).floor().max(1.0);
-    let top = (target * height / target_row).round();
-    for (column, area) in graph.columns().enumerate() {
-        let moment = now
-            - Secs(3600 * (i64::from(graph.width) - 1 - column as i64) / i64::from(graph.width));
-        // The newest point stands until the next is due.
-        let point = pool
-            .reservation_metric
-            .iter()
-            .rfind(|(at, _)| *at <= moment)
-            .filter(|(at, _)| moment - *at <= Secs::minutes(4));
-        for (floor, row) in (0..graph.height).map(f64::from).zip(area.rows().rev()) {
-            let eighths = ((point.map_or(0.0, |(_, value)| value / target * target_row) - floor)
-                * 8.0)
-                .round()
-                .clamp(0.0, 8.0) as usize;
-            let bar = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"][eighths];
-            let dash =
-                floor == target_row && eighths == 0 && column % 2 == 0 && pool.target.is_some();
-            let ink = if floor >= target_row {
-                Ink::Warning
-            } else {
-                Ink::Border
-            };
-            canvas.line(
-                row,
-                0,
-                if dash {
-                    canvas.span("▁", Ink::Good)
-                } else {
-                    canvas.span(bar, ink)
-                },
-            );
-        }
-    }
-    let (most, width, rows) = (
-        pool.waiting.iter().max().copied().unwrap_or(0),
-        usize::from(waiting.width),
-        usize::from(graph.height),
-    );
-    let counts = (0..width).map(|column| {
-        pool.waiting
-            .get(column * pool.waiting.len() / width)
-            .map_or(0.0, |tasks| f64::from(*tasks))
-    });
-    canvas.line(
-        waiting,
-        0,
-        canvas.span(
-            sparkline(counts, most.max(1).into(), width),
-            if most > 0 { Ink::Accent } else { Ink::Border },
-        ),
-    );
+    let inner = canvas.panel(area, &title, &note);
+    let [labels, plot] = Layout::horizontal([Length(8), Fill(1)]).areas(inner);
+    let [graph, foot] = Layout::vertical([Fill(1), Length(2)]).areas(plot);
+
+    let top = bars(canvas, graph, pool);
+    waiting_tasks(canvas, foot, pool);
+
+    let rows = usize::from(graph.height);
     for (row, text) in [
         (rows.saturating_sub(1), "0%".to_owned()),
         (0, format!("{top}%")),
         (rows, "waiting".to_owned()),
     ] {
-        canvas.line(names, row, canvas.span(format!("{text:>7}"), Ink::Dim));
+        canvas.line(labels, row, canvas.span(format!("{text:>7}"), Ink::Dim));
     }
-    canvas.line(axis, 0, canvas.span("1h ago", Ink::Dim));
-    canvas.line(
-        axis,
-        0,
-        canvas
-            .cell(
-                format!(
-                    "{} waiting now, {most} at most",
-                    pool.waiting.last().unwrap_or(&0)
-                ),
-                Ink::Dim,
-            )
-            .right_aligned(),
-    );
 }
 
 impl Row for PoolRow {

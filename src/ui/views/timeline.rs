@@ -102,83 +102,94 @@ impl Row for Moment {
     }
 }
 
+/// Times, laid across so many columns.
+struct Scale {
+    from: Time,
+    span: Secs,
+    width: usize,
+}
+
+impl Scale {
+    fn column(&self, at: Time) -> usize {
+        let offset = (at - self.from).0.clamp(0, self.span.0) as usize;
+        (offset * self.width / self.span.0 as usize).min(self.width.saturating_sub(1))
+    }
+}
+
+/// The shortest that holds every moment.
+fn span_of(moments: &[&Moment], now: Time) -> Secs {
+    let oldest = moments.iter().map(|moment| now - moment.first).max();
+    let spans = [15, 30, 60, 120, 180].map(Secs::minutes);
+    let enough = spans.into_iter().find(|span| Some(*span) >= oldest);
+    enough.unwrap_or(Secs::hours(6))
+}
+
+/// A glyph for each column of one lane. A failure is never drawn over.
+fn marks(
+    scale: &Scale,
+    moments: &[&Moment],
+    lane: Lane,
+    selected: Option<Time>,
+) -> Vec<(&'static str, Ink)> {
+    let mut marks = vec![("·", Ink::Border); scale.width];
+    if let Some(mark) = selected.and_then(|at| marks.get_mut(scale.column(at))) {
+        *mark = ("┃", Ink::Dim);
+    }
+
+    for moment in moments.iter().filter(|moment| moment.lane == lane) {
+        let (end, ink) = if moment.bad {
+            ("✖", Ink::Bad)
+        } else {
+            ("●", Ink::Accent)
+        };
+        let first = scale.column(moment.first);
+        let last = scale.column(moment.last);
+        for column in first..=last {
+            if let Some(mark) = marks.get_mut(column).filter(|(_, ink)| *ink != Ink::Bad) {
+                let is_end = column == first || column == last;
+                *mark = (if is_end { end } else { "━" }, ink);
+            }
+        }
+    }
+    marks
+}
+
 fn axis(canvas: &mut Canvas, area: Rect, lanes: &[Lane], moments: &[&Moment]) {
     let now = canvas.app.now();
-    let oldest = moments
-        .iter()
-        .map(|moment| now - moment.first)
-        .max()
-        .unwrap_or_default();
-    let span = [15, 30, 60, 120, 180]
-        .map(Secs::minutes)
-        .into_iter()
-        .find(|span| *span >= oldest)
-        .unwrap_or(Secs::hours(6));
+    let span = span_of(moments, now);
     let inner = canvas.panel(
         area,
         &format!("The last {span}"),
         "● happened  ✖ failed  ┃ selected",
     );
     let [names, plot] = Layout::horizontal([Length(10), Fill(1)]).areas(inner);
-    let width = usize::from(plot.width);
-    let column = |at: Time| {
-        (((at - (now - span)).0.clamp(0, span.0) as usize) * width / span.0 as usize)
-            .min(width.saturating_sub(1))
+    let scale = Scale {
+        from: now - span,
+        span,
+        width: usize::from(plot.width),
     };
-    let selected = canvas.app.item().and_then(|item| item.get::<Moment>());
-    let selected = selected.map(|moment| column(moment.last));
+
+    let selected = canvas
+        .app
+        .item()
+        .and_then(|item| Some(item.get::<Moment>()?.last));
     for (row, lane) in lanes.iter().enumerate() {
-        let mut marks: Vec<_> = (0..width)
-            .map(|at| {
-                if Some(at) == selected {
-                    ("┃", Ink::Dim)
-                } else {
-                    ("·", Ink::Border)
-                }
-            })
-            .collect();
-        for moment in moments.iter().filter(|moment| moment.lane == *lane) {
-            let run = marks
-                .iter_mut()
-                .take(column(moment.last) + 1)
-                .skip(column(moment.first))
-                .filter(|mark| mark.1 != Ink::Bad);
-            let (last, ink) = (
-                column(moment.last) - column(moment.first).min(column(moment.last)),
-                if moment.bad { Ink::Bad } else { Ink::Accent },
-            );
-            run.enumerate().for_each(|(at, mark)| {
-                *mark = (
-                    if at != 0 && at != last {
-                        "━"
-                    } else if moment.bad {
-                        "✖"
-                    } else {
-                        "●"
-                    },
-                    ink,
-                )
-            });
-        }
+        let marks = marks(&scale, moments, *lane, selected).into_iter();
+        let line: Line = marks.map(|(glyph, ink)| canvas.span(glyph, ink)).collect();
         canvas.line(names, row, canvas.span(lane, Ink::Dim));
-        canvas.line(
-            plot,
-            row,
-            marks
-                .into_iter()
-                .map(|(glyph, ink)| canvas.span(glyph, ink))
-                .collect::<Line>(),
-        );
+        canvas.line(plot, row, line);
     }
+
     let label = |at: Time| canvas.cell(canvas.app.format(at, "%H:%M"), Ink::Dim);
-    [
-        label(now - span),
+    let labels = [
+        label(scale.from),
         label(now - Secs(span.0 / 2)).centered(),
         label(now).right_aligned(),
-    ]
-    .into_iter()
-    .for_each(|line| canvas.line(plot, lanes.len(), line));
-    canvas.hits.axis = Some((plot, now - span, now));
+    ];
+    for label in labels {
+        canvas.line(plot, lanes.len(), label);
+    }
+    canvas.hits.axis = Some((plot, scale.from, now));
 }
 
 fn draw(canvas: &mut Canvas, area: Rect) {
