@@ -119,6 +119,45 @@ fn set_network<'a>(
     )
 }
 
+fn raise_grace<'a>(cluster: &ClusterIndex, service: &'a Service, grace: Secs) -> Change<'a> {
+    let set =
+        |grace: Secs| update(cluster, service).option("health-check-grace-period-seconds", grace.0);
+    Change::new(
+        format!("Raise its grace period to {grace}."),
+        Risk::SlowToReplace,
+    )
+    .kept_by(service.kept_by)
+    .run(set(grace))
+    .undo(set(service.health_grace))
+}
+
+/// The setting takes a list or one range, and not both.
+fn codes_with(expected: &str, status: u16) -> Option<String> {
+    let Some((first, last)) = expected.split_once('-') else {
+        return Some(format!("{expected},{status}"));
+    };
+    let first = status.min(first.parse().ok()?);
+    let last = status.max(last.parse().ok()?);
+    Some(format!("{first}-{last}"))
+}
+
+fn accept_status<'a>(arn: &str, expected: &str, status: u16) -> Option<Change<'a>> {
+    let set = |codes: &str| {
+        Command::new(ModifyTargetGroup)
+            .option("target-group-arn", arn)
+            .option("matcher", json!({"HttpCode": codes}))
+    };
+    let change = Change::new(
+        format!("Let the check accept {status} too."),
+        Risk::ChangesCheck,
+    );
+    Some(
+        change
+            .run(set(&codes_with(expected, status)?))
+            .undo(set(expected)),
+    )
+}
+
 pub fn change<'a>(cluster: &ClusterIndex, remedy: &Remedy<'a>) -> Option<Change<'a>> {
     let Remedy::Repair(repair) = remedy else {
         return None;
@@ -132,71 +171,37 @@ pub fn change<'a>(cluster: &ClusterIndex, remedy: &Remedy<'a>) -> Option<Change<
             Some(deploy_again(cluster, service, text).risking(Risk::OtherImage))
         }
         Repair::AssignPublicAddress(service, deployment) => {
-            let (text, subnets): (_, Vec<_>) = (
-                "Give its tasks a public address.",
-                deployment.subnets.iter().collect(),
-            );
-            Some(
-                set_network(
-                    cluster,
-                    service,
-                    deployment,
-                    text.to_owned(),
-                    &subnets,
-                    true,
-                )?
-                .risking(Risk::Exposed),
-            )
+            let text = "Give its tasks a public address.".to_owned();
+            let subnets: Vec<_> = deployment.subnets.iter().collect();
+            let change = set_network(cluster, service, deployment, text, &subnets, true)?;
+            Some(change.risking(Risk::Exposed))
         }
         Repair::KeepSubnets(service, deployment, subnets) => {
             let text = format!("Keep it to {}, in the load balancer's zones.", and(subnets));
-            set_network(
-                cluster,
-                service,
-                deployment,
-                text,
-                subnets,
-                deployment.public_address?,
-            )
+            let is_public = deployment.public_address?;
+            set_network(cluster, service, deployment, text, subnets, is_public)
         }
-        Repair::RaiseGrace(service, grace) => {
-            let set = |grace: Secs| {
-                update(cluster, service).option("health-check-grace-period-seconds", grace.0)
-            };
-            let change = Change::new(
-                format!("Raise its grace period to {grace}."),
-                Risk::SlowToReplace,
-            );
-            Some(
-                change
-                    .kept_by(service.kept_by)
-                    .run(set(*grace))
-                    .undo(set(service.health_grace)),
-            )
-        }
+        Repair::RaiseGrace(service, grace) => Some(raise_grace(cluster, service, *grace)),
         Repair::AcceptStatus {
             arn,
             expected,
             status,
-        } => {
-            let set = |codes: &str| {
-                Command::new(ModifyTargetGroup)
-                    .option("target-group-arn", arn)
-                    .option("matcher", json!({"HttpCode": codes}))
-            };
-            let change = Change::new(
-                format!("Let the check accept {status} too."),
-                Risk::ChangesCheck,
-            );
-            // The setting takes a list or one range, and not both.
-            let codes = match expected.split_once('-') {
-                Some((first, _)) => format!("{first}-{status}"),
-                None => format!("{expected},{status}"),
-            };
-            Some(change.run(set(&codes)).undo(set(expected)))
-        }
+        } => accept_status(arn, expected, *status),
         Repair::RouteThrough(gateway, tables) => Some(network::route_through(gateway, tables)),
         Repair::OpenEndpoints(vpc, fixes) => network::open_endpoints(cluster, vpc, fixes),
         Repair::Permit(blockage) => network::permit(cluster, blockage),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::codes_with;
+
+    #[test]
+    fn a_range_of_statuses_is_widened_at_whichever_end_needs_it() {
+        assert_eq!(codes_with("200-299", 302).unwrap(), "200-302");
+        assert_eq!(codes_with("301-302", 200).unwrap(), "200-302");
+        assert_eq!(codes_with("200,204", 302).unwrap(), "200,204,302");
+        assert_eq!(codes_with("200,300-399", 204), None);
     }
 }
