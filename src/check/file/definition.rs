@@ -38,6 +38,16 @@ fn is_placeholder(text: &str) -> bool {
     PLACEHOLDERS.iter().any(|mark| text.contains(mark))
 }
 
+/// What is left out has ECS's default.
+fn health_check(check: &Value) -> HealthCheck {
+    let number = |name| text(check, name)?.parse::<u32>().ok();
+    HealthCheck {
+        start_period: Secs(number("startPeriod").unwrap_or(0).into()),
+        interval: Secs(number("interval").unwrap_or(30).into()),
+        retries: number("retries").unwrap_or(3),
+    }
+}
+
 impl Reader {
     fn note(&mut self, name: &str, reason: &str) {
         self.doubts_memory |= name.starts_with("memory") || name == "containerDefinitions";
@@ -134,77 +144,61 @@ impl Reader {
         }
     }
 
-    fn container(&mut self, source: &Value, network_mode: &str, task: &mut Definition) -> Read<()> {
-        let name = text(source, "name").unwrap_or_default();
-        self.within = if name.is_empty() {
-            String::new()
-        } else {
-            format!(" of the container {name}")
-        };
-
+    /// The GPUs that a container asks for. A Neuron device is noted on the task.
+    fn accelerators(&mut self, source: &Value, task: &mut Definition) -> Read<Option<GpuRequest>> {
         let mut gpus = Vec::new();
         for requirement in self.list(source, "resourceRequirements")? {
-            match self
-                .word(requirement, "type")
-                .unwrap_or_default()
-                .to_lowercase()
-                .as_str()
-            {
+            let kind = self.word(requirement, "type").unwrap_or_default();
+            match kind.to_lowercase().as_str() {
                 "gpu" => gpus.extend(self.gpu(requirement)?),
                 "neurondevice" => task.needs_neuron = true,
                 // A type that is not known has been noted already.
                 "inferenceaccelerator" | "" => {}
                 other => {
                     return Err(format!(
-                        "a resource requirement{} has the type {other:?}; ECS takes GPU, NeuronDevice or InferenceAccelerator",
+                        "a resource requirement{} has the type {other:?}; ECS takes GPU, \
+                         NeuronDevice or InferenceAccelerator",
                         self.within
                     ));
                 }
             }
         }
-        let mut ports = Vec::new();
-        if !matches!(network_mode, "awsvpc" | "none") {
-            for mapping in self.list(source, "portMappings")? {
-                let inside = if network_mode == "host" {
-                    self.port_number(mapping, "containerPort")?
-                } else {
-                    None
-                };
-                let (outside, protocol) = (
-                    self.port_number(mapping, "hostPort")?,
-                    text(mapping, "protocol"),
-                );
-                ports.extend(Port::fixed(
-                    network_mode,
-                    inside,
-                    outside,
-                    &protocol.unwrap_or_default(),
-                ));
-            }
-        }
-        let health = field(source, "healthCheck").map(|check| {
-            let seconds = |name, usual| {
-                Secs(
-                    text(check, name)
-                        .and_then(|text| text.parse().ok())
-                        .unwrap_or(usual),
-                )
-            };
-            HealthCheck {
-                start_period: seconds("startPeriod", 0),
-                interval: seconds("interval", 30),
-                retries: text(check, "retries")
-                    .and_then(|text| text.parse().ok())
-                    .unwrap_or(3),
-            }
-        });
+        Ok(gpus.into_iter().reduce(GpuRequest::plus))
+    }
 
+    fn host_ports(&mut self, source: &Value, network_mode: &str) -> Read<Vec<Port>> {
+        let mut ports = Vec::new();
+        if matches!(network_mode, "awsvpc" | "none") {
+            return Ok(ports);
+        }
+
+        for mapping in self.list(source, "portMappings")? {
+            let inside = match network_mode {
+                "host" => self.port_number(mapping, "containerPort")?,
+                _ => None,
+            };
+            let outside = self.port_number(mapping, "hostPort")?;
+            let protocol = text(mapping, "protocol").unwrap_or_default();
+            ports.extend(Port::fixed(network_mode, inside, outside, &protocol));
+        }
+        Ok(ports)
+    }
+
+    fn container(&mut self, source: &Value, network_mode: &str, task: &mut Definition) -> Read<()> {
+        let name = text(source, "name").unwrap_or_default();
+        if !name.is_empty() {
+            self.within = format!(" of the container {name}");
+        }
+
+        let gpu = self.accelerators(source, task)?;
+        let ports = self.host_ports(source, network_mode)?;
         let variables = field(source, "environment")
             .and_then(Value::as_array)
             .into_iter()
             .flatten();
         let is_set = |memory: &MiB| memory.0 > 0;
         task.containers.push(ContainerDefinition {
+            name: name.into(),
             image: text(source, "image").unwrap_or_default().into(),
             essential: text(source, "essential").is_none_or(|flag| flag != "false"),
             size: ContainerSize {
@@ -213,14 +207,13 @@ impl Reader {
                 memory_reservation: self
                     .number(source, "memoryReservation", MiB::parse)?
                     .filter(is_set),
-                gpu: gpus.into_iter().reduce(GpuRequest::plus),
+                gpu,
             },
             names_gpu_variable: variables
                 .filter_map(|pair| text(pair, "name"))
                 .any(|name| is_gpu_variable(&name)),
-            name: name.into(),
             ports,
-            health,
+            health: field(source, "healthCheck").map(health_check),
             ..ContainerDefinition::default()
         });
         self.within.clear();
