@@ -3,6 +3,7 @@
 mod batch;
 mod drills;
 pub mod roots;
+mod scaling;
 mod services;
 pub mod simulation;
 mod work;
