@@ -78,6 +78,61 @@ fn unread_types(snapshot: &Snapshot, record: &Environment, types: &[TypeName]) -
         .then_some(Kind::Types)
 }
 
+/// The group that is launching or did so last, or else one with the environment's own settings.
+fn group_at_work(record: &Environment, groups: &[&Group], latest: Option<&Activity>) -> Group {
+    let at_work = groups.iter().max_by_key(|group| {
+        let was_last = latest.is_some_and(|activity| activity.group == group.name);
+        (group.desired > group.size(), group.desired > 0, was_last)
+    });
+    match at_work {
+        Some(group) => (*group).clone(),
+        None => Group {
+            name: (*record.name).into(),
+            subnets: record.subnets.clone(),
+            ..Group::default()
+        },
+    }
+}
+
+fn registered_vcpus(snapshot: &Snapshot, record: &Environment) -> u32 {
+    let is_its_host = |host: &&Host| {
+        record.cluster.as_ref() == Some(snapshot.cluster_or_ours(host.cluster.as_ref()))
+            && host.takes_tasks()
+    };
+    let hosts = snapshot.hosts.values().filter(is_its_host);
+    total(hosts.map(|host| host.registered.cpu.0 / Cpu::vcpus(1).0))
+}
+
+/// What an environment's groups have and have asked for, together.
+#[derive(Default)]
+struct Fleet {
+    members: Vec<Member>,
+    /// In hosts.
+    unfilled: u32,
+    vcpus: u32,
+}
+
+impl Fleet {
+    fn of(snapshot: &Snapshot, groups: &[&Group]) -> Self {
+        let mut fleet = Self::default();
+        for group in groups {
+            let (hosts, vcpus) = unfilled(snapshot, group);
+            fleet.unfilled = fleet.unfilled.saturating_add(hosts);
+            fleet.vcpus = fleet.vcpus.saturating_add(vcpus);
+
+            for member in group.counted() {
+                let vcpus = vcpus_of(snapshot, &member.type_name).or(member.weight);
+                fleet.vcpus = fleet.vcpus.saturating_add(vcpus.unwrap_or(0));
+                fleet.members.push(Member {
+                    weight: None,
+                    ..member.clone()
+                });
+            }
+        }
+        fleet
+    }
+}
+
 impl<'a> IndexedEnvironment<'a> {
     pub fn new(snapshot: &'a Snapshot, record: &'a Environment) -> Self {
         let names = snapshot
@@ -95,53 +150,6 @@ impl<'a> IndexedEnvironment<'a> {
             .collect();
         activities.sort_by_key(|activity| Reverse(activity.at));
 
-        let last_at_work = activities.first().map(|activity| &activity.group);
-        let at_work = groups.iter().max_by_key(|group| {
-            (
-                group.desired > group.size(),
-                group.desired > 0,
-                last_at_work == Some(&group.name),
-            )
-        });
-        let settings = at_work.map_or_else(
-            || Group {
-                name: (*record.name).into(),
-                subnets: record.subnets.clone(),
-                ..Group::default()
-            },
-            |group| (*group).clone(),
-        );
-
-        let (mut members, mut lacking, mut vcpus) = (Vec::new(), 0_u32, 0_u32);
-        for group in &groups {
-            let (hosts, their_vcpus) = unfilled(snapshot, group);
-            lacking = lacking.saturating_add(hosts);
-            vcpus = vcpus.saturating_add(their_vcpus);
-            for member in group.counted() {
-                vcpus = vcpus.saturating_add(
-                    vcpus_of(snapshot, &member.type_name)
-                        .or(member.weight)
-                        .unwrap_or(0),
-                );
-                members.push(Member {
-                    weight: None,
-                    ..member.clone()
-                });
-            }
-        }
-        let is_its_host = |host: &&Host| {
-            record.cluster.as_ref() == Some(snapshot.cluster_or_ours(host.cluster.as_ref()))
-                && host.takes_tasks()
-        };
-        let registered = total(
-            snapshot
-                .hosts
-                .values()
-                .filter(is_its_host)
-                .map(|host| host.registered.cpu.0 / Cpu::vcpus(1).0),
-        );
-        vcpus = vcpus.max(registered);
-
         let mut types = Vec::from_iter(snapshot.types_of(record));
         types.sort_by_key(|name| {
             snapshot
@@ -149,12 +157,12 @@ impl<'a> IndexedEnvironment<'a> {
                 .get(name)
                 .map(|kind| (kind.vcpus, kind.memory))
         });
-        let smallest = types
-            .first()
-            .and_then(|name| vcpus_of(snapshot, name))
-            .unwrap_or(u32::MAX)
-            .max(1);
-        let desired = lacking.saturating_add(members.len() as u32);
+        let smallest = types.first().and_then(|name| vcpus_of(snapshot, name));
+
+        let fleet = Fleet::of(snapshot, &groups);
+        let vcpus = fleet.vcpus.max(registered_vcpus(snapshot, record));
+        let desired = fleet.unfilled.saturating_add(fleet.members.len() as u32);
+        let growth = record.max_vcpus.saturating_sub(vcpus) / smallest.unwrap_or(u32::MAX).max(1);
         Self {
             record,
             provider: Provider {
@@ -163,11 +171,11 @@ impl<'a> IndexedEnvironment<'a> {
             },
             group: Group {
                 desired,
-                max: desired.saturating_add(record.max_vcpus.saturating_sub(vcpus) / smallest),
-                members,
+                max: desired.saturating_add(growth),
+                members: fleet.members,
                 buys_spot: record.is_spot(),
                 mixed_policy: None,
-                ..settings
+                ..group_at_work(record, &groups, activities.first().copied())
             },
             unread: unread(snapshot, record),
             unread_types: unread_types(snapshot, record, &types),

@@ -2,6 +2,7 @@
 
 mod aside;
 mod changes;
+mod crash_loop;
 mod deployment;
 mod doubt;
 mod funnel;

@@ -1,216 +1,14 @@
 //! Words for tasks that have their place.
 
 use super::{
-    Risk, Wording, changes,
-    placement::USE_GPU_IMAGE,
-    words::{and, count, quoted, sentence},
+    Wording,
+    crash_loop::{NOT_CAPACITY, faulty_gpu, keeps_failing},
+    words::{and, quoted},
 };
 use crate::{
-    explain::{Case, CrashLoop, Usual, rules::start::Start},
+    explain::{Case, ClusterIndex, Usual, rules::start::Start},
     model::*,
 };
-
-const NOT_CAPACITY: &str = "This is not a capacity problem.";
-
-/// Nested errors put the root cause last.
-fn innermost(reason: &str) -> String {
-    let mut parts: Vec<_> = reason
-        .trim_end_matches(": unknown")
-        .rsplit(": ")
-        .take(2)
-        .collect();
-    parts.retain(|part| !part.starts_with("Cannot"));
-    parts.reverse();
-    if parts.is_empty() {
-        sentence(reason)
-    } else {
-        sentence(&parts.join(": "))
-    }
-}
-
-fn pull(reason: &str, failure: PullFailure) -> Wording {
-    let wording = Wording::new(format!("Its image cannot be pulled: {}", innermost(reason)));
-    match failure {
-        PullFailure::DiskFull => wording.change(
-            "Give the launch template a larger root volume, and replace the host.",
-            Risk::RestartsTasks,
-        ),
-        PullFailure::RateLimited => wording.change(
-            "Authenticate to the registry, or mirror the image in ECR.",
-            Risk::StartsDeployment,
-        ),
-        PullFailure::Denied => {
-            wording.look("Check the image's name, and that the execution role may pull it.")
-        }
-        PullFailure::Missing => {
-            wording.look("Check that the image and tag exist, for this architecture.")
-        }
-        PullFailure::Network => wording.look(
-            "Check the route to the registry: a NAT gateway or VPC endpoints, and security groups.",
-        ),
-        PullFailure::Other => wording.look(
-            "Check the image's name, the execution role's rights, and the route to the registry.",
-        ),
-    }
-}
-
-fn gpu_runtime(case: &Case, last: Option<&Task>, reason: &str) -> Wording {
-    let driver = last
-        .and_then(|task| case.cluster.host_of(task)?.record.driver())
-        .unwrap_or("of an unknown version");
-    match cuda_required(reason) {
-        Some(cuda) => Wording::new(format!(
-            "The image needs CUDA {cuda}, which the host's driver {driver} is too old for."
-        ))
-        .change(
-            "Use an image built for an older CUDA.",
-            Risk::StartsDeployment,
-        )
-        .change(
-            "Move the hosts to an AMI with a newer driver.",
-            Risk::RestartsTasks,
-        ),
-        None => Wording::new(format!(
-            "The NVIDIA runtime cannot start it (driver {driver}): {}",
-            innermost(reason)
-        ))
-        .change(USE_GPU_IMAGE, Risk::NewHostsOnly),
-    }
-}
-
-fn exit_of(task: &Task) -> Option<String> {
-    let container = task.container_at_fault()?;
-    Some(format!(
-        "{} exits with code {}",
-        container.name, container.exit_code?
-    ))
-}
-
-fn failure(case: &Case, crash_loop: &CrashLoop) -> Wording {
-    let last = crash_loop.failed_tasks.last().copied();
-    // A task's own reason may be only "Task failed to start", where the event has the detail.
-    let of_task = last
-        .and_then(|task| task.stop_reasons().next())
-        .map(|reason| &**reason);
-    let is_specific = crash_loop
-        .event
-        .is_some_and(|event| matches!(event.kind(), EventKind::StartFailed(_)));
-    let of_event = crash_loop.event.map(ServiceEvent::gist);
-    let is_bare = last.is_some_and(|task| task.failure() == Some(Failure::Start)) && is_specific;
-    let reason = if is_bare {
-        of_event
-    } else {
-        of_task.or(of_event)
-    }
-    .unwrap_or_default();
-    let after = last.map_or(String::new(), |task| format!(" after {}", task.lifetime()));
-    let unhealthy = |check: &str, setting: &str| {
-        Wording::new(format!(
-            "It fails its {check} health check, and is replaced{after}."
-        ))
-        .quoting(case.demand.events.newest_of(EventKind::Unhealthy))
-        .change(
-            format!("Raise {setting}, if it is only slow to load."),
-            Risk::StartsDeployment,
-        )
-    };
-
-    match crash_loop.failure {
-        Failure::Pull(failure) => pull(reason, failure),
-        Failure::GpuRuntime => gpu_runtime(case, last, reason),
-        Failure::OutOfMemory => {
-            let memory = last.map_or(String::new(), |task| format!("{} of ", task.memory));
-            Wording::new(format!(
-                "It is killed for using more than its {memory}memory{after}."
-            ))
-            .change(
-                "Raise its memory, within what a host registers.",
-                Risk::StartsDeployment,
-            )
-        }
-        Failure::ContainerHealthCheck => {
-            unhealthy("container", "the health check's startPeriod and retries")
-        }
-        Failure::BalancerHealthCheck => {
-            unhealthy("load balancer's", "the service's health check grace period")
-        }
-        Failure::SubnetFull => {
-            let subnet = id_in(reason, "subnet-").unwrap_or("Its subnet");
-            Wording::new(format!(
-                "{subnet} has no free address for the task's network interface."
-            ))
-            .change(
-                "Give it a subnet with free addresses.",
-                Risk::StartsDeployment,
-            )
-        }
-        Failure::Exited => Wording::new(format!(
-            "It starts and dies: {}{after}.",
-            last.and_then(exit_of).unwrap_or("it exits".to_owned())
-        )),
-        Failure::Start if last.is_none() && !is_specific => Wording::new(format!(
-            "Its tasks keep failing, and none is listed. {}",
-            of_event.map_or("ECS only counts them.".to_owned(), |gist| format!(
-                "ECS says: {}",
-                quoted(gist)
-            ))
-        )),
-        Failure::Start => Wording::new(format!("It never starts: {}", sentence(reason)))
-            .look("Mend what the reason names."),
-    }
-}
-
-fn keeps_failing(case: &Case, crash_loop: &CrashLoop) -> Wording {
-    let cluster = case.cluster;
-    let mut wording = failure(case, crash_loop).quoting(crash_loop.event);
-    wording.after_root = match crash_loop.failure {
-        Failure::Pull(_) => Some("Its image cannot be pulled.".to_owned()),
-        Failure::GpuRuntime | Failure::Start => Some("It never starts.".to_owned()),
-        _ => Some(wording.summary.clone()),
-    };
-    if crash_loop.failure != Failure::SubnetFull {
-        wording.summary = format!("{} {NOT_CAPACITY}", wording.summary);
-    }
-    let Some(last) = crash_loop.failed_tasks.last() else {
-        return wording;
-    };
-
-    for reason in last.stop_reasons() {
-        wording = wording.reported(Kind::Tasks, reason.to_string());
-    }
-    let hosts = and(crash_loop
-        .failed_tasks
-        .iter()
-        .filter_map(|task| Some(&cluster.host_of(task)?.record.instance)));
-    let tally = format!(
-        "{} of {} failed{}, the last {} ago.",
-        count(crash_loop.failed_tasks.len(), "task"),
-        case.demand.definition,
-        if hosts.is_empty() {
-            hosts
-        } else {
-            format!(" on {hosts}")
-        },
-        cluster.now - last.stopped_at().unwrap_or(cluster.now)
-    );
-    let working = cluster
-        .tasks_of(&case.demand.workload)
-        .iter()
-        .filter(|task| task.is_running());
-    let good_hosts = working.filter_map(|task| cluster.host_of(task));
-    wording
-        .reported(
-            Kind::Tasks,
-            exit_of(last).map(|exit| format!("Container {exit}.")),
-        )
-        .inferred(Kind::Tasks, tally)
-        .inferred(
-            Kind::Hosts,
-            cluster
-                .host_of(last)
-                .and_then(|bad| changes::between_hosts(cluster, bad, good_hosts)),
-        )
-}
 
 fn dependency(place: &str, on: &Container, condition: Condition, has_failed: bool) -> Wording {
     let goal = match condition {
@@ -231,143 +29,158 @@ fn dependency(place: &str, on: &Container, condition: Condition, has_failed: boo
     .reported(Kind::Tasks, on.reason.as_ref().map(Text::to_string))
 }
 
+fn target_refused(event: &ServiceEvent) -> Wording {
+    Wording::new(format!(
+        "Its load balancer will not take it: {}",
+        quoted(event.gist())
+    ))
+    .quoting(event)
+    .look("Check that the target group exists, and that its type and zones suit the service.")
+}
+
+/// Words the step that a placed task is at.
+struct Placed<'a> {
+    cluster: &'a ClusterIndex<'a>,
+    task: Option<&'a Task>,
+    place: &'a str,
+    is_late: bool,
+}
+
+impl Placed<'_> {
+    fn elapsed(&self) -> Option<Secs> {
+        Some(self.cluster.now - self.cluster.placed_at(self.task?))
+    }
+
+    fn if_late(&self, mut wording: Wording, advice: &str) -> Wording {
+        if !self.is_late {
+            return wording;
+        }
+        wording.summary += " That is far longer than usual.";
+        wording.look(advice)
+    }
+
+    fn not_ready(&self, allowance: Secs) -> Option<Wording> {
+        let task = self.task?;
+        let running = self.cluster.now - task.started_at.unwrap_or(task.created_at);
+        let summary = format!(
+            "It has run on {} for {running}, and has not passed its health check yet (allowed \
+             {allowance}).",
+            self.place
+        );
+        let wording =
+            Wording::new(summary).reported(Kind::Tasks, "healthStatus is UNKNOWN.".to_owned());
+        Some(self.if_late(wording, "Check the health check's command."))
+    }
+
+    fn attaching(&self, attachment: &Attachment) -> Option<Wording> {
+        let (what, advice) = match attachment {
+            Attachment::Interface => (
+                "network interface",
+                "Check the attachment's status, and that its subnet has free addresses.",
+            ),
+            Attachment::Volume => (
+                "EBS volume",
+                "Check the attachment's status, and the volume's role and key.",
+            ),
+        };
+        let summary = format!(
+            "It is placed on {}, and has waited {} for its {what} ({}).",
+            self.place,
+            self.elapsed()?,
+            Usual::ATTACH
+        );
+        Some(self.if_late(Wording::new(summary), advice))
+    }
+
+    fn behind(&self, tasks: &[&Task], timeout: Secs) -> Option<Wording> {
+        let names = and(tasks
+            .iter()
+            .map(|old| format!("{} ({})", old.workload.name(), old.id.short())));
+        let stopping = self.cluster.now - tasks.first()?.stopped_at()?;
+        let summary = format!(
+            "It is placed on {}, behind {names}, which has been stopping for {stopping}.",
+            self.place
+        );
+        let why = "ECS hands out a task's resources when it asks it to stop; the agent waits until \
+                   it has.";
+        let wording = Wording::new(summary).inferred(Kind::Tasks, why.to_owned());
+        let advice = format!("See why it does not stop: its stop timeout is {timeout}.");
+        Some(self.if_late(wording, &advice))
+    }
+
+    fn activating(&self) -> Wording {
+        let summary = format!(
+            "Its containers are up on {}, and ECS is registering it with its load balancer or \
+             discovery service.",
+            self.place
+        );
+        self.if_late(Wording::new(summary), "Check the target's health.")
+    }
+
+    fn pulling(&self, usual: &Usual) -> Option<Wording> {
+        let summary = format!(
+            "It is placed on {}, and has been pulling its image for {} ({usual}).",
+            self.place,
+            self.elapsed()?
+        );
+        let basis = format!(
+            "It is {}. The agent reports pull times only afterwards.",
+            self.task?.status
+        );
+        let wording = Wording::new(summary).inferred(Kind::Tasks, basis);
+        Some(self.if_late(
+            wording,
+            "Check the host's disk and its route to the registry.",
+        ))
+    }
+}
+
 pub fn word(case: &Case, start: &Start, is_late: bool) -> Option<Wording> {
     let cluster = case.cluster;
-    let task = case.demand.tasks.first();
-    let host = task.and_then(|task| cluster.snapshot.hosts.get(task.host.as_ref()?));
-    let place = host.map_or(
-        if task.is_some_and(|task| task.on_fargate()) {
-            "Fargate"
-        } else {
-            "its host"
-        },
-        |host| &host.instance,
-    );
-    let elapsed = task.map(|task| cluster.now - cluster.placed_at(task));
+    let task = case.demand.tasks.first().copied();
+    let place: &str = match task.and_then(|task| cluster.snapshot.hosts.get(task.host.as_ref()?)) {
+        Some(host) => &host.instance,
+        None if task.is_some_and(Task::on_fargate) => "Fargate",
+        None => "its host",
+    };
+    let placed = Placed {
+        cluster,
+        task,
+        place,
+        is_late,
+    };
 
-    let (mut wording, if_late) = match start {
-        Start::KeepsFailing(crash_loop) => return Some(keeps_failing(case, crash_loop)),
+    match start {
+        Start::KeepsFailing(crash_loop) => Some(keeps_failing(case, crash_loop)),
         Start::FaultyGpu {
             crash_loop,
             host,
             source,
             report,
-        } => {
-            let fault = xid_in(report).map_or(String::new(), |xid| format!(" (Xid {xid})"));
-            let failures = count(crash_loop.failed_tasks.len(), "task");
-            let summary = format!(
-                "A GPU of {} is faulty{fault}, and {failures} failed there.",
-                host.instance
-            );
-            let reason = crash_loop.failed_tasks.last()?.stop_reasons().next();
-            return Some(
-                Wording::new(summary)
-                    .reported(*source, report.to_string())
-                    .reported(Kind::Tasks, reason.map(Text::to_string)),
-            );
-        }
-        Start::TargetRefused(event) => {
-            let wording = Wording::new(format!(
-                "Its load balancer will not take it: {}",
-                quoted(event.gist())
-            ))
-            .quoting(*event);
-            return Some(wording.look(
-                "Check that the target group exists, and that its type and zones suit the service.",
-            ));
-        }
+        } => faulty_gpu(crash_loop, host, *source, report),
+        Start::TargetRefused(event) => Some(target_refused(event)),
         Start::Unhealthy => {
             let summary = format!("It runs on {place}, and fails its health check. {NOT_CAPACITY}");
-            return Some(
-                Wording::new(summary)
-                    .reported(Kind::Tasks, "healthStatus is UNHEALTHY.".to_owned()),
-            );
+            let status = "healthStatus is UNHEALTHY.".to_owned();
+            Some(Wording::new(summary).reported(Kind::Tasks, status))
         }
         Start::HostIsDeaf => {
             let summary =
                 format!("It is placed on {place}, but the ECS agent there is disconnected.");
-            return Some(
-                Wording::new(summary).reported(Kind::Hosts, "agentConnected is false.".to_owned()),
-            );
+            Some(Wording::new(summary).reported(Kind::Hosts, "agentConnected is false.".to_owned()))
         }
-        Start::NotReady { allowance } => {
-            let running = cluster.now - task?.started_at.unwrap_or(task?.created_at);
-            let summary = format!(
-                "It has run on {place} for {running}, and has not passed its health check yet (allowed {allowance})."
-            );
-            (
-                Wording::new(summary).reported(Kind::Tasks, "healthStatus is UNKNOWN.".to_owned()),
-                "Check the health check's command.".to_owned(),
-            )
-        }
-        Start::Attaching(attachment) => {
-            let (what, advice) = match attachment {
-                Attachment::Interface => (
-                    "network interface",
-                    "Check the attachment's status, and that its subnet has free addresses.",
-                ),
-                Attachment::Volume => (
-                    "EBS volume",
-                    "Check the attachment's status, and the volume's role and key.",
-                ),
-            };
-            let summary = format!(
-                "It is placed on {place}, and has waited {} for its {what} ({}).",
-                elapsed?,
-                Usual::ATTACH
-            );
-            (Wording::new(summary), advice.to_owned())
-        }
-        Start::BehindStoppingTasks { tasks, timeout } => {
-            let names = and(tasks
-                .iter()
-                .map(|old| format!("{} ({})", old.workload.name(), old.id.short())));
-            let stopping = cluster.now - tasks.first()?.stopped_at()?;
-            let why = "ECS hands out a task's resources when it asks it to stop; the agent waits until it has.";
-            let summary = format!(
-                "It is placed on {place}, behind {names}, which has been stopping for {stopping}."
-            );
-            (
-                Wording::new(summary).inferred(Kind::Tasks, why.to_owned()),
-                format!("See why it does not stop: its stop timeout is {timeout}."),
-            )
-        }
+        Start::NotReady { allowance } => placed.not_ready(*allowance),
+        Start::Attaching(attachment) => placed.attaching(attachment),
+        Start::BehindStoppingTasks { tasks, timeout } => placed.behind(tasks, *timeout),
         Start::Dependency {
             on,
             condition,
             has_failed,
-        } => (
-            dependency(place, on, *condition, *has_failed),
-            format!("See what {} is waiting for.", on.name),
-        ),
-        Start::Activating => {
-            let summary = format!(
-                "Its containers are up on {place}, and ECS is registering it with its load balancer or discovery service."
-            );
-            (
-                Wording::new(summary),
-                "Check the target's health.".to_owned(),
-            )
+        } => {
+            let wording = dependency(place, on, *condition, *has_failed);
+            Some(placed.if_late(wording, &format!("See what {} is waiting for.", on.name)))
         }
-        Start::Pulling(usual) => {
-            let summary = format!(
-                "It is placed on {place}, and has been pulling its image for {} ({usual}).",
-                elapsed?
-            );
-            let basis = format!(
-                "It is {}. The agent reports pull times only afterwards.",
-                task?.status
-            );
-            (
-                Wording::new(summary).inferred(Kind::Tasks, basis),
-                "Check the host's disk and its route to the registry.".to_owned(),
-            )
-        }
-    };
-
-    if is_late {
-        wording.summary += " That is far longer than usual.";
-        wording = wording.look(if_late);
+        Start::Activating => Some(placed.activating()),
+        Start::Pulling(usual) => placed.pulling(usual),
     }
-    Some(wording)
 }

@@ -6,7 +6,10 @@ use super::{
     Wording, changes, explanation, funnel, in_full, path::path, phases, queue, roots, word,
 };
 use crate::{
-    explain::{Case, Code, Explanation, Outlook, Rank, Remedy, Route, State, Step, Verdict, Wait},
+    explain::{
+        Case, ClusterIndex, Code, Demand, Explanation, Outlook, Rank, Remedy, Route, State, Step,
+        Verdict, Wait,
+    },
     model::*,
 };
 
@@ -111,6 +114,46 @@ fn also(case: &Case, verdict: &Verdict, steps: &mut Vec<Step>) -> Vec<Explanatio
     explanations
 }
 
+fn provider(cluster: &ClusterIndex, demand: &Demand) -> Option<ProviderName> {
+    match demand.state {
+        State::Unplaced(Route::Provider(name)) => Some(name.clone()),
+        State::Unplaced(Route::Fargate(Market::Spot)) => Some("FARGATE_SPOT".into()),
+        State::Unplaced(Route::Fargate(_)) => {
+            let strategy = demand.deployment.map_or(&[][..], |deployment| {
+                cluster.snapshot.strategy_of(deployment)
+            });
+            strategy.first().map(|_| "FARGATE".into())
+        }
+        _ => demand.tasks.first().and_then(|task| task.provider.clone()),
+    }
+}
+
+/// The earliest and the latest time.
+fn gives_up(demand: &Demand) -> Option<(Time, Time)> {
+    if let Some(oldest) = demand.tasks.first().filter(|task| !task.is_placed()) {
+        return Some((
+            oldest.created_at + GIVES_UP.0,
+            oldest.created_at + GIVES_UP.1,
+        ));
+    }
+    let cancelled_at = demand.cohort.as_ref()?.cancelled_at()?;
+    Some((cancelled_at, cancelled_at))
+}
+
+fn changed(case: &Case, verdict: &Verdict) -> Vec<String> {
+    let cluster = case.cluster;
+    let blame = verdict.inquiry.blame.as_ref();
+
+    let mut changed = Vec::new();
+    changed.extend(blame.map(|blame| roots::blame(blame, cluster)));
+    changed.extend(changes::deployment(cluster, case.demand));
+    changed.extend(
+        case.pool()
+            .and_then(|pool| changes::template(cluster, pool)),
+    );
+    changed
+}
+
 /// Its `running` and `desired` are left for whoever sees the whole workload.
 pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
     let (cluster, demand, headline) = (case.cluster, case.demand, &verdict.headline);
@@ -130,43 +173,18 @@ pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
         )));
     }
 
-    let provider = match demand.state {
-        State::Unplaced(Route::Provider(name)) => Some(name.clone()),
-        State::Unplaced(Route::Fargate(Market::Spot)) => Some("FARGATE_SPOT".into()),
-        State::Unplaced(Route::Fargate(_)) => {
-            let strategy = demand.deployment.map_or(&[][..], |deployment| {
-                cluster.snapshot.strategy_of(deployment)
-            });
-            strategy.first().map(|_| "FARGATE".into())
-        }
-        _ => demand.tasks.first().and_then(|task| task.provider.clone()),
-    };
     let since = demand.lacking_since().min(cluster.now);
-    let oldest_unplaced = demand.tasks.first().filter(|task| !task.is_placed());
     let claim = case.unplaced.as_ref().map(|unplaced| unplaced.claim);
-    let changed = [
-        verdict
-            .inquiry
-            .blame
-            .as_ref()
-            .map(|blame| roots::blame(blame, cluster)),
-        changes::deployment(cluster, demand),
-        case.pool()
-            .and_then(|pool| changes::template(cluster, pool)),
-    ];
     let jobs = match &demand.cohort {
         Some(cohort) => &cohort.jobs[..],
         None => cluster.starting_jobs_of(&demand.workload),
     };
-    let cancelled_at = demand
-        .cohort
-        .as_ref()
-        .and_then(|cohort| cohort.cancelled_at());
+
     Wait {
         id: format!("{}/{}", target.key(), demand.workload),
         place: target.into(),
         workload: demand.workload.clone(),
-        provider,
+        provider: provider(cluster, demand),
         queue: jobs.first().map(|job| job.queue.clone()),
         jobs: jobs.iter().map(|job| job.id.clone()).collect(),
         running: 0,
@@ -182,9 +200,7 @@ pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
         age_known: demand.dated,
         outlook: verdict.outlook,
         estimate_s: verdict.estimate,
-        gives_up: oldest_unplaced
-            .map(|task| (task.created_at + GIVES_UP.0, task.created_at + GIVES_UP.1))
-            .or(cancelled_at.zip(cancelled_at)),
+        gives_up: gives_up(demand),
         short: claim.map(|claim| claim.short()).unwrap_or_default(),
         incident: format!(
             "{}/{}/{}",
@@ -197,7 +213,7 @@ pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
         next_steps,
         path: path(case, verdict),
         phases: phases::of(case, headline.code),
-        changed: changed.into_iter().flatten().collect(),
+        changed: changed(case, verdict),
         funnel: claim
             .iter()
             .flat_map(|claim| &claim.funnel)

@@ -12,6 +12,53 @@ use crate::{
 
 const BYTES_A_GIB: f64 = (1u64 << 30) as f64;
 
+fn wrong_ami(instance: &InstanceId, image: &str, lacks_driver: bool) -> Option<Told> {
+    let (part, advice) = if lacks_driver {
+        ("NVIDIA driver", USE_GPU_IMAGE)
+    } else {
+        (
+            "ECS agent",
+            "Launch from an ECS-optimized AMI, then replace the hosts.",
+        )
+    };
+    told(
+        format!("The AMI of {instance}, {image}, has no {part}."),
+        advice,
+        Risk::NewHostsOnly,
+    )
+}
+
+fn disk_full(
+    host: Option<&InstanceId>,
+    pulling: Option<&str>,
+    stored: Option<&StoredImage>,
+    volume_gib: Option<u32>,
+) -> Option<Told> {
+    let size = stored.map_or(String::new(), |image| {
+        format!(
+            " ({:.1} GiB compressed)",
+            image.compressed_bytes as f64 / BYTES_A_GIB
+        )
+    });
+    let state = pulling.map_or("is full".to_owned(), |image| {
+        format!("has no room for {image}{size}")
+    });
+    let volume = volume_gib.map_or(String::new(), |size| format!("{size} GiB "));
+
+    match host {
+        Some(host) => told(
+            format!("The {volume}disk of {host} {state}."),
+            "Give the launch template a larger root volume, and replace the host.",
+            Risk::RestartsTasks,
+        ),
+        None => told(
+            format!("The task's disk {state}."),
+            "Raise ephemeralStorage in the task definition.",
+            Risk::StartsDeployment,
+        ),
+    }
+}
+
 pub fn word(case: &Case, root: &Root, line: Option<&LogLine>) -> Option<Told> {
     let says = line.map_or(".".to_owned(), |line| format!(": {}", gist(line)));
     let snapshot = case.cluster.snapshot;
@@ -36,24 +83,7 @@ pub fn word(case: &Case, root: &Root, line: Option<&LogLine>) -> Option<Told> {
             instance,
             image,
             lacks_driver,
-        } => {
-            let (part, advice) = if *lacks_driver {
-                ("NVIDIA driver", USE_GPU_IMAGE)
-            } else {
-                (
-                    "ECS agent",
-                    "Launch from an ECS-optimized AMI, then replace the hosts.",
-                )
-            };
-            told(
-                format!(
-                    "The AMI of {instance}, {}, has no {part}.",
-                    case.cluster.image(image)
-                ),
-                advice,
-                new_hosts,
-            )
-        }
+        } => wrong_ami(instance, &case.cluster.image(image), *lacks_driver),
         Root::UserDataFailed(instance) => told(
             format!("The user data of {instance} failed{says}"),
             "Mend that step of the launch template's user data, then replace the hosts.",
@@ -88,32 +118,7 @@ pub fn word(case: &Case, root: &Root, line: Option<&LogLine>) -> Option<Told> {
             pulling,
             stored,
             volume_gib,
-        } => {
-            let size = stored.map_or(String::new(), |image| {
-                format!(
-                    " ({:.1} GiB compressed)",
-                    image.compressed_bytes as f64 / BYTES_A_GIB
-                )
-            });
-            let state = pulling.map_or("is full".to_owned(), |image| {
-                format!("has no room for {image}{size}")
-            });
-            match host {
-                Some(host) => told(
-                    format!(
-                        "The {}disk of {host} {state}.",
-                        volume_gib.map_or(String::new(), |size| format!("{size} GiB "))
-                    ),
-                    "Give the launch template a larger root volume, and replace the host.",
-                    Risk::RestartsTasks,
-                ),
-                None => told(
-                    format!("The task's disk {state}."),
-                    "Raise ephemeralStorage in the task definition.",
-                    Risk::StartsDeployment,
-                ),
-            }
-        }
+        } => disk_full(*host, *pulling, *stored, *volume_gib),
         _ => None,
     }
 }

@@ -7,6 +7,8 @@ use crate::{
 };
 
 const SHORT_DIGEST: usize = 12;
+/// Of a size such as "141.25 GiB" in a log. Anything longer is some other text.
+const LONGEST_SIZE: usize = 12;
 const DEFAULT_SHARED_MEMORY: MiB = MiB(64);
 
 /// GPUs by their memory, as EC2 reports it.
@@ -27,6 +29,11 @@ fn short(image: &str) -> &str {
             .trim_start_matches('/'),
         None => image,
     }
+}
+
+/// What follows the account in an ARN.
+fn resource_of(arn: &str) -> &str {
+    arn.splitn(6, ':').last().unwrap_or(arn)
 }
 
 fn missing_image(image: &str, repository: Option<&Repository>) -> Option<Told> {
@@ -91,7 +98,7 @@ fn gpu_memory(
             .next()
     });
     let size = logged
-        .filter(|size| size.len() <= SHORT_DIGEST)
+        .filter(|size| size.len() <= LONGEST_SIZE)
         .map(str::to_owned);
     let size = size.or(kind.map(|kind| format!("{:.0} GiB", kind.gpu_memory.gib().floor())));
     let size = size.map_or(String::new(), |size| format!(" ({size})"));
@@ -121,9 +128,7 @@ fn gpu_memory(
 fn role_denied(denial: &Denial) -> Option<Told> {
     let Denial { role, action, .. } = denial;
     let resource = denial.resource.filter(|resource| *resource != "*");
-    let on = resource.map_or(String::new(), |arn| {
-        format!(" on {}", arn.splitn(6, ':').last().unwrap_or(arn))
-    });
+    let on = resource.map_or(String::new(), |arn| format!(" on {}", resource_of(arn)));
     let advice = if denial.is_by_other_policy {
         "Mend the policy that the message names: a grant to the role would not help.".to_owned()
     } else {
@@ -133,6 +138,58 @@ fn role_denied(denial: &Denial) -> Option<Told> {
         format!("The role {role} may not do {action}{on}."),
         advice,
         Risk::WidensAccess,
+    )
+}
+
+fn digest_gone(image: &str, digest: &str, has_moved: bool) -> Option<Told> {
+    let digest = digest.get(..SHORT_DIGEST).unwrap_or(digest);
+    let fate = if has_moved {
+        "has moved to another image"
+    } else {
+        "no longer names it"
+    };
+    told(
+        format!(
+            "The deployment is pinned to sha256:{digest}, which is gone: {} {fate}.",
+            short(image)
+        ),
+        "Push that image again, and keep the registry's clean-up from removing it.",
+        Risk::CostsMore,
+    )
+}
+
+fn secret_missing(sources: &[&Text], lacks_key: bool) -> Option<Told> {
+    let names = sources
+        .iter()
+        .map(|source| resource_of(source).trim_start_matches("secret:"));
+    let secret = if sources.is_empty() {
+        "One of its secrets".to_owned()
+    } else {
+        format!("The secret {}", or(names))
+    };
+    let fault = if lacks_key {
+        "lacks the key that is asked for"
+    } else {
+        "does not exist"
+    };
+    told(
+        format!("{secret} {fault}."),
+        "Create or restore it, or mend its name in the task definition.",
+        Risk::StartsDeployment,
+    )
+}
+
+fn bad_command(command: Option<&str>) -> Option<Told> {
+    let advice = if command.is_some_and(|command| command.contains(' ')) {
+        "Give the command as a list, with one item for each word."
+    } else {
+        "Mend the command or entryPoint. A script also needs execute permission and Unix line ends."
+    };
+    let command = command.map_or("its command".to_owned(), |command| format!("\"{command}\""));
+    told(
+        format!("The image cannot run {command}."),
+        advice,
+        Risk::StartsDeployment,
     )
 }
 
@@ -151,20 +208,7 @@ pub fn word(root: &Root, line: Option<&LogLine>) -> Option<Told> {
             image,
             digest,
             successor,
-        } => told(
-            format!(
-                "The deployment is pinned to sha256:{}, which is gone: {} {}.",
-                digest.get(..SHORT_DIGEST).unwrap_or(digest),
-                short(image),
-                if successor.is_some() {
-                    "has moved to another image"
-                } else {
-                    "no longer names it"
-                }
-            ),
-            "Push that image again, and keep the registry's clean-up from removing it.",
-            Risk::CostsMore,
-        ),
+        } => digest_gone(image, digest, successor.is_some()),
         Root::WrongArchitecture { image, host } => {
             let host = host.unwrap_or("its host's architecture");
             told(
@@ -184,32 +228,7 @@ pub fn word(root: &Root, line: Option<&LogLine>) -> Option<Told> {
             "Sign in to the registry with repositoryCredentials, or mirror the image in ECR.",
             deploys,
         ),
-        Root::SecretMissing { secrets, lacks_key } => {
-            let names = secrets.iter().map(|source| {
-                source
-                    .splitn(6, ':')
-                    .last()
-                    .unwrap_or(source)
-                    .trim_start_matches("secret:")
-            });
-            let secret = if secrets.is_empty() {
-                "One of its secrets".to_owned()
-            } else {
-                format!("The secret {}", or(names))
-            };
-            told(
-                format!(
-                    "{secret} {}.",
-                    if *lacks_key {
-                        "lacks the key that is asked for"
-                    } else {
-                        "does not exist"
-                    }
-                ),
-                "Create or restore it, or mend its name in the task definition.",
-                deploys,
-            )
-        }
+        Root::SecretMissing { secrets, lacks_key } => secret_missing(secrets, *lacks_key),
         Root::LogGroupMissing(logs) => told(
             match logs {
                 Some(logs) => format!("The log group {} does not exist.", logs.group),
@@ -239,18 +258,7 @@ pub fn word(root: &Root, line: Option<&LogLine>) -> Option<Told> {
             format!("Give {container} a resourceRequirements entry of type GPU."),
             deploys,
         ),
-        Root::BadCommand(command) => told(
-            format!(
-                "The image cannot run {}.",
-                command.map_or("its command".to_owned(), |command| format!("\"{command}\""))
-            ),
-            if command.is_some_and(|command| command.contains(' ')) {
-                "Give the command as a list, with one item for each word."
-            } else {
-                "Mend the command or entryPoint. A script also needs execute permission and Unix line ends."
-            },
-            deploys,
-        ),
+        Root::BadCommand(command) => bad_command(*command),
         Root::GpuMemory { kind, is_shared } => gpu_memory(*kind, *is_shared, line),
         Root::SharedMemory(limit) => told(
             format!(
