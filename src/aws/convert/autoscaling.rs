@@ -54,120 +54,132 @@ fn mixed_policy(source: &sdk::MixedInstancesPolicy) -> Option<MixedPolicy> {
     })
 }
 
+fn member(source: &sdk::Instance) -> Member {
+    let template = source.launch_template();
+    Member {
+        instance: text(source.instance_id()),
+        type_name: text(source.instance_type()),
+        lifecycle: text(source.lifecycle_state().map(sdk::LifecycleState::as_str)),
+        healthy: source
+            .health_status()
+            .is_some_and(|status| status.eq_ignore_ascii_case("healthy")),
+        weight: source
+            .weighted_capacity()
+            .and_then(|weight| weight.parse().ok()),
+        template_id: template
+            .and_then(|template| template.launch_template_id())
+            .map(Text::from),
+        template_version: template
+            .and_then(|template| template.version())
+            .filter(|version| !version.starts_with('$'))
+            .map(Text::from),
+    }
+}
+
+fn template(source: &sdk::AutoScalingGroup) -> Option<TemplateRef> {
+    let of_mixed_policy = || {
+        source
+            .mixed_instances_policy()?
+            .launch_template()?
+            .launch_template_specification()
+    };
+    Some(match source.launch_template().or_else(of_mixed_policy) {
+        Some(template) => TemplateRef::Template {
+            id: template.launch_template_id().map(Text::from),
+            name: template.launch_template_name().map(Text::from),
+            version: template.version().unwrap_or("$Default").into(),
+        },
+        None => TemplateRef::Configuration(source.launch_configuration_name()?.into()),
+    })
+}
+
+fn subnets(source: &sdk::AutoScalingGroup) -> Vec<SubnetId> {
+    let ids = source.vpc_zone_identifier().unwrap_or_default().split(',');
+    ids.map(str::trim)
+        .filter(|id| !id.is_empty())
+        .map(SubnetId::from)
+        .collect()
+}
+
+/// Several sets of attributes give no bound that holds for all.
+fn attributes_required(overrides: &[sdk::LaunchTemplateOverrides]) -> Option<Requirements> {
+    let sets: Vec<_> = overrides
+        .iter()
+        .filter_map(|entry| entry.instance_requirements())
+        .collect();
+    match sets[..] {
+        [] => None,
+        [only] => Some(requirements!(only)),
+        _ => Some(Requirements::default()),
+    }
+}
+
+/// Any On-Demand share above the base gives at least one such host.
+fn on_demand_base(distribution: &sdk::InstancesDistribution) -> u32 {
+    let base = amount(distribution.on_demand_base_capacity);
+    match distribution.on_demand_percentage_above_base_capacity {
+        Some(1..) => base.max(1),
+        _ => base,
+    }
+}
+
 pub fn group(source: &sdk::AutoScalingGroup) -> Group {
     let mixed = source.mixed_instances_policy();
     let overrides = mixed
         .and_then(|mixed| mixed.launch_template())
         .map_or(&[][..], |template| template.overrides());
-    let specification = source
-        .launch_template()
-        .or_else(|| mixed?.launch_template()?.launch_template_specification());
     let distribution = mixed.and_then(|mixed| mixed.instances_distribution());
-    let template = specification.map(|specification| TemplateRef::Template {
-        id: specification.launch_template_id().map(Text::from),
-        name: specification.launch_template_name().map(Text::from),
-        version: specification.version().unwrap_or("$Default").into(),
-    });
-    let member = |member: &sdk::Instance| Member {
-        instance: text(member.instance_id()),
-        type_name: text(member.instance_type()),
-        lifecycle: text(member.lifecycle_state().map(sdk::LifecycleState::as_str)),
-        healthy: member
-            .health_status()
-            .is_some_and(|status| status.eq_ignore_ascii_case("healthy")),
-        weight: member
-            .weighted_capacity()
-            .and_then(|weight| weight.parse().ok()),
-        template_id: member
-            .launch_template()
-            .and_then(|template| template.launch_template_id())
-            .map(Text::from),
-        template_version: member
-            .launch_template()
-            .and_then(|template| template.version())
-            .filter(|v| !v.starts_with('$'))
-            .map(Text::from),
-    };
+    let reserving = source.capacity_reservation_specification();
+    let target = reserving.and_then(|reserving| reserving.capacity_reservation_target());
+    let preference =
+        reserving.and_then(|reserving| Some(reserving.capacity_reservation_preference()?.as_str()));
+
     let mut members: Vec<_> = source.instances().iter().map(member).collect();
     members.sort_by(|a, b| a.instance.cmp(&b.instance));
-    let target = source
-        .capacity_reservation_specification()
-        .and_then(|specification| specification.capacity_reservation_target());
+    let suspended = source.suspended_processes().iter();
+    let tags = || source.tags().iter();
+
     Group {
         name: text(source.auto_scaling_group_name()),
         min: amount(source.min_size),
         max: amount(source.max_size),
         desired: amount(source.desired_capacity),
         zones: texts(source.availability_zones()),
-        subnets: source
-            .vpc_zone_identifier()
-            .unwrap_or_default()
-            .split(',')
-            .map(str::trim)
-            .filter(|id| !id.is_empty())
-            .map(SubnetId::from)
-            .collect(),
+        subnets: subnets(source),
         members,
-        suspended: source
-            .suspended_processes()
-            .iter()
-            .map(|p| (text(p.process_name()), text(p.suspension_reason())))
+        suspended: suspended
+            .map(|process| {
+                (
+                    text(process.process_name()),
+                    text(process.suspension_reason()),
+                )
+            })
             .collect(),
-        managed_tag: source
-            .tags()
-            .iter()
-            .any(|tag| tag.key() == Some("AmazonECSManaged")),
-        template: template.or_else(|| {
-            Some(TemplateRef::Configuration(
-                source.launch_configuration_name()?.into(),
-            ))
-        }),
+        managed_tag: tags().any(|tag| tag.key() == Some("AmazonECSManaged")),
+        template: template(source),
         types: overrides
             .iter()
             .filter_map(|entry| entry.instance_type())
             .map(TypeName::from)
             .collect(),
-        requirements: match overrides
+        requirements: attributes_required(overrides),
+        weighted: overrides
             .iter()
-            .filter_map(|entry| entry.instance_requirements())
-            .collect::<Vec<_>>()[..]
-        {
-            [] => None,
-            [only] => Some(requirements!(only)),
-            _ => Some(Requirements::default()),
-        },
-        weighted: overrides.iter().any(|entry| {
-            entry
-                .weighted_capacity()
-                .is_some_and(|weight| weight != "1")
-        }),
+            .filter_map(|entry| entry.weighted_capacity())
+            .any(|weight| weight != "1"),
         buys_spot: distribution
-            .and_then(|d| d.on_demand_percentage_above_base_capacity)
+            .and_then(|distribution| distribution.on_demand_percentage_above_base_capacity)
             .is_some_and(|percent| percent < 100),
-        on_demand_base: distribution.map_or(0, |d| {
-            amount(d.on_demand_base_capacity).max(u32::from(
-                d.on_demand_percentage_above_base_capacity
-                    .is_some_and(|percent| percent > 0),
-            ))
-        }),
+        on_demand_base: distribution.map_or(0, on_demand_base),
         mixed_policy: mixed.and_then(mixed_policy),
         in_placement_group: source
             .placement_group()
             .is_some_and(|name| !name.is_empty()),
         has_warm_pool: source.warm_pool_configuration().is_some(),
-        kept_by: source
-            .tags()
-            .iter()
-            .find_map(|tag| Keeper::of_tag(tag.key(), tag.value())),
+        kept_by: tags().find_map(|tag| Keeper::of_tag(tag.key(), tag.value())),
         changed_at: None,
-        reservations_first: source
-            .capacity_reservation_specification()
-            .and_then(|specification| specification.capacity_reservation_preference())
-            .is_some_and(|preference| preference.as_str() == "capacity-reservations-first"),
-        reservation_preference: source
-            .capacity_reservation_specification()
-            .and_then(|specification| specification.capacity_reservation_preference())
-            .map(|preference| preference.as_str().into()),
+        reservations_first: preference == Some("capacity-reservations-first"),
+        reservation_preference: preference.map(Into::into),
         targets_resource_group: target
             .is_some_and(|target| !target.capacity_reservation_resource_group_arns().is_empty()),
         reservations: target

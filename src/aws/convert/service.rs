@@ -98,89 +98,103 @@ fn target_groups(source: &sdk::Service) -> Vec<Text> {
     arns.into_iter().map(Text::from).collect()
 }
 
-pub fn service(source: &sdk::Service, now: Time) -> Service {
-    let limits = source.deployment_configuration();
-    let daemon = source
-        .scheduling_strategy()
-        .is_some_and(|strategy| strategy.as_str() == "DAEMON");
-    let rollout = match (
-        source.deployment_controller().map(|c| c.r#type().as_str()),
-        limits.and_then(|l| l.strategy()),
-    ) {
+fn deployment(source: &sdk::Deployment, service: &sdk::Service) -> Deployment {
+    let state = source
+        .rollout_state()
+        .map(sdk::DeploymentRolloutState::as_str);
+    Deployment {
+        desired: amount(Some(source.desired_count)),
+        in_progress: state == Some("IN_PROGRESS"),
+        failed_tasks: amount(Some(source.failed_tasks)),
+        service_connect: source
+            .service_connect_configuration()
+            .is_some_and(|settings| settings.enabled),
+        failure: (state == Some("FAILED")).then(|| text(source.rollout_state_reason())),
+        ..deployment!(source, service)
+    }
+}
+
+fn task_set(source: &sdk::TaskSet, service: &sdk::Service) -> Deployment {
+    Deployment {
+        desired: match source.status() {
+            Some("DRAINING") => 0,
+            _ => amount(Some(source.computed_desired_count)),
+        },
+        in_progress: source
+            .stability_status()
+            .is_some_and(|status| status.as_str() == "STABILIZING"),
+        ..deployment!(source, service)
+    }
+}
+
+fn rollout(source: &sdk::Service) -> Rollout {
+    let controller = source
+        .deployment_controller()
+        .map(|controller| controller.r#type().as_str());
+    let strategy = source
+        .deployment_configuration()
+        .and_then(|settings| settings.strategy());
+    match (controller, strategy) {
         (Some("CODE_DEPLOY" | "EXTERNAL"), _) => Rollout::TaskSets,
         (_, Some(strategy)) if strategy.as_str() != "ROLLING" => Rollout::BlueGreen,
         _ => Rollout::Rolling,
-    };
-    let from_deployment = |own: &sdk::Deployment| {
-        let state = own.rollout_state().map(sdk::DeploymentRolloutState::as_str);
-        Deployment {
-            desired: amount(Some(own.desired_count)),
-            in_progress: state == Some("IN_PROGRESS"),
-            failed_tasks: amount(Some(own.failed_tasks)),
-            service_connect: own
-                .service_connect_configuration()
-                .is_some_and(|settings| settings.enabled),
-            failure: (state == Some("FAILED")).then(|| text(own.rollout_state_reason())),
-            ..deployment!(own, source)
-        }
-    };
-    let from_task_set = |own: &sdk::TaskSet| Deployment {
-        desired: if own.status() == Some("DRAINING") {
-            0
-        } else {
-            amount(Some(own.computed_desired_count))
-        },
-        in_progress: own
-            .stability_status()
-            .is_some_and(|status| status.as_str() == "STABILIZING"),
-        ..deployment!(own, source)
-    };
-    let event = |event: &sdk::ServiceEvent| ServiceEvent {
-        at: time(event.created_at()).unwrap_or_default(),
-        message: text(event.message()),
-    };
+    }
+}
+
+/// Whether anything can stop a bad rollout.
+fn is_guarded(settings: &sdk::DeploymentConfiguration) -> bool {
+    settings
+        .deployment_circuit_breaker()
+        .is_some_and(|breaker| breaker.enable)
+        || settings.alarms().is_some_and(|alarms| alarms.enable)
+        || !settings.lifecycle_hooks().is_empty()
+}
+
+/// Newest first.
+fn events(source: &sdk::Service, now: Time) -> Vec<ServiceEvent> {
     let mut events: Vec<_> = source.events().iter().collect();
     events.sort_by_key(|event| std::cmp::Reverse(event.created_at));
     let recent = events
         .iter()
         .filter(|event| time(event.created_at()).is_some_and(|at| now - at <= EVENT_WINDOW))
         .count();
-    let constraints = source.placement_constraints();
-    let placement = |own: &sdk::PlacementStrategy| {
-        format!(
-            "{}({})",
-            own.r#type().map_or("", |kind| kind.as_str()),
-            own.field().unwrap_or_default()
-        )
-        .into()
-    };
+
+    let kept = events.into_iter().take(recent + OLD_EVENTS);
+    kept.map(|event| ServiceEvent {
+        at: time(event.created_at()).unwrap_or_default(),
+        message: text(event.message()),
+    })
+    .collect()
+}
+
+fn placement(source: &sdk::PlacementStrategy) -> Text {
+    let kind = source.r#type().map_or("", |kind| kind.as_str());
+    format!("{kind}({})", source.field().unwrap_or_default()).into()
+}
+
+pub fn service(source: &sdk::Service, now: Time) -> Service {
+    let settings = source.deployment_configuration();
+    let daemon = source
+        .scheduling_strategy()
+        .is_some_and(|strategy| strategy.as_str() == "DAEMON");
+    let (default_minimum, default_maximum) = if daemon { (0, 100) } else { (100, 200) };
+    let minimum = settings.and_then(|settings| settings.minimum_healthy_percent);
+    let maximum = settings.and_then(|settings| settings.maximum_percent);
+    let constraints = || source.placement_constraints().iter();
+
     Service {
         name: text(source.service_name()),
         desired: amount(Some(source.desired_count)),
         daemon,
-        rollout,
-        min_healthy_percent: amount(
-            limits
-                .and_then(|l| l.minimum_healthy_percent)
-                .or(Some(if daemon { 0 } else { 100 })),
-        ),
-        max_percent: amount(limits.and_then(|l| l.maximum_percent).or(Some(if daemon {
-            100
-        } else {
-            200
-        }))),
-        guarded: limits.is_some_and(|l| {
-            l.deployment_circuit_breaker().is_some_and(|b| b.enable)
-                || l.alarms().is_some_and(|a| a.enable)
-                || !l.lifecycle_hooks().is_empty()
-        }),
-        distinct_instance: constraints.iter().any(|c| {
-            c.r#type()
-                .is_some_and(|kind| kind.as_str() == "distinctInstance")
-        }),
-        member_of: constraints
-            .iter()
-            .filter_map(|c| c.expression())
+        rollout: rollout(source),
+        min_healthy_percent: amount(minimum.or(Some(default_minimum))),
+        max_percent: amount(maximum.or(Some(default_maximum))),
+        guarded: settings.is_some_and(is_guarded),
+        distinct_instance: constraints()
+            .filter_map(|constraint| constraint.r#type())
+            .any(|kind| kind.as_str() == "distinctInstance"),
+        member_of: constraints()
+            .filter_map(|constraint| constraint.expression())
             .filter(|text| !text.is_empty())
             .map(Text::from)
             .collect(),
@@ -188,18 +202,14 @@ pub fn service(source: &sdk::Service, now: Time) -> Service {
         load_balanced: !source.load_balancers().is_empty(),
         target_groups: target_groups(source),
         health_grace: Secs(source.health_check_grace_period_seconds.unwrap_or(0).into()),
-        deployments: match source.task_sets() {
-            [] => source.deployments().iter().map(from_deployment).collect(),
-            task_sets => task_sets.iter().map(from_task_set).collect(),
+        deployments: match (source.task_sets(), source.deployments()) {
+            ([], all) => all.iter().map(|each| deployment(each, source)).collect(),
+            (all, _) => all.iter().map(|each| task_set(each, source)).collect(),
         },
-        events: events
-            .into_iter()
-            .take(recent + OLD_EVENTS)
-            .map(event)
-            .collect(),
+        events: events(source, now),
         exec_enabled: source.enable_execute_command,
         service_deployment: source.current_service_deployment().map(Text::from),
-        has_hooks: limits.is_some_and(|limits| !limits.lifecycle_hooks().is_empty()),
+        has_hooks: settings.is_some_and(|settings| !settings.lifecycle_hooks().is_empty()),
         kept_by: keeper(source.tags()),
         seen_short_at: None,
     }
