@@ -205,6 +205,34 @@ fn page(
     page
 }
 
+fn as_json(
+    views: &[View],
+    proposals: &[Proposal],
+    previews: &[Preview],
+    forecasts: &[Forecast],
+) -> serde_json::Result<serde_json::Value> {
+    let describe = |proposal: &Proposal| {
+        json!({
+            "definition": proposal.label,
+            "asks": asks(proposal),
+            "defaults": proposal.defaults,
+            "not_known": proposal.not_known,
+        })
+    };
+    let mut json = serde_json::to_value(json::check(views))?;
+    json["definitions"] = proposals.iter().map(describe).collect();
+    json["placements"] = serde_json::to_value(previews)?;
+    json["rollouts"] = serde_json::to_value(forecasts)?;
+    Ok(json)
+}
+
+fn best_fit(proposal: &Proposal, previews: &[Preview]) -> Option<check::Outcome> {
+    let its_previews = previews
+        .iter()
+        .filter(|preview| preview.definition == proposal.label);
+    its_previews.map(|preview| preview.fits).min()
+}
+
 pub fn run(
     context: &Context,
     arguments: &Check,
@@ -247,38 +275,23 @@ pub fn run(
                 service,
                 changes,
             );
-            let is_ignored = |code| {
-                view_options
-                    .ignored_checks
-                    .iter()
-                    .any(|ignored| ignored == code)
-            };
-            view.issues.extend(
-                judged
-                    .issues
-                    .into_iter()
-                    .filter(|issue| !is_ignored(issue.code)),
-            );
+            let ignored = &view_options.ignored_checks;
+            for issue in judged.issues {
+                if !ignored.iter().any(|code| code == issue.code) {
+                    view.issues.push(issue);
+                }
+            }
             is_unsure |= service.is_some() && judged.outcome == Some(check::Outcome::Unknown);
             previews.extend(judged.previews);
             forecasts.extend(judged.forecasts);
         }
     }
-    for proposal in &proposals {
-        let its_previews = previews
-            .iter()
-            .filter(|preview| preview.definition == proposal.label);
-        is_unsure |=
-            its_previews.map(|preview| preview.fits).min() == Some(check::Outcome::Unknown);
-    }
+    is_unsure |= proposals
+        .iter()
+        .any(|proposal| best_fit(proposal, &previews) == Some(check::Outcome::Unknown));
 
     if arguments.format.json {
-        let describe = |proposal: &Proposal| json!({"definition": proposal.label, "asks": asks(proposal), "defaults": proposal.defaults, "not_known": proposal.not_known});
-        let mut json = serde_json::to_value(json::check(&views))?;
-        json["definitions"] = proposals.iter().map(describe).collect();
-        json["placements"] = serde_json::to_value(&previews)?;
-        json["rollouts"] = serde_json::to_value(&forecasts)?;
-        print_json(&json)?;
+        print_json(&as_json(&views, &proposals, &previews, &forecasts)?)?;
     } else {
         let mut page = page(&proposals, &previews, &forecasts, service_name.is_some());
         page.gap().0.extend(answer::check(&views).0);

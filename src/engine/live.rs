@@ -19,7 +19,7 @@ use tokio::{
 };
 
 use super::{
-    Controls, Engine, Live, Selection, Slot, TargetError, Tracker, Update, View,
+    Controls, Engine, Live, Reading, Selection, Slot, TargetError, Tracker, Update, View,
     episodes::Episodes, now,
 };
 use crate::{
@@ -102,6 +102,17 @@ fn needs_of(view: &View, asked: &Controls) -> Needs {
         needs.insert(Need::Definition(definition.clone()));
     }
     needs
+}
+
+/// Tells the reader what this view calls for. A cluster in trouble is read as if it were alone.
+fn steer(reading: &mut Reading, view: &View, asked: &Controls, clusters: usize) {
+    reading.set_interest(Interest {
+        checks: view.is_checked,
+        ..asked.interest
+    });
+    reading.set_needs(&needs_of(view, asked));
+    let is_quiet = view.report.waits.is_empty();
+    reading.set_crowd(if is_quiet { clusters } else { 1 });
 }
 
 /// However large the cluster, deriving views takes a small share of the thread.
@@ -286,6 +297,23 @@ impl<F: Fn(Update)> Following<'_, F> {
         }
     }
 
+    fn forget(&self, slot: Slot, tracker: Tracker) {
+        self.followers
+            .borrow_mut()
+            .retain(|_, (follower, _)| *follower != slot);
+        self.publish(Update::Gone(slot, tracker.close(now())));
+    }
+
+    /// `clusters` is how many share its rate limits.
+    fn view_of(&self, snapshot: Snapshot, clusters: usize) -> View {
+        let mut options = self.engine.view_options();
+        options.checks_when_quiet &= clusters <= aws::CLUSTERS_READ_IN_FULL;
+        if let Some(recorder) = self.recorder {
+            options.remembered = recorder.remembered(&snapshot.target);
+        }
+        View::new(snapshot, &options)
+    }
+
     /// Returns the cluster's name if it ends because the cluster was deleted.
     async fn cluster(
         &self,
@@ -344,11 +372,8 @@ impl<F: Fn(Update)> Following<'_, F> {
                 continue;
             }
             if selection.has_lost(&snapshot) {
-                self.followers
-                    .borrow_mut()
-                    .retain(|_, (follower, _)| *follower != slot);
                 self.record(&snapshot, episodes.close(now()));
-                self.publish(Update::Gone(slot, tracker.close(now())));
+                self.forget(slot, tracker);
                 return Some(name);
             }
             if self.is_followed_elsewhere(slot, &snapshot, api) {
@@ -360,27 +385,12 @@ impl<F: Fn(Update)> Following<'_, F> {
                 return None;
             }
 
-            let mut view_options = self.engine.view_options();
-            view_options.checks_when_quiet &=
-                census.borrow().clusters <= aws::CLUSTERS_READ_IN_FULL;
-            if let Some(recorder) = self.recorder {
-                view_options.remembered = recorder.remembered(&snapshot.target);
-            }
-            let mut view = View::new(snapshot, &view_options);
+            let clusters = census.borrow().clusters;
+            let mut view = self.view_of(snapshot, clusters);
             let events = tracker.follow(&mut view, now());
             is_starting = view.snapshot.loading;
             if !is_starting {
-                reading.set_interest(Interest {
-                    checks: view.is_checked,
-                    ..asked.interest
-                });
-                reading.set_needs(&needs_of(&view, &asked));
-                let is_quiet = view.report.waits.is_empty();
-                reading.set_crowd(if is_quiet {
-                    census.borrow().clusters
-                } else {
-                    1
-                });
+                steer(&mut reading, &view, &asked, clusters);
                 self.record(&view.snapshot, episodes.update(&view, &events));
             }
             next_view = Instant::now() + pause_after(&view, began.elapsed());

@@ -129,6 +129,43 @@ fn arrivals(runs: &[Run], from: Time, question: Question) -> Vec<Arrival> {
     arrivals
 }
 
+fn smallest_gpu_type<'a>(snapshot: &'a Snapshot, pool: &Pool<'a>) -> Option<&'a InstanceType> {
+    let listed = pool
+        .types
+        .iter()
+        .filter_map(|name| snapshot.types.get(name));
+    let kinds = listed.chain(pool.hosts.iter().filter_map(|host| host.instance_type));
+    kinds
+        .filter(|kind| kind.gpus > 0)
+        .min_by_key(|kind| kind.gpus)
+}
+
+fn summary(spare: &Spare, kind: &InstanceType, objective: Secs) -> String {
+    let given = spare.assumptions;
+    if spare.thin {
+        return format!(
+            "Too little to advise from: {} in {}. It takes {ENOUGH_ARRIVALS}, and a day.",
+            count(spare.arrivals, "GPU task"),
+            given.until - given.from
+        );
+    }
+    if spare.arrivals == 0 {
+        let gpus = count(kind.gpus, "GPU");
+        return format!("No host of it holds such a task: {} has {gpus}.", kind.name);
+    }
+    match spare.recommended_target {
+        Some(best) => format!(
+            "targetCapacity {best} ({}% spare) keeps 95% of waits within {objective}.",
+            100 - best
+        ),
+        None => format!(
+            "No target keeps 95% of waits within {objective} under the group's maximum of {}. \
+             Raise that, or the minimum size.",
+            given.max_hosts
+        ),
+    }
+}
+
 /// `None` for a pool with no GPUs, or with no managed scaling.
 pub fn spare(
     cluster: &ClusterIndex,
@@ -139,14 +176,7 @@ pub fn spare(
 ) -> Option<Spare> {
     let (snapshot, now) = (cluster.snapshot, cluster.now);
     let (group, scaling) = pool.group.zip(pool.provider.scaling.as_ref())?;
-    let listed = pool
-        .types
-        .iter()
-        .filter_map(|name| snapshot.types.get(name));
-    let kinds = listed.chain(pool.hosts.iter().filter_map(|host| host.instance_type));
-    let kind = kinds
-        .filter(|kind| kind.gpus > 0)
-        .min_by_key(|kind| kind.gpus)?;
+    let kind = smallest_gpu_type(snapshot, pool)?;
 
     let from = question.bursts.map_or_else(
         || window_start(now, spans),
@@ -176,36 +206,18 @@ pub fn spare(
     let best = recommend(&candidates, question.objective)
         .filter(|_| !thin)
         .map(|best| best.target_capacity);
-    let (objective, mut next_steps) = (question.objective, Vec::new());
-    let summary = if thin {
-        next_steps.push(Step::look("Let `ecswhy watch` record for some days, or describe the load with --burst, --every and --duration."));
-        format!(
-            "Too little to advise from: {} in {}. It takes {ENOUGH_ARRIVALS}, and a day.",
-            count(counted, "GPU task"),
-            now - from
-        )
-    } else if counted == 0 {
-        format!(
-            "No host of it holds such a task: {} has {}.",
-            kind.name,
-            count(kind.gpus, "GPU")
-        )
-    } else if let Some(best) = best {
-        next_steps.extend(
+    let next_step = match best {
+        None if thin => Some(Step::look(
+            "Let `ecswhy watch` record for some days, or describe the load with --burst, --every \
+             and --duration.",
+        )),
+        Some(best) if best != scaling.target => {
             step(cluster, &Remedy::SetTarget(pool.provider, best))
-                .filter(|_| best != scaling.target),
-        );
-        format!(
-            "targetCapacity {best} ({}% spare) keeps 95% of waits within {objective}.",
-            100 - best
-        )
-    } else {
-        format!(
-            "No target keeps 95% of waits within {objective} under the group's maximum of {}. Raise that, or the minimum size.",
-            group.max
-        )
+        }
+        _ => None,
     };
-    Some(Spare {
+
+    let mut spare = Spare {
         place: (&snapshot.target).into(),
         provider: pool.provider.name.clone(),
         current_target: scaling.target,
@@ -214,7 +226,9 @@ pub fn spare(
         assumptions,
         candidates,
         recommended_target: best,
-        summary,
-        next_steps,
-    })
+        summary: String::new(),
+        next_steps: Vec::from_iter(next_step),
+    };
+    spare.summary = summary(&spare, kind, question.objective);
+    Some(spare)
 }

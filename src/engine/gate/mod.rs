@@ -11,6 +11,9 @@ use crate::{
 /// The event of a rollback and the deployment that it makes come within this long of each other.
 const ROLLBACK_SLACK: Secs = Secs(5);
 
+/// Times are in whole seconds, so a read surely began afterwards only if it is this much later.
+const LATER_READ: Secs = Secs(2);
+
 /// ECS counts a task that has no health check once it has run this long.
 const PROVING_TIME: Secs = Secs(40);
 
@@ -105,6 +108,35 @@ fn is_of_deployment(
         && (wait.count as usize > wait.tasks.len() || !wait.tasks.iter().all(is_old))
 }
 
+/// A pause for an approval is part of a rollout.
+fn is_blocking(wait: &Wait) -> bool {
+    wait.outlook == Outlook::Blocked && wait.cause.code != Code::DeployPaused
+}
+
+/// Those that ECS counts as running, and that still wait.
+fn unready_tasks(snapshot: &Snapshot, waits: &[&Wait]) -> u32 {
+    let arns = waits.iter().flat_map(|wait| &wait.tasks);
+    let tasks = arns.filter_map(|arn| snapshot.tasks.get(arn_tail(arn)));
+    tasks.filter(|task| task.is_running()).count() as u32
+}
+
+fn is_complete(service: &Service, deployment: &Deployment) -> bool {
+    // CodeDeploy keeps the old task set for as long as it is told to.
+    let stands_alone = deployment.primary
+        && (service.deployments.len() == 1 || service.rollout == Rollout::TaskSets);
+    stands_alone && !deployment.in_progress && deployment.running >= service.desired
+}
+
+fn has_unproven_task(snapshot: &Snapshot, service: &Service) -> bool {
+    let workload = service.workload();
+    snapshot.tasks.values().any(|task| {
+        let is_new = task
+            .started_at
+            .is_some_and(|at| snapshot.taken_at - at < PROVING_TIME);
+        task.workload == workload && task.is_running() && task.health != Health::Healthy && is_new
+    })
+}
+
 impl Gate {
     pub fn new(name: ServiceName, expected: Vec<DefinitionId>) -> Self {
         Self {
@@ -184,7 +216,7 @@ impl Gate {
         };
         let read_at = snapshot.services.status.read_at.min(tasks.read_at);
         let done_at = *self.done_at.get_or_insert(snapshot.taken_at);
-        if read_at.is_some_and(|at| at - done_at >= Secs(2)) {
+        if read_at.is_some_and(|at| at - done_at >= LATER_READ) {
             Standing::Serving
         } else {
             Standing::Confirming
@@ -216,26 +248,11 @@ impl Gate {
             .iter()
             .filter(|wait| is_of_deployment(wait, snapshot, service, deployment))
             .collect();
-        let is_blocking = |wait: &&&Wait| {
-            wait.outlook == Outlook::Blocked && wait.cause.code != Code::DeployPaused
-        };
-        sight.wait = waits
-            .iter()
-            .find(is_blocking)
-            .or(waits.first())
-            .map(|wait| (*wait).clone());
-        let is_unready = |arn: &&String| {
-            snapshot
-                .tasks
-                .get(arn_tail(arn))
-                .is_some_and(Task::is_running)
-        };
-        let unready = waits
-            .iter()
-            .flat_map(|wait| &wait.tasks)
-            .filter(is_unready)
-            .count();
-        sight.serving = deployment.running.saturating_sub(unready as u32);
+        let worst = waits.iter().find(|wait| is_blocking(wait));
+        sight.wait = worst.or(waits.first()).map(|wait| (*wait).clone());
+        sight.serving = deployment
+            .running
+            .saturating_sub(unready_tasks(snapshot, &waits));
 
         match self.follow(service, deployment, snapshot.taken_at) {
             Ok(replaced) => sight.replaced = replaced,
@@ -247,30 +264,14 @@ impl Gate {
         if !view.sees_every_wait() {
             return Standing::Unread;
         }
-        if waits.iter().any(|wait| is_blocking(&wait)) {
+        if waits.iter().any(|wait| is_blocking(wait)) {
             return Standing::Blocked;
         }
 
-        // CodeDeploy keeps the old task set for as long as it is told to.
-        let stands_alone = deployment.primary
-            && (service.deployments.len() == 1 || service.rollout == Rollout::TaskSets);
-        let is_done = stands_alone
-            && !deployment.in_progress
-            && deployment.running >= service.desired
-            && waits.is_empty();
-        if !is_done {
+        if !is_complete(service, deployment) || !waits.is_empty() {
             return Standing::UnderWay;
         }
-
-        let is_unproven = |task: &Task| {
-            task.workload == service.workload()
-                && task.is_running()
-                && task.health != Health::Healthy
-                && task
-                    .started_at
-                    .is_some_and(|at| snapshot.taken_at - at < PROVING_TIME)
-        };
-        if snapshot.tasks.values().any(is_unproven) {
+        if has_unproven_task(snapshot, service) {
             return Standing::Confirming;
         }
         self.confirm(snapshot)
