@@ -18,36 +18,32 @@ const START: Time = Time(1_798_191_127);
 /// One-GPU hosts in eight pools, with four tasks on each.
 fn fleet(hosts: u32) -> World {
     let mut world = World::new(START);
-    (0..8).for_each(|pool| world.pool(&format!("gpu-{pool}"), &["g5.2xlarge"], hosts / 8));
+    for pool in 0..8 {
+        world.pool(&format!("gpu-{pool}"), &["g5.2xlarge"], hosts / 8);
+    }
+    let capability = |number| {
+        (
+            format!("com.amazonaws.ecs.capability.number-{number}").into(),
+            None,
+        )
+    };
+
     for set in 0..hosts / 10 {
-        let (pool, names) = (
-            format!("gpu-{}", set % 8),
-            ["model", "api", "cache", "queue"].map(|role| format!("{role}-{set}")),
-        );
-        names.iter().enumerate().for_each(|(at, name)| {
-            world.service(
-                name,
-                &pool,
-                10,
-                if at == 0 {
-                    GpuRequest::Whole(1)
-                } else {
-                    GpuRequest::None
-                },
-                4096,
-            )
-        });
+        let pool = format!("gpu-{}", set % 8);
+        let names = ["model", "api", "cache", "queue"].map(|role| format!("{role}-{set}"));
+        world.service(&names[0], &pool, 10, GpuRequest::Whole(1), 4096);
+        for name in &names[1..] {
+            world.service(name, &pool, 10, GpuRequest::None, 4096);
+        }
+
         for _ in 0..10 {
             let host = world.host(&pool);
             world.snapshot.hosts.edit(&host, |host| {
-                host.attributes.extend((0..36).map(|at| {
-                    (
-                        format!("com.amazonaws.ecs.capability.number-{at}").into(),
-                        None,
-                    )
-                }))
+                host.attributes.extend((0..36).map(capability))
             });
-            names.iter().for_each(|name| drop(world.run(name, &host)));
+            for name in &names {
+                world.run(name, &host);
+            }
         }
     }
     world
@@ -125,94 +121,79 @@ pub fn drawing(
     })
 }
 
-/// Records a day of 500 hosts: a task replaced every 10 seconds, and a failed launch every 20.
-/// Returns the file's size, and a seek to the end of a chain, which is the slowest.
-pub fn recording(path: &Path) -> anyhow::Result<(i64, impl Fn() -> usize + use<>)> {
-    let (mut world, mut writer) = (
-        fleet(500),
-        Scribe::new(path.to_owned(), Retention::default()),
-    );
-    for step in 1..=8640 {
-        world.now = world.now + Secs(10);
-        let (now, live) = (
-            world.now,
-            world
-                .snapshot
-                .tasks
-                .values()
-                .filter(|task| task.stop.is_none())
-                .nth(step % 2000)
-                .cloned(),
-        );
-        if let Some((old, host)) = live.and_then(|task| Some((task.clone(), task.host?))) {
-            world.stop(
-                &old.id,
-                Secs::ZERO,
-                "ServiceSchedulerInitiated",
-                "Scaling activity initiated by deployment",
-            );
-            world.run(old.workload.name(), &host);
-            world
-                .snapshot
-                .services
-                .edit(&old.workload.name().into(), |service| {
-                    service.events.insert(
-                        0,
-                        ServiceEvent {
-                            at: now,
-                            message: format!(
-                                "(service) has stopped 1 running tasks: (task {}).",
-                                old.id
-                            )
-                            .into(),
-                        },
-                    );
-                    service.events.truncate(20);
-                });
-        }
-        if step % 2 == 0 {
-            world.refuse_launch(
-                "gpu-0",
-                Secs::ZERO,
-                "us-east-1a",
-                "We currently do not have sufficient g5.2xlarge capacity in the Availability Zone you requested.",
-            );
-        }
-        for provider in world
-            .snapshot
-            .providers
-            .clone()
-            .values()
-            .filter(|_| step % 6 == 0)
-        {
-            world.snapshot.reservation_metric.insert(
-                provider.name.clone(),
-                (0..60)
-                    .map(|ago| (now - Secs::minutes(ago), 100.0))
-                    .collect(),
-            );
-        }
-        world.snapshot.tasks.retain(|_, task| {
-            task.stop
-                .as_ref()
-                .is_none_or(|stop| now - stop.at < Secs::hours(1))
+fn replace_task(world: &mut World, nth: usize) {
+    let live = world
+        .snapshot
+        .tasks
+        .values()
+        .filter(|task| task.stop.is_none())
+        .nth(nth)
+        .cloned();
+    let Some(old) = live else { return };
+    let Some(host) = &old.host else { return };
+
+    let reason = "Scaling activity initiated by deployment";
+    world.stop(&old.id, Secs::ZERO, "ServiceSchedulerInitiated", reason);
+    world.run(old.workload.name(), host);
+
+    let event = ServiceEvent {
+        at: world.now,
+        message: format!("(service) has stopped 1 running tasks: (task {}).", old.id).into(),
+    };
+    world
+        .snapshot
+        .services
+        .edit(&old.workload.name().into(), |service| {
+            service.events.insert(0, event);
+            service.events.truncate(20);
         });
-        world
-            .snapshot
-            .activities
-            .retain(|_, activity| now - activity.at < Secs::hours(6));
-        anyhow::ensure!(
-            writer.record(&world.observe(), &[]).is_none(),
-            "history could not be written"
-        );
+}
+
+/// Ten seconds of a busy day: a task replaced each time, and a failed launch every other time.
+fn churn(world: &mut World, step: usize) {
+    world.now = world.now + Secs(10);
+    let now = world.now;
+
+    replace_task(world, step % 2000);
+    if step.is_multiple_of(2) {
+        let message = "We currently do not have sufficient g5.2xlarge capacity in the Availability \
+                       Zone you requested.";
+        world.refuse_launch("gpu-0", Secs::ZERO, "us-east-1a", message);
     }
-    let (database, key) = (Database::write(path)?, world.snapshot.target.key());
+
+    let snapshot = &mut world.snapshot;
+    if step.is_multiple_of(6) {
+        for provider in snapshot.providers.values() {
+            let series = (0..60).map(|ago| (now - Secs::minutes(ago), 100.0));
+            snapshot
+                .reservation_metric
+                .insert(provider.name.clone(), series.collect());
+        }
+    }
+    snapshot
+        .tasks
+        .retain(|_, task| task.stopped_at().is_none_or(|at| now - at < Secs::hours(1)));
+    snapshot
+        .activities
+        .retain(|_, activity| now - activity.at < Secs::hours(6));
+}
+
+/// Records a busy day of 500 hosts. Returns the file's size, and a seek to the end of a chain,
+/// which is the slowest.
+pub fn recording(path: &Path) -> anyhow::Result<(i64, impl Fn() -> usize + use<>)> {
+    let mut world = fleet(500);
+    let mut writer = Scribe::new(path.to_owned(), Retention::default());
+    for step in 1..=8640 {
+        churn(&mut world, step);
+        let notice = writer.record(&world.observe(), &[]);
+        anyhow::ensure!(notice.is_none(), "history could not be written");
+    }
+
+    let database = Database::write(path)?;
+    let key = world.snapshot.target.key();
     Ok((database.bytes()?, move || {
-        database
-            .seek(&key, Seek::AtOrBefore(START + Secs::days(1)))
-            .ok()
-            .flatten()
-            .map_or(0, |moment| moment.tasks.len())
+        let moment = database.seek(&key, Seek::AtOrBefore(START + Secs::days(1)));
+        moment.ok().flatten().map_or(0, |moment| moment.tasks.len())
     }))
 }
 
