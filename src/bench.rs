@@ -55,7 +55,9 @@ fn troubled(hosts: u32) -> Snapshot {
     for shape in 0..50 {
         let (name, pool) = (format!("stuck-{shape}"), format!("gpu-{}", shape % 8));
         world.service(&name, &pool, 10, GpuRequest::Whole(1), 1000 + shape * 100);
-        (0..10).for_each(|_| drop(world.submit(&name, &pool, Secs::minutes(9))));
+        for _ in 0..10 {
+            world.submit(&name, &pool, Secs::minutes(9));
+        }
     }
     world.observe()
 }

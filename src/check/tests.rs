@@ -254,10 +254,12 @@ fn every_code_has_a_test_and_an_entry_in_the_manual() {
         std::fs::read_to_string("docs/checks.md").unwrap(),
         faults().iter().map(|(code, ..)| *code).collect(),
     );
-    Latent::iter().for_each(|code| assert!(tested.contains(&code.into()), "{code:?}"));
-    tested
-        .iter()
-        .for_each(|code| assert!(manual.contains(&format!("`{code}`")), "{code}"));
+    for code in Latent::iter() {
+        assert!(tested.contains(&code.into()), "{code:?}");
+    }
+    for code in tested.iter() {
+        assert!(manual.contains(&format!("`{code}`")), "{code}");
+    }
 }
 
 /// `task` and `container` are further fields, in YAML.

@@ -172,10 +172,9 @@ pub fn run(context: &Context, arguments: &Launches) -> Outcome {
         print_json(&curves)?;
     } else if arguments.csv {
         print(launches::csv(&curves)?)?;
-        curves
-            .unread
-            .iter()
-            .for_each(|gap| warn(&format!("incomplete: {gap}")));
+        for gap in curves.unread.iter() {
+            warn(&format!("incomplete: {gap}"));
+        }
     } else {
         print_page(
             &launches::page(&curves, arguments.tables),

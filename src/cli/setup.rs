@@ -96,7 +96,9 @@ mod tests {
                 "{} has no example",
                 command.get_name()
             );
-            examples.into_iter().for_each(parses);
+            for example in examples {
+                parses(example);
+            }
         }
     }
 
@@ -118,7 +120,9 @@ mod tests {
             .filter_map(|line| line.strip_prefix("ecswhy "))
             .collect();
         assert!(commands.len() > 10);
-        commands.into_iter().for_each(parses);
+        for command in commands {
+            parses(command);
+        }
     }
 
     fn parses(example: &str) {

@@ -57,7 +57,9 @@ pub fn run(context: &Context, output: &Path, redacted: bool) -> Outcome {
     let bytes = snapshot_file::encode(&snapshots)?;
     files::write_private(output, &bytes)
         .with_context(|| format!("cannot write {}", output.display()))?;
-    unread.iter().for_each(|gap| warn(&answer::gap(gap)));
+    for gap in unread.iter() {
+        warn(&answer::gap(gap));
+    }
     warn(&format!(
         "saved {} to {} ({} kB)",
         count(snapshots.len(), "cluster"),

@@ -43,7 +43,9 @@ fn serving(world: &mut World, service: &str, pool: &str, hosts: u32, each: u32, 
     world.service(service, pool, hosts * each, Whole(1), memory);
     for _ in 0..hosts {
         let host = world.host(pool);
-        (0..each).for_each(|_| drop(world.run(service, &host)));
+        for _ in 0..each {
+            world.run(service, &host);
+        }
     }
 }
 
@@ -87,10 +89,9 @@ fn reclaim_block(simulation: &mut Simulation) {
         .is_some_and(|end| end - now <= Secs::minutes(30))
     {
         let cause = "an EC2 health check indicating it has been terminated or stopped.";
-        simulation
-            .hosts_of("h100")
-            .iter()
-            .for_each(|host| simulation.terminate(host, cause));
+        for host in simulation.hosts_of("h100").iter() {
+            simulation.terminate(host, cause);
+        }
     }
 }
 
@@ -98,9 +99,13 @@ fn blocked_queue(mut world: World) -> Simulation {
     const CANCELLED_AFTER: Secs = Secs(300);
     world.environment("a10", &["g5.xlarge"], 16);
     world.queue("research", &["a10"]);
-    (0..4).for_each(|_| drop(world.host("a10")));
+    for _ in 0..4 {
+        world.host("a10");
+    }
     let head = world.enqueue("pretrain", "research", 4, Secs::minutes(12));
-    (0..24).for_each(|_| drop(world.enqueue("embed", "research", 1, Secs::minutes(9))));
+    for _ in 0..24 {
+        world.enqueue("embed", "research", 1, Secs::minutes(9));
+    }
 
     let script = move |simulation: &mut Simulation, elapsed| {
         if elapsed == CANCELLED_AFTER {
@@ -126,9 +131,9 @@ fn outgrow_gpu(simulation: &mut Simulation) {
         let world = &mut simulation.world;
         world.log(&task.id, now, &LOG);
         world.snapshot.tasks.edit(&task.id, |task| {
-            task.containers
-                .iter_mut()
-                .for_each(|container| container.exit_code = Some(1))
+            for container in task.containers.iter_mut() {
+                container.exit_code = Some(1);
+            }
         });
         world.stop(
             &task.id,
@@ -188,9 +193,11 @@ fn incident(mut world: World) -> Simulation {
             (2100, _) => simulation.scale("asr", 8),
             (2400, _) => simulation.out_of_stock.clear(),
             (2700, _) => simulation.scale("embed", 10),
-            (3000, _) => [("llm", 2), ("asr", 4), ("rerank", 4)]
-                .into_iter()
-                .for_each(|(name, desired)| simulation.scale(name, desired)),
+            (3000, _) => {
+                simulation.scale("llm", 2);
+                simulation.scale("asr", 4);
+                simulation.scale("rerank", 4);
+            }
             _ => {}
         }
         reclaim_block(simulation);
@@ -276,7 +283,9 @@ impl Drill {
         match self {
             Self::Burst => {
                 world.target_capacity("gpu", 67);
-                (0..2).for_each(|_| drop(world.host("gpu")));
+                for _ in 0..2 {
+                    world.host("gpu");
+                }
             }
             Self::Block => training(&mut world, Secs::minutes(66)),
             Self::Quiet => {
@@ -290,7 +299,9 @@ impl Drill {
             }
             Self::GpuMemory => {
                 world.pool("l40s", &["g6e.xlarge"], 4);
-                (0..2).for_each(|_| drop(world.host("gpu")));
+                for _ in 0..2 {
+                    world.host("gpu");
+                }
             }
             Self::NoEndpoint => {
                 world.isolate(&[

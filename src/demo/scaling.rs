@@ -211,11 +211,12 @@ impl Simulation {
             let class = snapshot
                 .instance(&host.instance)
                 .and_then(|instance| QuotaClass::of(&instance.type_name, instance.market));
-            class.iter().for_each(|class| {
+            for class in class.iter() {
                 *used.entry(class.code).or_insert(0) += host.registered.cpu.0 / 1024
-            });
+            }
         }
-        used.into_iter()
-            .for_each(|(code, vcpus)| snapshot.quota_use.insert(code.into(), vcpus));
+        for (code, vcpus) in used {
+            snapshot.quota_use.insert(code.into(), vcpus);
+        }
     }
 }

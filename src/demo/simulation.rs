@@ -57,9 +57,9 @@ impl Simulation {
             .services
             .edit(&service.into(), |service| {
                 service.desired = desired;
-                service.deployments.iter_mut().for_each(|deployment| {
+                for deployment in service.deployments.iter_mut() {
                     (deployment.desired, deployment.updated_at) = (desired, now)
-                });
+                }
             });
     }
 
@@ -210,14 +210,14 @@ impl Simulation {
             task.workload.service().is_none()
                 && task.started_at.is_some_and(|at| now - at >= length)
         };
-        self.live(finished).iter().for_each(|task| {
+        for task in self.live(finished).iter() {
             self.world.stop(
                 &task.id,
                 Secs::ZERO,
                 "EssentialContainerExited",
                 "Essential container in task exited",
             )
-        });
+        }
         for task in self.live(Task::is_starting) {
             match (
                 task.connected_at,

@@ -72,10 +72,9 @@ impl World {
             ..Deployment::default()
         };
         self.snapshot.services.edit(&name.into(), |service| {
-            service
-                .deployments
-                .iter_mut()
-                .for_each(|old| old.primary = false);
+            for old in service.deployments.iter_mut() {
+                old.primary = false;
+            }
             service.deployments.insert(
                 0,
                 Deployment {
@@ -191,9 +190,9 @@ impl World {
                     .deployments
                     .iter_mut()
                     .filter(|deployment| deployment.id == task.started_by);
-                deployments.for_each(|deployment| {
+                for deployment in deployments {
                     deployment.running = deployment.running.saturating_add_signed(change)
-                });
+                }
             });
     }
 
@@ -222,7 +221,7 @@ impl World {
             return;
         };
         self.count_running(id, -i32::from(task.status == TaskStatus::Running));
-        task.host.iter().for_each(|host| {
+        for host in task.host.iter() {
             self.snapshot.hosts.edit(host, |host| {
                 (host.remaining.cpu, host.remaining.memory) = (
                     host.remaining.cpu + task.cpu,
@@ -231,7 +230,7 @@ impl World {
                 host.remaining.gpus.extend(task.gpus().cloned());
                 host.task_count = host.task_count.saturating_sub(1);
             });
-        });
+        }
         let stop = Stop {
             code: code.into(),
             reason: reason.into(),

@@ -97,9 +97,9 @@ impl World {
                 },
             );
         }
-        QuotaClass::OF_EC2
-            .iter()
-            .for_each(|class| snapshot.quotas.insert(class.code.into(), 768));
+        for class in QuotaClass::OF_EC2.iter() {
+            snapshot.quotas.insert(class.code.into(), 768);
+        }
         snapshot.images.insert(
             GPU_IMAGE.into(),
             "al2023-ami-ecs-gpu-hvm-2023.0.20261019".into(),
@@ -211,15 +211,14 @@ impl World {
 
     pub fn target_capacity(&mut self, pool: &str, target: u32) {
         self.snapshot.providers.edit(&pool.into(), |provider| {
-            provider
-                .scaling
-                .iter_mut()
-                .for_each(|scaling| scaling.target = target)
+            for scaling in provider.scaling.iter_mut() {
+                scaling.target = target;
+            }
         });
         self.snapshot.policies.edit(&group_name(pool), |policies| {
-            policies
-                .iter_mut()
-                .for_each(|policy| policy.target = Some(target.into()))
+            for policy in policies.iter_mut() {
+                policy.target = Some(target.into());
+            }
         });
     }
 
@@ -347,11 +346,11 @@ impl World {
             group.members.push(member);
             group.desired = group.desired.max(group.members.len() as u32);
         });
-        instance.reservation.iter().for_each(|id| {
+        for id in instance.reservation.iter() {
             self.snapshot
                 .reservations
                 .edit(id, |r| r.available = r.available.saturating_sub(1))
-        });
+        }
         self.snapshot.instances.insert(id.clone(), Some(instance));
         if ago < Secs::hours(6) {
             self.activity(

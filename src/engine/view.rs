@@ -40,10 +40,9 @@ pub struct ViewOptions {
 
 impl View {
     pub fn new(mut snapshot: Snapshot, view_options: &ViewOptions) -> Self {
-        view_options
-            .prices
-            .iter()
-            .for_each(|(name, price)| snapshot.prices.insert(name.as_str().into(), *price));
+        for (name, price) in view_options.prices.iter() {
+            snapshot.prices.insert(name.as_str().into(), *price);
+        }
         let mut cluster =
             ClusterIndex::new(&snapshot, &view_options.remembered).with(view_options.thresholds);
         cluster.clock = view_options.clock.clone();

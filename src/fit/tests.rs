@@ -45,9 +45,9 @@ fn the_query_language_is_judged_and_what_aws_leaves_open_is_not() {
         ("attribute:type =~ (?=g5)", Unknown),
         ("attribute:type is nice", Unknown),
     ];
-    cases
-        .iter()
-        .for_each(|(expression, verdict)| assert_eq!(judge(expression), *verdict, "{expression}"));
+    for (expression, verdict) in cases.iter() {
+        assert_eq!(judge(expression), *verdict, "{expression}");
+    }
     assert_eq!(judge(&"(".repeat(1999)), Unknown);
 }
 
@@ -179,10 +179,10 @@ fn brute_force(mut host: Host, mut enis: u32, request: &Request) -> u32 {
         }) else {
             return placed;
         };
-        taken.into_iter().for_each(|at| {
+        for at in taken {
             (host.devices[at].mode, host.devices[at].remaining) =
                 (mode, host.devices[at].remaining - memory)
-        });
+        }
         (left.cpu, left.memory, enis) = (
             left.cpu - request.cpu,
             left.memory - request.memory,

@@ -274,7 +274,9 @@ impl Database {
             percent: usize,
         ) -> std::collections::BTreeMap<K, Secs> {
             let mut by_key = std::collections::BTreeMap::<K, Vec<Secs>>::new();
-            samples.for_each(|(key, time)| by_key.entry(key).or_default().push(time));
+            for (key, time) in samples {
+                by_key.entry(key).or_default().push(time);
+            }
             let measured = by_key
                 .into_iter()
                 .map(|(key, times)| (key, Usual::BOOT.or_quantile(times, percent)));

@@ -194,7 +194,11 @@ impl Redactor {
     fn walk(&mut self, value: &mut Value, keys_are_data: bool) {
         match value {
             Value::String(text) => *text = self.text(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.walk(item, false)),
+            Value::Array(items) => {
+                for item in items {
+                    self.walk(item, false);
+                }
+            }
             Value::Object(fields) => {
                 for (key, mut field) in std::mem::take(fields) {
                     if keys_are_data || field.is_object() || !OURS.contains(&key.as_str()) {

@@ -86,7 +86,9 @@ macro_rules! snapshot {
 
             pub fn apply(&mut self, delta: Delta) {
                 self.taken_at = delta.taken_at;
-                $(delta.$field.into_iter().for_each(|edits| self.$field.apply(edits));)*
+                $(if let Some(edits) = delta.$field {
+                    self.$field.apply(edits);
+                })*
             }
 
             pub fn chosen_names(&self) -> ChosenNames {

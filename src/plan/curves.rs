@@ -249,7 +249,9 @@ impl<'a> Troubles<'a> {
                     .push(trial.asked_at);
             }
         }
-        troubles.values_mut().for_each(|times| times.sort());
+        for times in troubles.values_mut() {
+            times.sort();
+        }
         Self(troubles)
     }
 

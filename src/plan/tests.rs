@@ -33,9 +33,9 @@ fn two_hundred_retries_are_one_request_and_one_never_filled_counts() {
     world.activity("gpu", Secs(3005), "Launching".to_owned(), |activity| {
         (activity.status, activity.cause) = (ActivityStatus::Failed, cause.into())
     });
-    (0..200).for_each(|retry| {
+    for retry in 0..200 {
         world.refuse_launch("gpu", Secs(3000 - retry * 10), "us-east-1a", STOCK_OUT)
-    });
+    }
     world.launch("gpu", Secs(1000));
     assert_eq!(
         trials_of(&world),
@@ -435,13 +435,16 @@ fn headroom_predicts_the_simulations_waits() {
     for candidate in predicted {
         let mut world = full(6, 100, 0);
         world.target_capacity("gpu", candidate.target_capacity);
-        (6..600u32.div_ceil(candidate.target_capacity)).for_each(|_| drop(world.host("gpu")));
+        for _ in 6..600u32.div_ceil(candidate.target_capacity) {
+            world.host("gpu");
+        }
         world.define("job", ONE_GPU, 12_000);
         let mut simulation = Simulation::new(
             world,
             Box::new(move |simulation, elapsed| {
-                (0..bursts(elapsed.0))
-                    .for_each(|_| drop(simulation.world.submit("job", "gpu", Secs::ZERO)))
+                for _ in 0..bursts(elapsed.0) {
+                    simulation.world.submit("job", "gpu", Secs::ZERO);
+                }
             }),
         );
         simulation.job_length = minutes(10);

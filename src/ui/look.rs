@@ -162,10 +162,9 @@ impl Look {
             );
         };
         themes.rotate_left(first);
-        themes
-            .iter_mut()
-            .flat_map(|(_, colours)| colours)
-            .for_each(|(ink, colour)| *colour = Self::degrade(*ink, *colour, depth));
+        for (ink, colour) in themes.iter_mut().flat_map(|(_, colours)| colours) {
+            *colour = Self::degrade(*ink, *colour, depth);
+        }
         Ok(Self { themes, ascii })
     }
 

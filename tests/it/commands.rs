@@ -292,9 +292,9 @@ fn no_command_but_the_probe_needs_more_than_the_read_only_policy() {
         "headroom --provider gpu --burst 1 --every 1h --duration 10m",
     ];
     let outputs = commands.map(|arguments| endpoint.run(arguments));
-    outputs
-        .iter()
-        .for_each(|ran| assert!(ran.status <= 1, "{}{}", ran.out, ran.errors));
+    for ran in outputs.iter() {
+        assert!(ran.status <= 1, "{}{}", ran.out, ran.errors);
+    }
     assert!(
         outputs[5]
             .out

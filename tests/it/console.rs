@@ -115,7 +115,9 @@ fn a_costly_read_that_fails_is_named_and_the_answer_stays() {
             .into_iter()
             .filter(|fault| key != "4" || *fault != Fault::Refuse(400, "Throttling"));
         std::thread::scope(|scope| {
-            faults.for_each(|fault| drop(scope.spawn(move || trial(key, call, fault))))
+            for fault in faults {
+                scope.spawn(move || trial(key, call, fault));
+            }
         });
     }
 }

@@ -83,9 +83,15 @@ fn a_failed_call_is_a_named_gap_and_never_an_all_clear_a_wrong_cause_or_a_panic(
     let work = || {
         let outcomes = std::iter::from_fn(|| trials.lock().unwrap().pop())
             .filter_map(|(command, call, fault)| trial(command, &call, fault));
-        outcomes.for_each(|outcome| wrong.lock().unwrap().push(outcome));
+        for outcome in outcomes {
+            wrong.lock().unwrap().push(outcome);
+        }
     };
-    std::thread::scope(|scope| (0..16).for_each(|_| drop(scope.spawn(work))));
+    std::thread::scope(|scope| {
+        for _ in 0..16 {
+            scope.spawn(work);
+        }
+    });
     assert_eq!(wrong.into_inner().unwrap(), [""; 0]);
 }
 

@@ -69,9 +69,9 @@ impl Endpoint {
     /// Fails unless the policy that `arguments` print allows every call made so far.
     fn assert_allowed_by(&self, arguments: &str) {
         let policy = self.run(arguments).out;
-        self.calls()
-            .iter()
-            .for_each(|call| assert!(policy.contains(&format!("\"{call}\"")), "{call}"));
+        for call in self.calls().iter() {
+            assert!(policy.contains(&format!("\"{call}\"")), "{call}");
+        }
     }
 }
 

@@ -46,11 +46,13 @@ impl Console {
         command.args(shlex::split(arguments).unwrap());
         command.env_clear();
         command.cwd(endpoint.home.path());
-        endpoint
+        for (name, value) in endpoint
             .environment()
             .into_iter()
             .filter(|(name, _)| !without.contains(name))
-            .for_each(|(name, value)| command.env(name, value));
+        {
+            command.env(name, value);
+        }
         let screen = Arc::new(Mutex::new(vt100::Parser::new(
             24.try_into().unwrap(),
             80.try_into().unwrap(),

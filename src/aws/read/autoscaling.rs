@@ -167,10 +167,9 @@ pub async fn activities(api: &Api, store: &Store, group: GroupName) -> Read<()> 
     }
     store.edit(|snapshot| {
         let kept = |activity: &Activity| now() - activity.at <= KEPT;
-        fresh
-            .into_iter()
-            .filter(kept)
-            .for_each(|activity| snapshot.activities.insert(activity.id.clone(), activity));
+        for activity in fresh.into_iter().filter(kept) {
+            snapshot.activities.insert(activity.id.clone(), activity);
+        }
         snapshot.activities.retain(|_, activity| kept(activity));
     });
     Ok(())

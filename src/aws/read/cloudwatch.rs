@@ -93,8 +93,9 @@ async fn series(api: &Api, metrics: Vec<Metric>, window: Secs) -> Read<Vec<Serie
             }
         }
     }
-    all.iter_mut()
-        .for_each(|points| points.sort_by_key(|(at, _)| *at));
+    for points in all.iter_mut() {
+        points.sort_by_key(|(at, _)| *at);
+    }
     Ok(all)
 }
 
@@ -109,10 +110,9 @@ pub async fn reservation_metric(api: &Api, store: &Store, providers: &[Text]) ->
     };
     let found = series(api, providers.iter().map(of).collect(), Secs::hours(1)).await?;
     store.edit(|snapshot| {
-        providers
-            .iter()
-            .zip(found)
-            .for_each(|(name, points)| snapshot.reservation_metric.insert((**name).into(), points))
+        for (name, points) in providers.iter().zip(found) {
+            snapshot.reservation_metric.insert((**name).into(), points);
+        }
     });
     Ok(())
 }

@@ -100,10 +100,9 @@ pub async fn providers(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
             })
             .await?;
         store.edit(|snapshot| {
-            found
-                .iter()
-                .map(convert::provider)
-                .for_each(|provider| snapshot.providers.insert(provider.name.clone(), provider))
+            for provider in found.iter().map(convert::provider) {
+                snapshot.providers.insert(provider.name.clone(), provider);
+            }
         });
         Ok(())
     };
@@ -138,8 +137,9 @@ async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> Read
         required(call, reply.services.as_ref())?,
     );
     store.edit(|snapshot| {
-        gone.into_iter()
-            .for_each(|name| snapshot.services.remove(&name.into()));
+        for name in gone {
+            snapshot.services.remove(&name.into());
+        }
         for source in services {
             api.learn_account(source.service_arn());
             let before = snapshot

@@ -56,11 +56,11 @@ pub async fn instances(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
             .map(|instance| (instance.id.clone(), instance))
             .collect();
         store.edit(|snapshot| {
-            ids.iter().for_each(|id| {
+            for id in ids.iter() {
                 snapshot
                     .instances
                     .insert(id.as_str().into(), found.remove(id.as_str()))
-            })
+            }
         });
         Ok(())
     })
@@ -204,11 +204,11 @@ pub async fn images(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
             })
             .await?;
         store.edit(|snapshot| {
-            found.iter().for_each(|image| {
+            for image in found.iter() {
                 snapshot
                     .images
                     .insert(text(image.image_id()), text(image.name()))
-            })
+            }
         });
         Ok(())
     })
@@ -290,11 +290,11 @@ pub async fn ultraservers(api: &Api, store: &Store) -> Read<()> {
             .ultraserver_type()
             .is_some_and(|kind| !kind.is_empty() && kind != "instances");
         store.edit(|snapshot| {
-            block.capacity_reservation_ids().iter().for_each(|id| {
+            for id in block.capacity_reservation_ids().iter() {
                 snapshot
                     .ultraservers
                     .insert(id.as_str().into(), ultraserver)
-            })
+            }
         });
     }
     Ok(())
@@ -374,7 +374,9 @@ pub async fn spot_notices(api: &Api, store: &Store) -> Read<()> {
                 time(request.status()?.update_time())?,
             ))
         });
-        notices.for_each(|(id, at)| snapshot.spot_notices.insert(id.into(), at));
+        for (id, at) in notices {
+            snapshot.spot_notices.insert(id.into(), at);
+        }
         snapshot
             .spot_notices
             .retain(|_, at| now() - *at <= Secs::hours(1));

@@ -76,7 +76,9 @@ async fn fetch(
 async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<usize> {
     let (found, gone) = fetch(api, &store.cluster(), ids).await?;
     store.edit(|snapshot| {
-        gone.iter().for_each(|id| snapshot.hosts.remove(id));
+        for id in gone.iter() {
+            snapshot.hosts.remove(id);
+        }
         for source in &found {
             let id: HostId = convert::tail(source.container_instance_arn());
             match source.status() {
@@ -159,7 +161,9 @@ pub async fn strays(api: &Api, store: &Store, instances: &[Text]) -> Read<()> {
                 .filter_map(|host| host.ec2_instance_id())
                 .filter(|id| ids.iter().any(|asked| asked == id));
             store.edit(|snapshot| {
-                joined.for_each(|id| snapshot.strays.insert(id.into(), cluster.clone()))
+                for id in joined {
+                    snapshot.strays.insert(id.into(), cluster.clone());
+                }
             });
             Ok(())
         })

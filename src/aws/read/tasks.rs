@@ -60,8 +60,9 @@ async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
     );
     api.learn_account(tasks.first().and_then(|task| task.task_arn()));
     store.edit(|snapshot| {
-        gone.into_iter()
-            .for_each(|id| snapshot.tasks.remove(&id.into()));
+        for id in gone {
+            snapshot.tasks.remove(&id.into());
+        }
         for source in tasks {
             let task = convert::task(
                 source,

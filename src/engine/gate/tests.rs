@@ -30,7 +30,9 @@ fn steady() -> World {
 
 fn deployed(times: i64) -> World {
     steady().with(|world| {
-        (0..times).for_each(|time| world.deploy("llm", "gpu", ONE_GPU, 1024, Secs(9 - time)))
+        for time in 0..times {
+            world.deploy("llm", "gpu", ONE_GPU, 1024, Secs(9 - time));
+        }
     })
 }
 

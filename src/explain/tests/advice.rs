@@ -513,10 +513,9 @@ fn the_template_goes_back_before_its_bad_hosts_are_replaced() {
     assert!(line.find("--launch-template") < line.find("terminate-instance"));
 
     let versions_unknown = bad_version().group_is(|group| {
-        group
-            .members
-            .iter_mut()
-            .for_each(|member| member.template_version = None)
+        for member in group.members.iter_mut() {
+            member.template_version = None;
+        }
     });
     assert_eq!(
         value_of(&first(&versions_unknown), "--launch-template-data"),

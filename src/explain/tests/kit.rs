@@ -49,7 +49,9 @@ pub fn placed(ago: Secs) -> World {
 pub fn refused(message: &str) -> World {
     full(1, 5, 1).with(|world| {
         world.group("gpu", |group| group.desired = 2);
-        (1..6).for_each(|ago| world.refuse_launch("gpu", minutes(ago), "us-east-1a", message));
+        for ago in 1..6 {
+            world.refuse_launch("gpu", minutes(ago), "us-east-1a", message);
+        }
     })
 }
 
@@ -79,7 +81,11 @@ impl World {
     }
 
     pub fn waiting(self, count: u32, ago: Secs) -> Self {
-        self.with(|world| (0..count).for_each(|_| drop(world.submit("llm", "gpu", ago))))
+        self.with(|world| {
+            for _ in 0..count {
+                world.submit("llm", "gpu", ago);
+            }
+        })
     }
 
     /// Makes the wait this young.
@@ -146,9 +152,9 @@ impl World {
     pub fn by_launch_type(mut self) -> Self {
         self.snapshot.tasks.retain(|_, task| task.host.is_some());
         self.service_is(|service| {
-            service.deployments.iter_mut().for_each(|deployment| {
+            for deployment in service.deployments.iter_mut() {
                 (deployment.launch_type, deployment.strategy) = (Some(LaunchType::Ec2), Vec::new())
-            })
+            }
         })
     }
 

@@ -279,17 +279,12 @@ fn a_block_warning_says_what_is_lost_and_how_to_keep_it() {
     let mut world = full(0, 2, 0);
     world.block("gpu", 2, Secs::days(-1), Secs::hours(3));
     world.block("", 2, Secs::hours(5), Secs::days(2));
-    world
-        .snapshot
-        .reservations
-        .clone()
-        .iter()
-        .for_each(|(id, _)| {
-            world
-                .snapshot
-                .reservations
-                .edit(id, |reservation| reservation.type_name = "g5.xlarge".into())
-        });
+    for (id, _) in world.snapshot.reservations.clone().iter() {
+        world
+            .snapshot
+            .reservations
+            .edit(id, |reservation| reservation.type_name = "g5.xlarge".into())
+    }
     let host = world.host("gpu");
     world.run("llm", &host);
     let text = serde_json::to_string(&world.report().warnings).unwrap();

@@ -32,7 +32,11 @@ fn start(world: &mut World, host: &HostId, ago: Secs) -> TaskId {
 
 impl World {
     fn queued(self, jobs: u32, ago: Secs) -> Self {
-        self.with(|world| (0..jobs).for_each(|_| drop(world.enqueue("train", "research", 1, ago))))
+        self.with(|world| {
+            for _ in 0..jobs {
+                world.enqueue("train", "research", 1, ago);
+            }
+        })
     }
 
     fn environment_is(self, change: impl FnOnce(&mut Environment)) -> Self {
@@ -41,12 +45,9 @@ impl World {
 
     fn jobs_are(self, change: impl Fn(&mut Job)) -> Self {
         self.with(|world| {
-            world
-                .snapshot
-                .jobs
-                .clone()
-                .values()
-                .for_each(|job| world.snapshot.jobs.edit(&job.id, &change))
+            for job in world.snapshot.jobs.clone().values() {
+                world.snapshot.jobs.edit(&job.id, &change);
+            }
         })
     }
 
@@ -203,9 +204,9 @@ fn the_other_rules_hold_for_jobs() {
     let on_fargate =
         |world: World| world.environment_is(|environment| environment.kind = "FARGATE".into());
     let nodes = |job: &mut Job| {
-        job.spec
-            .iter_mut()
-            .for_each(|spec| (spec.nodes, spec.vcpus) = (20, 80))
+        for spec in job.spec.iter_mut() {
+            (spec.nodes, spec.vcpus) = (20, 80);
+        }
     };
     let booting = |world: &mut World| drop(world.launch("l4", Secs(40)));
     let disabled = || cold(minutes(2)).environment_is(|environment| environment.is_disabled = true);

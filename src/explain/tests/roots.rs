@@ -147,7 +147,9 @@ impl World {
 
     fn endpoints_are(mut self, change: impl Fn(&mut VpcEndpoint)) -> Self {
         self.snapshot.endpoints.edit(&VPC.into(), |endpoints| {
-            endpoints.iter_mut().for_each(change)
+            for endpoint in endpoints {
+                change(endpoint);
+            }
         });
         self
     }

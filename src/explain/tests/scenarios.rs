@@ -90,7 +90,9 @@ impl World {
         let host = self.host("other");
         self.run("sweep", &host);
         self.with(|world| {
-            (0..waiting).for_each(|_| drop(world.submit("sweep", "other", minutes(5))))
+            for _ in 0..waiting {
+                world.submit("sweep", "other", minutes(5));
+            }
         })
     }
 }
@@ -138,7 +140,9 @@ fn scattered(wanted: u32) -> World {
     let mut world = mixed(&["g5.12xlarge"], wanted).group_is(|group| group.max = 2);
     world.service("small", "gpu", 6, ONE_GPU, 1024);
     for host in [world.host("gpu"), world.host("gpu")] {
-        (0..3).for_each(|_| drop(world.run("small", &host)));
+        for _ in 0..3 {
+            world.run("small", &host);
+        }
     }
     world
 }

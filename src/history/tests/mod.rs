@@ -63,16 +63,16 @@ fn every_moment_comes_back_whole_though_three_writers_share_the_file() {
     let ((_folder, path), mut moments) = (scratch(), moments(100));
     moments[50].instances.insert("i-unknown".into(), None);
     std::thread::scope(|scope| {
-        (0..3).for_each(|_| {
+        for _ in 0..3 {
             drop(scope.spawn(|| assert_eq!(record(&path, Retention::default(), &moments), [""; 0])))
-        })
+        }
     });
-    moments.iter().step_by(5).for_each(|moment| {
+    for moment in moments.iter().step_by(5) {
         assert_eq!(
             seek(&path, moment.taken_at + Secs(3)).as_ref(),
             Some(moment)
         )
-    });
+    }
     assert_eq!(seek(&path, NOW), None);
     let remembered = Database::read(&path)
         .unwrap()
@@ -190,12 +190,12 @@ fn a_full_disk_loses_nothing_that_was_written_and_recording_resumes() {
         matches!(&notices[..], [only] if only.contains("disk is full")),
         "{notices:?}"
     );
-    [0, 59].iter().for_each(|at| {
+    for at in [0, 59].iter() {
         assert_eq!(
             seek(&path, moments[*at].taken_at).as_ref(),
             Some(&moments[*at])
         )
-    });
+    }
 }
 
 #[test]

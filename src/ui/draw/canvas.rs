@@ -106,11 +106,9 @@ impl Canvas<'_> {
     }
 
     pub fn lines(&mut self, area: Rect, lines: impl IntoIterator<Item = Line<'static>>) {
-        lines
-            .into_iter()
-            .take(area.height.into())
-            .enumerate()
-            .for_each(|(row, line)| self.line(area, row, line));
+        for (row, line) in lines.into_iter().take(area.height.into()).enumerate() {
+            self.line(area, row, line);
+        }
     }
 
     /// The rows that a panel's frame takes.

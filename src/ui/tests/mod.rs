@@ -43,10 +43,9 @@ fn console(mode: Mode, snapshots: Vec<Snapshot>) -> App {
         },
         NOW,
     );
-    snapshots
-        .into_iter()
-        .enumerate()
-        .for_each(|(slot, snapshot)| app.show_live(slot, snapshot));
+    for (slot, snapshot) in snapshots.into_iter().enumerate() {
+        app.show_live(slot, snapshot);
+    }
     app
 }
 
