@@ -57,7 +57,8 @@ fn console(hosts: usize) {
     let process = console.child.process_id().unwrap();
     console.shows("● live");
     std::thread::sleep(Duration::from_secs(10));
-    let (cpu, from) = (cpu_seconds(process, ITSELF), Instant::now());
+    let cpu = cpu_seconds(process, ITSELF);
+    let from = Instant::now();
     std::thread::sleep(STEADY);
     let rate = |names: &[&str]| {
         let in_bucket = |(at, call, _): &&(Instant, String, _)| {
@@ -65,10 +66,8 @@ fn console(hosts: usize) {
         };
         endpoint.state().calls.iter().filter(in_bucket).count() as f64 / STEADY.as_secs_f64()
     };
-    let (tasks, services) = (
-        rate(&["Tasks", "ContainerInstances"]) * 5.0,
-        rate(&["Services"]) * 5.0,
-    );
+    let tasks = rate(&["Tasks", "ContainerInstances"]) * 5.0;
+    let services = rate(&["Services"]) * 5.0;
     println!(
         "{hosts} hosts: polling uses {tasks:.0}% of the task bucket's refill, and {services:.0}% of the service bucket's"
     );
@@ -116,7 +115,8 @@ fn answers() {
         ("why -c ml", 5000),
         ("why llm -c ml", 5000),
     ] {
-        let (endpoint, mut memory) = (endpoint(hosts), 0);
+        let endpoint = endpoint(hosts);
+        let mut memory = 0;
         let seconds = timed(|| {
             memory = peak_memory(
                 endpoint
@@ -189,7 +189,8 @@ fn crowd() {
         let endpoint = endpoint(10);
         let mut state = endpoint.state();
         state.account.others = (1..60).map(|at| (format!("other-{at}"), 0)).collect();
-        (state.account.waiting, state.account.counts_waiting) = (0, counts_waiting);
+        state.account.waiting = 0;
+        state.account.counts_waiting = counts_waiting;
         drop(state);
         let mut watch = endpoint
             .command("watch")
@@ -229,7 +230,8 @@ fn cpu_of_children() -> f64 {
 fn cost() {
     for command in ["check -c ml", "snapshot -c ml --redact -o moment.gz"] {
         for hosts in [500, 5000] {
-            let (endpoint, before) = (endpoint(hosts), cpu_of_children());
+            let endpoint = endpoint(hosts);
+            let before = cpu_of_children();
             let seconds = timed(|| endpoint.command(command).output());
             let cpu = cpu_of_children() - before;
             println!("{command}, {hosts} hosts: {cpu:.2} s of CPU in {seconds:.1} s");

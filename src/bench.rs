@@ -53,7 +53,8 @@ fn fleet(hosts: u32) -> World {
 fn troubled(hosts: u32) -> Snapshot {
     let mut world = fleet(hosts);
     for shape in 0..50 {
-        let (name, pool) = (format!("stuck-{shape}"), format!("gpu-{}", shape % 8));
+        let name = format!("stuck-{shape}");
+        let pool = format!("gpu-{}", shape % 8);
         world.service(&name, &pool, 10, GpuRequest::Whole(1), 1000 + shape * 100);
         for _ in 0..10 {
             world.submit(&name, &pool, Secs::minutes(9));
@@ -73,14 +74,12 @@ pub fn explaining(hosts: u32) -> impl Fn() -> usize {
 }
 
 fn console() -> anyhow::Result<App> {
-    let (look, keymap, view_options) = (
-        Look::new(None, None, Depth::True, false)?,
-        Keymap::new(&Default::default())?,
-        ViewOptions {
-            survey: true,
-            ..ViewOptions::default()
-        },
-    );
+    let look = Look::new(None, None, Depth::True, false)?;
+    let keymap = Keymap::new(&Default::default())?;
+    let view_options = ViewOptions {
+        survey: true,
+        ..ViewOptions::default()
+    };
     Ok(App::new(
         Options {
             mode: Mode::Demo,
@@ -104,7 +103,8 @@ pub fn drawing(
     keys: &str,
     is_new: bool,
 ) -> anyhow::Result<impl FnMut() -> bool + use<>> {
-    let (mut app, mut terminal) = (console()?, Terminal::new(TestBackend::new(250, 70))?);
+    let mut app = console()?;
+    let mut terminal = Terminal::new(TestBackend::new(250, 70))?;
     let view = Arc::new(View::new(troubled(hosts), &app.options.view_options));
     app.receive([((0, 0), Some(view.clone()))]);
     for key in keys.chars() {
@@ -201,11 +201,9 @@ pub fn recording(path: &Path) -> anyhow::Result<(i64, impl Fn() -> usize + use<>
 
 /// Runs the demo's incident through the view, the console and history, and calls `each_day` after each simulated day.
 pub fn soak(path: &Path, days: u32, each_day: impl Fn(u32)) -> anyhow::Result<()> {
-    let (mut app, mut simulation, mut writer) = (
-        console()?,
-        Drill::Incident.start(START),
-        Scribe::new(path.to_owned(), Retention::default()),
-    );
+    let mut app = console()?;
+    let mut simulation = Drill::Incident.start(START);
+    let mut writer = Scribe::new(path.to_owned(), Retention::default());
     let mut tracker = Tracker::new(Default::default());
     for day in 1..=days {
         for _ in 0..2880 {

@@ -172,7 +172,8 @@ impl<Keys: Default + DeserializeOwned> ConfigFile<Keys> {
     }
 
     pub fn thresholds(&self) -> Thresholds {
-        let (set, usual) = (&self.thresholds, Thresholds::default());
+        let set = &self.thresholds;
+        let usual = Thresholds::default();
         let or = |length: Option<Length>, usual| length.map_or(usual, |length| length.0);
         Thresholds {
             checkpoint_margin: or(set.checkpoint_margin, usual.checkpoint_margin),
@@ -184,7 +185,8 @@ impl<Keys: Default + DeserializeOwned> ConfigFile<Keys> {
     }
 
     pub fn retention(&self) -> Retention {
-        let (set, usual) = (&self.history, Retention::default());
+        let set = &self.history;
+        let usual = Retention::default();
         Retention {
             frames: set.keep.map_or(usual.frames, |length| length.0),
             records: set.keep_records.map_or(usual.records, |length| length.0),

@@ -55,7 +55,8 @@ fn too_large(name: &dyn Display, limit_mib: u64) -> anyhow::Error {
 }
 
 fn read_to_limit(source: impl Read, name: &dyn Display, limit_mib: u64) -> anyhow::Result<Vec<u8>> {
-    let (limit, mut bytes) = (limit_mib << 20, Vec::new());
+    let limit = limit_mib << 20;
+    let mut bytes = Vec::new();
     let size = source
         .take(limit + 1)
         .read_to_end(&mut bytes)

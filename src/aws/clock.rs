@@ -132,7 +132,8 @@ mod tests {
 
     /// Each reply is the true seconds since the start, and the errors of its header and of our clock.
     fn offset_after(replies: &[(u64, i64, i64)]) -> i64 {
-        let (mut estimate, start) = (Estimate::UNINFORMED, Instant::now());
+        let mut estimate = Estimate::UNINFORMED;
+        let start = Instant::now();
         for (seconds, header_error, local_error) in replies {
             let truth = 1_800_000_000 + seconds.cast_signed();
             estimate.hear(

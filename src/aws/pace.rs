@@ -91,7 +91,8 @@ impl Pacer {
                 .throttled_at
                 .is_some_and(|at| now - at > Self::RECOVERY)
             {
-                (limiter.slowdown, limiter.throttled_at) = (1.0, None);
+                limiter.slowdown = 1.0;
+                limiter.throttled_at = None;
             }
             let wait = limiter.every_call.take(now, limiter.slowdown);
             match pace {
@@ -113,8 +114,8 @@ impl Pacer {
                 .throttled_at
                 .is_none_or(|at| now - at > Duration::from_secs(1))
             {
-                (limiter.slowdown, limiter.throttled_at) =
-                    ((limiter.slowdown * 2.0).min(8.0), Some(now));
+                limiter.slowdown = (limiter.slowdown * 2.0).min(8.0);
+                limiter.throttled_at = Some(now);
             }
             limiter.every_call.tokens = limiter.every_call.tokens.min(0.0);
             limiter.ahead.tokens = limiter.ahead.tokens.min(0.0);
@@ -150,7 +151,8 @@ mod tests {
 
     #[test]
     fn a_few_calls_pass_a_long_queue_within_the_burst_of_aws() {
-        let (pacer, now) = (Pacer::default(), Instant::now());
+        let pacer = Pacer::default();
+        let now = Instant::now();
         let at_once = |pace| {
             let waits =
                 (0..200).map(|_| pacer.book("account", Call::ListTasks.bucket(), pace, now));
@@ -161,11 +163,9 @@ mod tests {
 
     #[test]
     fn throttling_halves_the_rate_for_a_while_in_that_account_alone() {
-        let (pacer, now, bucket) = (
-            Pacer::default(),
-            Instant::now(),
-            Call::DescribeTasks.bucket(),
-        );
+        let pacer = Pacer::default();
+        let now = Instant::now();
+        let bucket = Call::DescribeTasks.bucket();
         pacer.throttled("account", bucket, now);
         assert_eq!(
             pacer.book("other", bucket, Pace::Prompt, now),

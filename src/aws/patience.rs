@@ -90,7 +90,8 @@ mod tests {
 
     #[test]
     fn a_hang_does_not_cut_short_a_write_or_a_call_that_has_been_answering() {
-        let (patience, start) = (Patience::for_one_answer(), Instant::now());
+        let patience = Patience::for_one_answer();
+        let start = Instant::now();
         patience.hung(start);
         patience.answered(Call::DescribeTasks);
 

@@ -29,10 +29,8 @@ pub const LONGEST_BILL: Secs = Secs(LIFE.0 + 3600);
 /// The reservation's id, and its state.
 pub async fn reserve(api: &Api, type_name: &str, zone: &str) -> Read<(String, String)> {
     // Every retry is the same request, so that at most one reservation is made.
-    let (token, end) = (
-        format!("ecswhy-{:032x}", fastrand::u128(..)),
-        DateTime::from_secs((now() + LIFE).0),
-    );
+    let token = format!("ecswhy-{:032x}", fastrand::u128(..));
+    let end = DateTime::from_secs((now() + LIFE).0);
     let tags = TagSpecification::builder()
         .resource_type(ResourceType::CapacityReservation)
         .tags(Tag::builder().key(PROBE_TAG.0).value(PROBE_TAG.1).build())
@@ -94,7 +92,8 @@ pub async fn decided(api: &Api, id: &str, mut state: String) -> String {
 
 /// EC2 is eventually consistent: it may not know a reservation that it has just made.
 pub async fn cancel(api: &Api, id: &str, state: &str) -> Read<()> {
-    let (began, mut state) = (Instant::now(), state.to_owned());
+    let began = Instant::now();
+    let mut state = state.to_owned();
     while !ENDED.contains(&&*state) {
         let send = |aws: &Session| {
             aws.ec2

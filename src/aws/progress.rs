@@ -121,7 +121,8 @@ impl Progress {
         }
 
         let due_in = self.due_in(want, polling);
-        let (is_first, is_hurried) = (self.began.is_none(), self.hurried);
+        let is_first = self.began.is_none();
+        let is_hurried = self.hurried;
         if due_in.is_zero() {
             self.began = Some(SystemTime::now());
             self.jitter = fastrand::f64() * MOST_JITTER;
@@ -149,7 +150,8 @@ impl Progress {
         self.running = false;
         self.error = outcome.err();
         if self.error.is_none() {
-            (self.succeeded_at, self.failing_since) = (Some(now()), None);
+            self.succeeded_at = Some(now());
+            self.failing_since = None;
         } else {
             self.failing_since.get_or_insert(now());
         }

@@ -261,7 +261,9 @@ impl Reader {
             self.store.get().loading,
             self.plan.interest.checks,
         );
-        let (api, job, store) = (self.api.at(pace), want.job.clone(), self.store.clone());
+        let api = self.api.at(pace);
+        let job = want.job.clone();
+        let store = self.store.clone();
         self.running.push(Box::pin(async move {
             let outcome = (declaration(job.kind).read)(&api, &store, &job.part, &run.keys).await;
             (job, outcome)

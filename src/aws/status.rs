@@ -17,8 +17,10 @@ fn status_of(
 ) -> Status {
     let is_narrow = snapshot.scope.is_some();
     let before = snapshot.source(kind).status();
-    let (mut has_deciding_job, mut has_read_all) = (false, true);
-    let (mut read_at, mut error) = (None::<Time>, None);
+    let mut has_deciding_job = false;
+    let mut has_read_all = true;
+    let mut read_at = None::<Time>;
+    let mut error = None;
 
     for want in wanted.iter().filter(|want| want.job.kind == kind) {
         let progress = jobs.get(&want.job);

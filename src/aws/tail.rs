@@ -35,7 +35,8 @@ impl Follower {
         };
 
         if self.stream.is_none() {
-            let (cluster, container) = (&request.target.cluster, &self.tail.container);
+            let cluster = &request.target.cluster;
+            let container = &self.tail.container;
             self.stream = LogStream::of(&self.api, cluster, &request.task, container, logs).await?;
         }
         if let Some(stream) = &mut self.stream {

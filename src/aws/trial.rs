@@ -26,7 +26,8 @@ pub async fn identity(api: &Api) -> Read<Text> {
 }
 
 async fn send(api: &Api, call: Call, cluster: &str) -> Read<()> {
-    let (region, account) = (api.region(), api.account().cloned().unwrap_or_default());
+    let region = api.region();
+    let account = api.account().cloned().unwrap_or_default();
     let arn = |service, path: &str| {
         format!(
             "arn:{}:{service}:{region}:{account}:{path}",

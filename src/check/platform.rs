@@ -206,10 +206,8 @@ pub fn misfit(
     } else {
         ["Linux", "Windows"]
     };
-    let (systems, hosts) = (
-        systems(cluster, pool),
-        pool.map_or("the cluster", Pool::name),
-    );
+    let systems = systems(cluster, pool);
+    let hosts = pool.map_or("the cluster", Pool::name);
     let advice =
         "Run it on hosts of that system, or correct runtimePlatform.operatingSystemFamily.";
     match systems[..] {

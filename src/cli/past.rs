@@ -137,7 +137,8 @@ impl Context<'_> {
                         || profile == target.profile.as_deref()
                         || names_account(selection, target);
                     if is_wanted(selection, name, target) && is_its_account {
-                        (*is_chosen, is_held) = (true, true);
+                        *is_chosen = true;
+                        is_held = true;
                     }
                 }
                 if !is_held {
@@ -169,7 +170,8 @@ impl Context<'_> {
             return Ok(fitting);
         }
 
-        let (mut targets, mut sighted) = (Vec::new(), Vec::new());
+        let mut targets = Vec::new();
+        let mut sighted = Vec::new();
         for target in fitting {
             let sightings = database.sightings(&target.key())?;
             let sighting = sightings
@@ -210,7 +212,9 @@ impl Context<'_> {
             .ok_or_else(|| CannotTell(NOTHING.to_owned()))?;
         let recorded = database.targets().map_err(unreadable)?;
 
-        let (mut targets, mut lacked, mut namesakes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut targets = Vec::new();
+        let mut lacked = Vec::new();
+        let mut namesakes = Vec::new();
         let mut latest = Vec::new();
         if self
             .selections
@@ -269,7 +273,8 @@ impl Context<'_> {
                 .any(|selection| selection.clusters.contains(&target.cluster))
         };
 
-        let (mut found, mut lacking) = (Vec::new(), past.lacking.clone());
+        let mut found = Vec::new();
+        let mut lacking = past.lacking.clone();
         for target in &past.targets {
             match past
                 .database
@@ -300,7 +305,8 @@ impl Context<'_> {
             return Ok(found);
         }
 
-        let (mut before, mut after) = (Vec::new(), Vec::new());
+        let mut before = Vec::new();
+        let mut after = Vec::new();
         for target in &past.targets {
             let [earlier, later] = past
                 .database

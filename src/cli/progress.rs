@@ -23,7 +23,8 @@ pub async fn show<T>(shared: &Shared) -> T {
         .with_finish(ProgressFinish::AndClear);
     spinner.set_style(spinner.style().tick_chars("-\\|/ "));
     loop {
-        let (calls, seconds) = (shared.calls_made(), spinner.elapsed().as_secs());
+        let calls = shared.calls_made();
+        let seconds = spinner.elapsed().as_secs();
         spinner.set_message(format!("Reading AWS: call {calls}, {seconds}s so far"));
         spinner.tick();
         sleep(TICK).await;

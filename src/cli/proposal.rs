@@ -256,7 +256,8 @@ pub fn run(
         provider: provider.as_ref(),
         tasks: arguments.count,
     };
-    let (mut previews, mut forecasts) = (Vec::new(), Vec::new());
+    let mut previews = Vec::new();
+    let mut forecasts = Vec::new();
     let mut is_unsure = false;
     for view in &mut views {
         let service = service_name.and_then(|name| view.snapshot.services.get(name));

@@ -27,7 +27,8 @@ pub fn run(context: &Context, why: &Why, since: &str) -> Outcome {
         "--since ({from}) must be before --until ({until})"
     );
 
-    let (past, span) = (context.past()?, Span { from, until });
+    let past = context.past()?;
+    let span = Span { from, until };
     let mut periods = Vec::new();
     for target in &past.targets {
         periods.push(

@@ -88,7 +88,8 @@ pub fn selections(
         wanted.push((of_flags, clusters, queues));
     }
 
-    let (mut selections, mut whole_regions) = (BTreeMap::new(), BTreeSet::new());
+    let mut selections = BTreeMap::new();
+    let mut whole_regions = BTreeSet::new();
     for (access, clusters, queues) in wanted {
         for text in clusters {
             let Named { name, place } = parse(text, "ecs", "cluster")?;

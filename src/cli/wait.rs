@@ -243,7 +243,8 @@ fn time_out(log: &Log, limit: Secs) -> Outcome {
 }
 
 async fn wait(context: &Context<'_>, arguments: &Wait) -> Outcome {
-    let (began, limit) = (Instant::now(), arguments.timeout);
+    let began = Instant::now();
+    let limit = arguments.timeout;
     let followers = timeout(limit.to_std(), followers(context, arguments)).await;
     let followers = followers
         .map_err(|_| CannotTell(format!("the clusters could not be listed within {limit}")))??;

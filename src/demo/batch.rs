@@ -118,7 +118,8 @@ impl Simulation {
                 Some(task) if task.is_running() => {
                     let started_at = task.started_at;
                     snapshot.jobs.edit(&job.id, |job| {
-                        (job.state, job.started_at) = (JobState::Running, started_at)
+                        job.state = JobState::Running;
+                        job.started_at = started_at;
                     });
                 }
                 _ => {}

@@ -79,7 +79,8 @@ fn mend(simulation: &mut Simulation, change: impl FnOnce(&mut Group)) {
 }
 
 fn reclaim_block(simulation: &mut Simulation) {
-    let (snapshot, now) = (&simulation.world.snapshot, simulation.world.now);
+    let snapshot = &simulation.world.snapshot;
+    let now = simulation.world.now;
     let block = snapshot
         .reservations_used()
         .into_iter()
@@ -326,13 +327,11 @@ impl Drill {
     }
 
     fn play(self, simulation: &mut Simulation, second: i64) {
-        let (now, first) = (
-            simulation.world.now,
-            simulation
-                .hosts_of("gpu")
-                .into_iter()
-                .min_by_key(|host| (host.registered_at, host.id.clone())),
-        );
+        let now = simulation.world.now;
+        let first = simulation
+            .hosts_of("gpu")
+            .into_iter()
+            .min_by_key(|host| (host.registered_at, host.id.clone()));
         match (self, second, first) {
             (Self::Burst | Self::ScaleOut, 30, _) => simulation.scale("llm", 6),
             (Self::Burst, 130, _) => simulation.scale("llm", 8),
@@ -363,7 +362,8 @@ impl Drill {
                     .images
                     .insert(image.clone(), "al2023-ami-ecs-hvm-2023.0.20261201".into());
                 simulation.world.template("gpu", |template| {
-                    (template.image, template.version) = (Some(image), Some("2".into()))
+                    template.image = Some(image);
+                    template.version = Some("2".into());
                 });
                 simulation.scale("llm", 6);
             }

@@ -143,10 +143,8 @@ impl Simulation {
     }
 
     fn refusal(&mut self, pool: &str, group: &Group) -> Option<(Zone, String)> {
-        let (snapshot, zone) = (
-            &self.world.snapshot,
-            self.world.random.choice(&group.zones)?.clone(),
-        );
+        let snapshot = &self.world.snapshot;
+        let zone = self.world.random.choice(&group.zones)?.clone();
         let block = snapshot
             .templates
             .get(&group_name(pool))?

@@ -58,7 +58,8 @@ impl Simulation {
             .edit(&service.into(), |service| {
                 service.desired = desired;
                 for deployment in service.deployments.iter_mut() {
-                    (deployment.desired, deployment.updated_at) = (desired, now)
+                    deployment.desired = desired;
+                    deployment.updated_at = now;
                 }
             });
     }
@@ -205,7 +206,8 @@ impl Simulation {
         for service in self.world.snapshot.services.clone().values() {
             self.keep_up(service);
         }
-        let (now, length) = (self.world.now, self.job_length);
+        let now = self.world.now;
+        let length = self.job_length;
         let finished = |task: &Task| {
             task.workload.service().is_none()
                 && task.started_at.is_some_and(|at| now - at >= length)

@@ -151,7 +151,8 @@ impl World {
                 other => other.is_some().into(),
             };
             gpus.extend(left.gpus.drain(..wanted.min(left.gpus.len())));
-            (left.cpu, left.memory) = (left.cpu - task.cpu, left.memory - task.memory);
+            left.cpu = left.cpu - task.cpu;
+            left.memory = left.memory - task.memory;
             left.ports_taken.extend(&container.ports);
             host.task_count += 1;
         });
@@ -173,8 +174,10 @@ impl World {
     pub fn start(&mut self, id: &TaskId, ago: Secs) {
         let at = self.now - ago;
         self.snapshot.tasks.edit(id, |task| {
-            (task.status, task.started_at) = (TaskStatus::Running, Some(at));
-            (task.pull_started_at, task.pull_stopped_at) = (task.connected_at, Some(at - Secs(3)));
+            task.status = TaskStatus::Running;
+            task.started_at = Some(at);
+            task.pull_started_at = task.connected_at;
+            task.pull_stopped_at = Some(at - Secs(3));
         });
         self.count_running(id, 1);
     }
@@ -223,10 +226,8 @@ impl World {
         self.count_running(id, -i32::from(task.status == TaskStatus::Running));
         for host in task.host.iter() {
             self.snapshot.hosts.edit(host, |host| {
-                (host.remaining.cpu, host.remaining.memory) = (
-                    host.remaining.cpu + task.cpu,
-                    host.remaining.memory + task.memory,
-                );
+                host.remaining.cpu = host.remaining.cpu + task.cpu;
+                host.remaining.memory = host.remaining.memory + task.memory;
                 host.remaining.gpus.extend(task.gpus().cloned());
                 host.task_count = host.task_count.saturating_sub(1);
             });

@@ -50,13 +50,12 @@ impl World {
         };
         snapshot.clusters.insert("ml".into(), Cluster::default());
         for &(name, vcpus, gib, gpus, model, gpu_memory, price) in TYPES {
-            let (memory, gpu_memory, slice) = (
-                MiB(gib * 1024),
-                MiB(gpu_memory),
-                name.starts_with("g6f").then_some(Slice(250)),
-            );
-            let (architecture, gpu_model, instance_store_gb) =
-                ("x86_64".into(), model.into(), gpus * vcpus * 20);
+            let memory = MiB(gib * 1024);
+            let gpu_memory = MiB(gpu_memory);
+            let slice = name.starts_with("g6f").then_some(Slice(250));
+            let architecture = "x86_64".into();
+            let gpu_model = model.into();
+            let instance_store_gb = gpus * vcpus * 20;
             let kind = InstanceType {
                 name: name.into(),
                 vcpus,
@@ -135,7 +134,8 @@ impl World {
 
     /// A capacity provider with managed scaling, and its group.
     pub fn pool(&mut self, name: &str, types: &[&str], max: u32) {
-        let (group, snapshot) = (group_name(name), &mut self.snapshot);
+        let group = group_name(name);
+        let snapshot = &mut self.snapshot;
         let scaling = Some(ManagedScaling {
             target: 100,
             warmup: Secs(300),
@@ -250,7 +250,8 @@ impl World {
         };
         self.snapshot.reservations.insert(id.clone(), block);
         self.template(pool, |template| {
-            (template.market, template.reservation) = (Market::Block, Some(id.clone()))
+            template.market = Market::Block;
+            template.reservation = Some(id.clone());
         });
         self.group(pool, |group| group.zones.truncate(1));
         id
@@ -263,7 +264,8 @@ impl World {
         description: String,
         fill: impl FnOnce(&mut Activity),
     ) {
-        let (id, at) = (ActivityId::from(self.hex(12)), self.now - ago);
+        let id = ActivityId::from(self.hex(12));
+        let at = self.now - ago;
         let mut activity = Activity {
             id: id.clone(),
             group: group_name(pool),
@@ -282,7 +284,8 @@ impl World {
             ago,
             "Launching a new EC2 instance.".to_owned(),
             |activity| {
-                (activity.status, activity.zone) = (ActivityStatus::Failed, Some(zone.into()));
+                activity.status = ActivityStatus::Failed;
+                activity.zone = Some(zone.into());
                 activity.message = format!("{message} Launching EC2 instance failed.").into();
             },
         );
@@ -290,11 +293,10 @@ impl World {
 
     /// A member of the group that has not registered.
     pub fn launch(&mut self, pool: &str, ago: Secs) -> InstanceId {
-        let (id, volume) = (
-            InstanceId::from(format!("i-0{}", self.hex(16))),
-            format!("vol-0{}", self.hex(16)).into(),
-        );
-        let (snapshot, name) = (&self.snapshot, group_name(pool));
+        let id = InstanceId::from(format!("i-0{}", self.hex(16)));
+        let volume = format!("vol-0{}", self.hex(16)).into();
+        let snapshot = &self.snapshot;
+        let name = group_name(pool);
         let Some((group, template)) = snapshot
             .groups
             .get(&name)
@@ -332,7 +334,8 @@ impl World {
                 deleted_on_termination: true,
             }],
         };
-        let (type_name, template_version) = (instance.type_name.clone(), template.version.clone());
+        let type_name = instance.type_name.clone();
+        let template_version = template.version.clone();
         let member = Member {
             instance: id.clone(),
             type_name,

@@ -49,7 +49,8 @@ fn note_cause(episode: &mut Episode, told: &Wait, now: Time) {
 }
 
 fn note_impact(episode: &mut Episode, view: &View) {
-    let (snapshot, workload) = (&view.snapshot, episode.workload.clone());
+    let snapshot = &view.snapshot;
+    let workload = episode.workload.clone();
     let mut lacking = 0u32;
     for wait in view
         .report
@@ -64,7 +65,8 @@ fn note_impact(episode: &mut Episode, view: &View) {
                 .fewest_serving
                 .is_none_or(|fewest| wait.running < fewest)
         {
-            (episode.fewest_serving, episode.desired) = (Some(wait.running), Some(wait.desired));
+            episode.fewest_serving = Some(wait.running);
+            episode.desired = Some(wait.desired);
         }
         for task in wait
             .tasks
@@ -130,7 +132,8 @@ impl Episodes {
                 && let Some(incident) =
                     incidents.find(|incident| incident.workloads.contains(&told.workload))
             {
-                (episode.incident, episode.needed_person) = (incident.key.as_str().into(), true);
+                episode.incident = incident.key.as_str().into();
+                episode.needed_person = true;
             }
             episodes.push(episode.clone());
         }
@@ -194,12 +197,10 @@ fn ending(before: &Snapshot, after: &Snapshot, wait: &Wait) -> String {
             .iter()
             .filter_map(|arn| after.tasks.get(arn_tail(arn)))
     };
-    let (started, dropped) = (
-        tasks().filter(|task| task.started_at.is_some()).count(),
-        tasks()
-            .filter(|task| task.started_at.is_none() && task.stop.is_some())
-            .count(),
-    );
+    let started = tasks().filter(|task| task.started_at.is_some()).count();
+    let dropped = tasks()
+        .filter(|task| task.started_at.is_none() && task.stop.is_some())
+        .count();
     reasons.extend((started > 0).then(|| format!("{} started", count(started, "task"))));
     reasons.extend(
         (dropped > 0).then(|| format!("{} stopped without running", count(dropped, "task"))),

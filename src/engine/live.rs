@@ -195,32 +195,33 @@ impl<F: Fn(Update)> Following<'_, F> {
             });
 
             tokio::select! {
-                Some(deleted) = clusters.next() => {
-                    if let Some(name) = deleted {
-                        followed.remove(&name);
-                    }
-                }
-                counts = &mut counting => {
-                    counting.set(self.count(&api, followed.iter().cloned().collect()));
-                    if !counts.is_empty() {
-                        census.send_modify(|census| census.counts = counts);
-                    }
-                }
-                names = &mut relisting => {
-                    relisting.set(self.relist(selection, &api));
-                    match names {
-                        Ok(names) => {
-                            (listed, listed_at) = (names, now());
-                            self.remove_stand_in(index, &mut stand_in);
+                            Some(deleted) = clusters.next() => {
+                                if let Some(name) = deleted {
+                                    followed.remove(&name);
+                                }
+                            }
+                            counts = &mut counting => {
+                                counting.set(self.count(&api, followed.iter().cloned().collect()));
+                                if !counts.is_empty() {
+                                    census.send_modify(|census| census.counts = counts);
+                                }
+                            }
+                            names = &mut relisting => {
+                                relisting.set(self.relist(selection, &api));
+                                match names {
+                                    Ok(names) => {
+            listed = names;
+            listed_at = now();
+                                        self.remove_stand_in(index, &mut stand_in);
+                                    }
+                                    Err(error) if now() - listed_at > self.engine.view_options.thresholds.stale_after => {
+                                        let snapshot = selection.unreachable(&error);
+                                        self.show_stand_in(index, &mut stand_in, snapshot);
+                                    }
+                                    Err(_) => {}
+                                }
+                            }
                         }
-                        Err(error) if now() - listed_at > self.engine.view_options.thresholds.stale_after => {
-                            let snapshot = selection.unreachable(&error);
-                            self.show_stand_in(index, &mut stand_in, snapshot);
-                        }
-                        Err(_) => {}
-                    }
-                }
-            }
         }
     }
 
@@ -247,7 +248,8 @@ impl<F: Fn(Update)> Following<'_, F> {
     }
 
     fn is_followed_elsewhere(&self, slot: Slot, snapshot: &Snapshot, api: &Api) -> bool {
-        let (mut followers, target) = (self.followers.borrow_mut(), &snapshot.target);
+        let mut followers = self.followers.borrow_mut();
+        let target = &snapshot.target;
         // Of the clusters that queues join, the first takes in the others.
         if snapshot
             .sibling_keys()
@@ -341,31 +343,33 @@ impl<F: Fn(Update)> Following<'_, F> {
         let mut has_news = false;
         loop {
             tokio::select! {
-                () = reading.advance() => has_news = true,
-                () = sleep_until(next_view), if has_news => {}
-                Ok(()) = census.changed() => {
-                    if let Some(counts) = census.borrow().counts.get(&name) {
-                        reading.recount(*counts);
-                        has_news = true;
-                    }
-                }
-                Ok(()) = controls.changed() => {
-                    let before = std::mem::replace(&mut asked, controls.borrow_and_update().clone());
-                    if asked.interest != before.interest {
-                        reading.set_interest(asked.interest);
-                    }
-                    if asked.refreshes != before.refreshes {
-                        reading.refresh();
-                    }
-                    (next_view, has_news) = (Instant::now(), true);
-                }
-            }
+                            () = reading.advance() => has_news = true,
+                            () = sleep_until(next_view), if has_news => {}
+                            Ok(()) = census.changed() => {
+                                if let Some(counts) = census.borrow().counts.get(&name) {
+                                    reading.recount(*counts);
+                                    has_news = true;
+                                }
+                            }
+                            Ok(()) = controls.changed() => {
+                                let before = std::mem::replace(&mut asked, controls.borrow_and_update().clone());
+                                if asked.interest != before.interest {
+                                    reading.set_interest(asked.interest);
+                                }
+                                if asked.refreshes != before.refreshes {
+                                    reading.refresh();
+                                }
+            next_view = Instant::now();
+            has_news = true;
+                            }
+                        }
             if !has_news || Instant::now() < next_view {
                 continue;
             }
             has_news = false;
 
-            let (snapshot, began) = (reading.snapshot(), Instant::now());
+            let snapshot = reading.snapshot();
+            let began = Instant::now();
             let is_unconfirmed =
                 snapshot.clusters.status == Status::default() && snapshot.tasks.is_empty();
             if is_unconfirmed && now() - snapshot.taken_at < FIRST_VIEW_BY {

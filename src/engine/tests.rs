@@ -105,7 +105,8 @@ fn the_demo_opens_in_trouble() {
 #[test]
 fn an_episode_keeps_its_causes_in_order_and_what_ended_it() {
     let mut simulation = Drill::Drain.start(NOW);
-    let (mut tracker, mut episodes) = (Tracker::default(), Episodes::default());
+    let mut tracker = Tracker::default();
+    let mut episodes = Episodes::default();
     let mut last = Vec::new();
     for _ in 0..200 {
         simulation.advance(Secs(5));

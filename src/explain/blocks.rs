@@ -95,7 +95,9 @@ pub struct Care {
 }
 
 pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
-    let (snapshot, reservation, now) = (cluster.snapshot, window.reservation, cluster.now);
+    let snapshot = cluster.snapshot;
+    let reservation = window.reservation;
+    let now = cluster.now;
     let mut care = Care::default();
     if reservation.available > 0 && window.is_open(now) {
         care.details.push(format!(
@@ -170,7 +172,8 @@ pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
 }
 
 fn checkpoint(cluster: &ClusterIndex, reclaim: Time) -> Step {
-    let (now, by) = (cluster.now, reclaim - cluster.thresholds.checkpoint_margin);
+    let now = cluster.now;
+    let by = reclaim - cluster.thresholds.checkpoint_margin;
     Step::look(if now < by {
         format!("Finish a checkpoint by {}.", cluster.tell(by))
     } else if now < reclaim {

@@ -80,7 +80,8 @@ fn of_workload(judged: &[(&Case, &Verdict)]) -> Vec<Wait> {
 
 /// Fills in what is true of the whole workload, and makes the ids differ.
 fn number(case: &Case, waits: &mut [Wait]) {
-    let (cluster, workload) = (case.cluster, &case.demand.workload);
+    let cluster = case.cluster;
+    let workload = &case.demand.workload;
     let service = cluster.service_of(workload);
     let running = match service {
         Some(service) if !cluster.snapshot.knows_tasks_of(workload) => service.running(),

@@ -20,7 +20,8 @@ fn warning(
     deadline: Option<Time>,
     summary: String,
 ) -> Warning {
-    let (place, subject) = (Place::from(&cluster.snapshot.target), subject.to_owned());
+    let place = Place::from(&cluster.snapshot.target);
+    let subject = subject.to_owned();
     Warning {
         code,
         place,
@@ -73,7 +74,8 @@ pub fn warnings(cluster: &ClusterIndex) -> Vec<Warning> {
 }
 
 fn block_warnings(cluster: &ClusterIndex, window: Window) -> [Option<Warning>; 2] {
-    let (block, now) = (window.reservation, cluster.now);
+    let block = window.reservation;
+    let now = cluster.now;
     let live = matches!(&*block.state, "active" | "scheduled")
         && block.ends_at.is_some_and(|end| end > now);
     let near = |deadline: &Time| live && *deadline - now <= NOTICE;
@@ -140,7 +142,8 @@ fn block_warnings(cluster: &ClusterIndex, window: Window) -> [Option<Warning>; 2
 }
 
 fn spot_notice(cluster: &ClusterIndex, instance: &InstanceId, noticed: Time) -> Option<Warning> {
-    let (host, deadline) = (cluster.host(instance)?, noticed + Secs::minutes(2));
+    let host = cluster.host(instance)?;
+    let deadline = noticed + Secs::minutes(2);
     if cluster
         .snapshot
         .instance(instance)

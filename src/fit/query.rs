@@ -82,7 +82,8 @@ impl Query {
     }
 
     pub fn subjects(&self) -> Vec<&str> {
-        let (mut subjects, mut nodes) = (Vec::new(), Vec::from_iter(&self.root));
+        let mut subjects = Vec::new();
+        let mut nodes = Vec::from_iter(&self.root);
         while let Some(node) = nodes.pop() {
             match node {
                 Node::Test(test) => subjects.push(test.subject.as_str()),
@@ -105,14 +106,17 @@ impl Node {
             Self::Not(inner) => !inner.judge(host),
             Self::Chain(first, rest) => {
                 let first = first.judge(host);
-                let (mut in_order, mut earlier_terms, mut term) = (first, Verdict::No, first);
+                let mut in_order = first;
+                let mut earlier_terms = Verdict::No;
+                let mut term = first;
                 for (joiner, node) in rest {
                     let next = node.judge(host);
                     match joiner {
                         Joiner::And => (in_order, term) = (in_order.min(next), term.min(next)),
                         Joiner::Or => {
-                            (in_order, earlier_terms, term) =
-                                (in_order.max(next), earlier_terms.max(term), next)
+                            in_order = in_order.max(next);
+                            earlier_terms = earlier_terms.max(term);
+                            term = next;
                         }
                     }
                 }

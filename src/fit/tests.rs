@@ -140,7 +140,8 @@ fn what_cannot_be_known_of_a_host_is_not_a_no() {
 /// Places tasks one at a time, device by device, until one does not go.
 fn brute_force(mut host: Host, mut enis: u32, request: &Request) -> u32 {
     for placed in 0.. {
-        let (left, all) = (&mut host.remaining, host.devices.len());
+        let left = &mut host.remaining;
+        let all = host.devices.len();
         let idle: Vec<_> = (0..all)
             .filter(|at| host.devices[*at].mode == GpuMode::Idle)
             .collect();
@@ -180,14 +181,12 @@ fn brute_force(mut host: Host, mut enis: u32, request: &Request) -> u32 {
             return placed;
         };
         for at in taken {
-            (host.devices[at].mode, host.devices[at].remaining) =
-                (mode, host.devices[at].remaining - memory)
+            host.devices[at].mode = mode;
+            host.devices[at].remaining = host.devices[at].remaining - memory;
         }
-        (left.cpu, left.memory, enis) = (
-            left.cpu - request.cpu,
-            left.memory - request.memory,
-            enis - u32::from(request.eni),
-        );
+        left.cpu = left.cpu - request.cpu;
+        left.memory = left.memory - request.memory;
+        enis -= u32::from(request.eni);
         left.ports_taken.extend(&request.ports);
     }
     0

@@ -36,7 +36,8 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn add(&mut self, snapshot: &Snapshot, episodes: Vec<Episode>) {
-        let (key, now) = (snapshot.target.key(), snapshot.taken_at);
+        let key = snapshot.target.key();
+        let now = snapshot.taken_at;
         let watched = self.targets.entry(key.clone()).or_default();
         let was_seeing = watched.span.is_some();
         let unbroken = watched

@@ -242,7 +242,8 @@ impl Database {
             "SELECT data, id, at FROM records WHERE kind = ? AND target = ? ORDER BY at DESC, id DESC LIMIT ?",
         )?;
         let mut rows = statement.query(params![R::KIND, target, limit])?;
-        let (mut records, mut damaged) = (Vec::new(), Vec::new());
+        let mut records = Vec::new();
+        let mut damaged = Vec::new();
         while let Some(row) = rows.next()? {
             let json = row.get_ref(0)?.as_bytes().unwrap_or_default();
             match serde_json::from_slice(json) {

@@ -39,7 +39,8 @@ impl Database {
     pub fn add_frame(&self, snapshot: &Snapshot, after: Option<(i64, &Snapshot)>) -> Outcome<i64> {
         let connection = &self.connection;
         let insert = "INSERT INTO frames (target, at, chain, data) VALUES (?, ?, ?, ?)";
-        let (target, at) = (snapshot.target.key(), snapshot.taken_at.0);
+        let target = snapshot.target.key();
+        let at = snapshot.taken_at.0;
         if let Some((chain, before)) = after
             && connection
                 .prepare_cached("SELECT 1 FROM frames WHERE id = ?")?

@@ -94,13 +94,17 @@ fn absorb(wait: &mut Episode, part: Episode) {
         .fewest_serving
         .is_some_and(|fewest| wait.fewest_serving.is_none_or(|known| fewest < known))
     {
-        (wait.fewest_serving, wait.desired) = (part.fewest_serving, part.desired);
+        wait.fewest_serving = part.fewest_serving;
+        wait.desired = part.desired;
     }
     if part.needed_person && !wait.needed_person {
-        (wait.incident, wait.needed_person) = (part.incident, true);
+        wait.incident = part.incident;
+        wait.needed_person = true;
     }
     if (part.until, part.ending.is_some()) > (wait.until, wait.ending.is_some()) {
-        (wait.until, wait.ending, wait.phases) = (part.until, part.ending, part.phases);
+        wait.until = part.until;
+        wait.ending = part.ending;
+        wait.phases = part.phases;
     }
 }
 

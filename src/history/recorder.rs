@@ -82,7 +82,8 @@ impl Scribe {
     }
 
     fn recall(&self, snapshot: &Snapshot) {
-        let (key, now) = (snapshot.target.key(), snapshot.taken_at);
+        let key = snapshot.target.key();
+        let now = snapshot.taken_at;
         let is_fresh = |(at, _): &(Time, _)| now - *at <= RECALL_EVERY;
         if lock(&self.desk).remembered.get(&key).is_some_and(is_fresh) {
             return;

@@ -132,7 +132,8 @@ impl Writer {
         snapshot: &Snapshot,
         local_now: Time,
     ) -> Result<(), HistoryError> {
-        let (key, now) = (snapshot.target.key(), snapshot.taken_at);
+        let key = snapshot.target.key();
+        let now = snapshot.taken_at;
         let previous = self
             .chains
             .get(&key)

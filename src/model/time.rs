@@ -193,7 +193,8 @@ mod tests {
 
     #[test]
     fn today_is_the_day_of_the_clocks_zone() {
-        let (now, earlier) = (Time(9 * 3600 + 86_400), Time(7 * 3600 + 86_400));
+        let now = Time(9 * 3600 + 86_400);
+        let earlier = Time(7 * 3600 + 86_400);
         let west = Clock(TimeZone::fixed(jiff::tz::offset(-8)));
         assert_eq!(earlier.clock(now), "07:00 UTC");
         assert_eq!(west.tell(earlier, now), "Jan 1 23:00 -08");

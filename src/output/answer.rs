@@ -119,14 +119,12 @@ pub fn wait(wait: &Wait, others: &[&Wait], now: Time) -> Page {
     );
     page.section(Role::Plain, "Changed", wait.changed.iter().cloned());
     let phases = wait.phases.iter().map(|phase| {
-        let (so_far, usual) = (
-            if phase.done { "" } else { " so far" },
-            if phase.usual_measured {
-                "usually"
-            } else {
-                "assumed"
-            },
-        );
+        let so_far = if phase.done { "" } else { " so far" };
+        let usual = if phase.usual_measured {
+            "usually"
+        } else {
+            "assumed"
+        };
         format!(
             "{} {}{so_far} ({usual} {})",
             phase.name, phase.took_s, phase.usual_s

@@ -75,7 +75,8 @@ fn draw(page: &mut Page, clouds: &[&Curve]) {
     for cloud in clouds {
         rows[0].extend([cloud.cloud.to_string(), String::new()]);
         for (row, point) in rows[1..].iter_mut().zip(&cloud.points) {
-            let (low, high) = (point.filled_low, point.filled_high);
+            let low = point.filled_low;
+            let high = point.filled_high;
             row.extend([
                 bar(low, high, BARS_WIDTH / clouds.len()),
                 percent(low, high),

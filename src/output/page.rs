@@ -181,7 +181,8 @@ impl Page {
             let Some(Row { role, label, text }) = rows.first() else {
                 continue;
             };
-            let (heading, escaped) = (label.trim(), escape(text));
+            let heading = label.trim();
+            let escaped = escape(text);
             out += &match role {
                 Role::Title(_) => format!("\n### {escaped}\n\n"),
                 Role::Headline => format!("**{escaped}**\n\n"),

@@ -158,7 +158,8 @@ fn filled(trials: &[&Trial], within: Secs, regions: &ByRegion) -> (usize, usize)
         }
     }
 
-    let (mut least, mut most) = (known, known);
+    let mut least = known;
+    let mut most = known;
     for (region, rows) in unlabelled {
         if let Some(refusals) = regions.get(&region) {
             least += rows.saturating_sub(refusals.most);
@@ -175,7 +176,9 @@ fn curve(
     within: Secs,
     regions: &ByRegion,
 ) -> Curve {
-    let (mut times, mut boots, mut failures) = (Vec::new(), Vec::new(), BTreeMap::new());
+    let mut times = Vec::new();
+    let mut boots = Vec::new();
+    let mut failures = BTreeMap::new();
     for trial in trials {
         times.push(matches!(trial.result, Fate::Filled | Fate::Unlabelled).then_some(trial.took));
         boots.extend(trial.boot.map(Some));

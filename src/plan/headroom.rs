@@ -145,7 +145,8 @@ impl Replay {
     }
 
     fn scale(&mut self) {
-        let (now, wanted) = (self.now, self.hosts_wanted());
+        let now = self.now;
+        let wanted = self.hosts_wanted();
         let lacking = wanted
             .saturating_sub(self.hosts + self.booting.iter().map(|(_, hosts)| hosts).sum::<u64>());
         if lacking > 0 {
@@ -178,9 +179,11 @@ impl Replay {
     }
 
     fn play(mut self) -> Candidate {
-        let (given, per_host) = (self.given, self.per_host());
+        let given = self.given;
+        let per_host = self.per_host();
         let seconds = (given.until - given.from).0.max(1) as f64;
-        let (mut spare_gpus, mut spare_hosts) = (0.0, 0.0);
+        let mut spare_gpus = 0.0;
+        let mut spare_hosts = 0.0;
         loop {
             self.place_tasks();
             self.scale();
@@ -195,7 +198,8 @@ impl Replay {
             let Some(next) = next else { break };
             self.now = next;
         }
-        (spare_gpus, spare_hosts) = (spare_gpus / seconds, spare_hosts / seconds);
+        spare_gpus /= seconds;
+        spare_hosts /= seconds;
 
         let mut waits = self.waits;
         waits.extend(self.queue.iter().map(|_| LONGEST_WAIT));

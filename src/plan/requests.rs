@@ -127,7 +127,8 @@ pub fn requests(
         done: Vec::new(),
     };
 
-    let (mut seen, mut last) = (BTreeSet::new(), Time::default());
+    let mut seen = BTreeSet::new();
+    let mut last = Time::default();
     for activity in activities {
         if activity.at - last > ABANDONED {
             requests.withdraw(usize::MAX, Fate::NeverFilled, last);

@@ -174,7 +174,8 @@ pub fn spare(
     spans: &[Span],
     question: Question,
 ) -> Option<Spare> {
-    let (snapshot, now) = (cluster.snapshot, cluster.now);
+    let snapshot = cluster.snapshot;
+    let now = cluster.now;
     let (group, scaling) = pool.group.zip(pool.provider.scaling.as_ref())?;
     let kind = smallest_gpu_type(snapshot, pool)?;
 

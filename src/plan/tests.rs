@@ -31,7 +31,8 @@ fn two_hundred_retries_are_one_request_and_one_never_filled_counts() {
         NOW - Secs(3010)
     );
     world.activity("gpu", Secs(3005), "Launching".to_owned(), |activity| {
-        (activity.status, activity.cause) = (ActivityStatus::Failed, cause.into())
+        activity.status = ActivityStatus::Failed;
+        activity.cause = cause.into();
     });
     for retry in 0..200 {
         world.refuse_launch("gpu", Secs(3000 - retry * 10), "us-east-1a", STOCK_OUT)

@@ -14,7 +14,8 @@ const GPU_PREFIXES: [&str; 2] = ["g", "p"];
 
 /// A filter on types is slow, so their offerings name them first.
 fn of_catalogue(search: &Search, needs: &mut Needs) {
-    let (case, snapshot) = (search.case, search.snapshot);
+    let case = search.case;
+    let snapshot = search.snapshot;
     let present = present_types(case);
     let prefixes: Vec<_> = if case.request.gpu.is_some() {
         GPU_PREFIXES.map(String::from).into()
@@ -49,7 +50,8 @@ fn of_catalogue(search: &Search, needs: &mut Needs) {
 }
 
 fn of_search(search: &Search, needs: &mut Needs) {
-    let (case, snapshot) = (search.case, search.snapshot);
+    let case = search.case;
+    let snapshot = search.snapshot;
     needs.extend(case.request.subnets.iter().cloned().map(Need::Subnet));
     if let Some((_, group)) = case.group() {
         needs.extend(group.subnets.iter().cloned().map(Need::Subnet));
@@ -81,7 +83,8 @@ fn of_markets(search: &Search, needs: &mut Needs) {
 
 /// `asked` is what has been read already. The dear reads wait until that covers all else.
 pub fn needs(snapshot: &Snapshot, about: Option<&str>, asked: &Needs) -> Needs {
-    let (mut needs, mut dear) = (Needs::new(), Needs::new());
+    let mut needs = Needs::new();
+    let mut dear = Needs::new();
     for_each_subject(snapshot, about, |subject| match subject {
         Subject::Searchable(search) => {
             of_search(search, &mut needs);

@@ -88,7 +88,8 @@ fn best_score<'a>(
 
 /// Whichever of the two it does not buy now.
 pub fn spot_or_on_demand(search: &Search) -> Option<Offer> {
-    let (case, snapshot) = (search.case, search.snapshot);
+    let case = search.case;
+    let snapshot = search.snapshot;
     let kind = *search.catalogue.listed.first()?;
     let market = if search.market() == Market::Spot {
         Market::OnDemand
@@ -163,7 +164,8 @@ pub fn block_orders<'a>(search: &Search<'a>) -> Vec<(&'a InstanceType, Order)> {
 }
 
 pub fn blocks(search: &Search) -> Vec<Offer> {
-    let (case, snapshot) = (search.case, search.snapshot);
+    let case = search.case;
+    let snapshot = search.snapshot;
     let mut offers = Vec::new();
     for (kind, order) in block_orders(search) {
         let on_sale = snapshot

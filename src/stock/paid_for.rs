@@ -108,7 +108,8 @@ fn reach<'a>(
 }
 
 pub fn reservations(search: &Search) -> Vec<Offer> {
-    let (case, snapshot) = (search.case, search.snapshot);
+    let case = search.case;
+    let snapshot = search.snapshot;
     let is_targeted = |id: &ReservationId| {
         case.group()
             .is_some_and(|(_, group)| snapshot.reservations_of(group).any(|other| other == id))

@@ -53,7 +53,8 @@ impl BlockRow {
 }
 
 pub fn rows(cluster: &ClusterIndex) -> Vec<BlockRow> {
-    let (snapshot, used) = (cluster.snapshot, cluster.snapshot.reservations_used());
+    let snapshot = cluster.snapshot;
+    let used = cluster.snapshot.reservations_used();
     let shown = |reservation: &&Reservation| {
         let current = reservation
             .ends_at

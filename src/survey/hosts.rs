@@ -271,7 +271,8 @@ fn mark_odd_ones(rows: &mut [HostRow]) {
                 .or_default() += 1;
         }
         for row in rows.iter_mut() {
-            let (values, (value, odd)) = (tally.get(&row.provider), &mut row.software[column]);
+            let values = tally.get(&row.provider);
+            let (value, odd) = &mut row.software[column];
             *odd = values.is_some_and(|values| {
                 values
                     .get(value)

@@ -80,10 +80,8 @@ fn errors(cluster: &ClusterIndex, pool: &Pool) -> Vec<FoldedError> {
         let type_name = launch_error::type_name(&activity.message)
             .or_else(only_type)
             .unwrap_or_default();
-        let (code, zone) = (
-            Code::from(LaunchError::of(&activity.message, market)),
-            launch_error::zone(activity).unwrap_or_default(),
-        );
+        let code = Code::from(LaunchError::of(&activity.message, market));
+        let zone = launch_error::zone(activity).unwrap_or_default();
         let new = || FoldedError {
             code,
             type_name: type_name.to_owned(),

@@ -51,7 +51,8 @@ mod tests {
 
     #[test]
     fn a_view_that_was_never_drawn_is_let_go() {
-        let (mut inbox, first) = (Inbox::default(), Arc::new(View::default()));
+        let mut inbox = Inbox::default();
+        let first = Arc::new(View::default());
         inbox.put(Update::View((0, 0), first.clone(), Vec::new()));
         inbox.put(Update::View((0, 0), Arc::default(), Vec::new()));
         assert_eq!((inbox.views.len(), Arc::strong_count(&first)), (1, 1));

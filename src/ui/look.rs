@@ -134,7 +134,8 @@ impl Look {
         let file = wanted
             .filter(|name| name.contains('/') || name.ends_with(".toml"))
             .map(Path::new);
-        let (mut themes, mut wanted) = (built_in.clone(), wanted.unwrap_or("dark").to_owned());
+        let mut themes = built_in.clone();
+        let mut wanted = wanted.unwrap_or("dark").to_owned();
         for path in paths.iter().map(|path| &**path).chain(file) {
             let chosen =
                 Some(path) == file || path.file_stem().is_some_and(|stem| *stem == *wanted);
@@ -293,10 +294,8 @@ fn nearest_indexed(rgb: [u8; 3]) -> u8 {
 }
 
 fn nearest_hue(rgb: [u8; 3]) -> Color {
-    let (low, high) = (
-        u16::from(rgb.into_iter().min().unwrap_or(0)),
-        u16::from(rgb.into_iter().max().unwrap_or(0)),
-    );
+    let low = u16::from(rgb.into_iter().min().unwrap_or(0));
+    let high = u16::from(rgb.into_iter().max().unwrap_or(0));
     match rgb.map(|channel| u16::from(channel) * 5 > low * 2 + high * 3) {
         [true, false, false] => Color::Red,
         [false, true, false] => Color::Green,

@@ -64,7 +64,8 @@ fn ends(name: &[char], width: usize) -> String {
     if name.len() <= width {
         return name.iter().collect();
     }
-    let (head, tail) = ((width - 1) / 2, width / 2);
+    let head = (width - 1) / 2;
+    let tail = width / 2;
     name[..head]
         .iter()
         .chain(&['…'])

@@ -8,7 +8,8 @@ use crate::{Account, Endpoint, Ran, pty::eventually};
 fn why_reads_every_page_and_shrugs_off_what_vanished() {
     let endpoint = Endpoint::small();
     let ran = endpoint.run("why --cluster ml --json");
-    let (report, wait) = (ran.json(), ran.json()["waits"][0].clone());
+    let report = ran.json();
+    let wait = ran.json()["waits"][0].clone();
     assert_eq!(
         (
             ran.status,
@@ -249,7 +250,8 @@ fn watch_prints_changes_and_records_the_incident() {
 
 #[test]
 fn a_closed_pipe_is_quiet() {
-    let (endpoint, (reader, writer)) = (Endpoint::small(), std::io::pipe().unwrap());
+    let endpoint = Endpoint::small();
+    let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let ran = Ran::of(endpoint.command("demo").stdout(writer));
     assert_eq!((ran.status, &*ran.errors), (1, ""));

@@ -56,10 +56,8 @@ fn wait_fails_with_the_whole_answer_and_passes_what_serves() {
 #[test]
 fn wait_outlasts_a_failing_read_and_times_out_on_another_revision() {
     let endpoint = Endpoint::small().brisk();
-    let (call, fault) = (
-        "ecs:DescribeServices",
-        Fault::Refuse(500, "ServerException"),
-    );
+    let call = "ecs:DescribeServices";
+    let fault = Fault::Refuse(500, "ServerException");
     endpoint.state().faults.insert(call.to_owned(), fault);
     let mut console = Console::open(&endpoint, "wait app0 -c ml", &[]);
     console.shows("Cannot tell for now").shows("Waited");

@@ -63,7 +63,8 @@ fn trial(command: &str, call: &str, fault: Fault) -> Option<String> {
 
 #[test]
 fn a_failed_call_is_a_named_gap_and_never_an_all_clear_a_wrong_cause_or_a_panic() {
-    let (mut seen, mut trials) = (BTreeSet::new(), Vec::new());
+    let mut seen = BTreeSet::new();
+    let mut trials = Vec::new();
     for command in ["why --json", "check --json"] {
         let endpoint = with(&[]);
         endpoint.run(command);
@@ -79,7 +80,8 @@ fn a_failed_call_is_a_named_gap_and_never_an_all_clear_a_wrong_cause_or_a_panic(
         }
     }
     assert_eq!(seen.len(), 26, "{seen:?}");
-    let (trials, wrong) = (Mutex::new(trials), Mutex::new(Vec::<String>::new()));
+    let trials = Mutex::new(trials);
+    let wrong = Mutex::new(Vec::<String>::new());
     let work = || {
         let outcomes = std::iter::from_fn(|| trials.lock().unwrap().pop())
             .filter_map(|(command, call, fault)| trial(command, &call, fault));

@@ -58,7 +58,8 @@ impl Console {
             80.try_into().unwrap(),
             0,
         )));
-        let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), screen.clone());
+        let mut output = pair.master.try_clone_reader().unwrap();
+        let shared = screen.clone();
         std::thread::spawn(move || {
             let mut bytes = [0; 8192];
             while let Ok(count @ 1..) = output.read(&mut bytes) {

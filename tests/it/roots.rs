@@ -70,7 +70,8 @@ fn each_source_gives_its_root_and_its_failure_costs_no_cause_or_status() {
             ] {
                 endpoint.state().faults = [(call.clone(), fault)].into();
                 let ran = endpoint.run("why --json");
-                let (lesser, gap) = (&ran.json()["waits"][0]["cause"], &ran.json()["gaps"][0]);
+                let lesser = &ran.json()["waits"][0]["cause"];
+                let gap = &ran.json()["gaps"][0];
                 assert_eq!((ran.status, &lesser["code"]), (1, &cause["code"]), "{call}");
                 assert!(
                     lesser["root"].is_null() || lesser["root"]["code"] == root,

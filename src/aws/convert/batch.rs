@@ -201,7 +201,8 @@ fn spec(
     let node_count = amount(nodes.and_then(|nodes| nodes.num_nodes));
     let mut vcpus = size.vcpus();
     if let Some(nodes) = nodes {
-        let (mut unranged, mut all_vcpus) = (node_count, 0_u32);
+        let mut unranged = node_count;
+        let mut all_vcpus = 0_u32;
         // Ranges may nest, and the narrower one counts.
         let mut ranges: Vec<_> = nodes
             .node_range_properties()
@@ -215,10 +216,8 @@ fn spec(
             .collect();
         ranges.sort_by_key(|(count, _)| *count);
         for (count, range) in ranges {
-            let (node, count) = (
-                size!(range.container(), range.ecs_properties()),
-                count.min(unranged),
-            );
+            let node = size!(range.container(), range.ecs_properties());
+            let count = count.min(unranged);
             unranged -= count;
             all_vcpus = all_vcpus.saturating_add(node.vcpus().saturating_mul(count));
             size = std::cmp::max_by_key(size, node, |size| (size.gpus, size.memory, size.cpu));

@@ -71,7 +71,8 @@ pub fn cluster_in_user_data(encoded: Option<&str>) -> Option<ClusterName> {
 /// The three SDKs each have their own type for attribute-based selection, of one shape.
 macro_rules! requirements {
     ($source:expr) => {{
-        let (source, bound) = ($source, |max: Option<i32>| u32::try_from(max?).ok());
+        let source = $source;
+        let bound = |max: Option<i32>| u32::try_from(max?).ok();
         $crate::model::Requirements {
             allowed: super::texts(source.allowed_instance_types()),
             max_vcpus: source.v_cpu_count().and_then(|range| bound(range.max())),

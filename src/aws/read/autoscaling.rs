@@ -43,7 +43,8 @@ pub async fn groups(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
             };
             snapshot.groups.retain(|name, _| !deleted(name));
             for group in found {
-                let (name, before) = (group.name.clone(), snapshot.groups.get(&group.name));
+                let name = group.name.clone();
+                let before = snapshot.groups.get(&group.name);
                 snapshot.groups.insert(name, group.after(before, now()));
             }
         });

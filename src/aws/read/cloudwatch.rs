@@ -30,7 +30,8 @@ fn metric(namespace: &str, name: &str, dimensions: &[(&str, &str)]) -> Metric {
 
 /// One series for each metric, in their order.
 async fn series(api: &Api, metrics: Vec<Metric>, window: Secs) -> Read<Vec<Series>> {
-    let (call, end) = (Call::GetMetricData, now());
+    let call = Call::GetMetricData;
+    let end = now();
     let mut all = vec![Series::new(); metrics.len()];
     let query = |(index, metric)| {
         let statistic = MetricStat::builder()

@@ -41,7 +41,8 @@ pub async fn cluster_names(api: &Api) -> Read<Vec<ClusterName>> {
 }
 
 pub async fn cluster(api: &Api, store: &Store) -> Read<()> {
-    let (call, name) = (Call::DescribeClusters, store.cluster());
+    let call = Call::DescribeClusters;
+    let name = store.cluster();
     let reply = api
         .call(call, |aws| {
             aws.ecs
@@ -121,7 +122,8 @@ pub async fn providers(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
 
 /// Returns how many were found.
 async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> Read<usize> {
-    let (call, cluster) = (Call::DescribeServices, store.cluster());
+    let call = Call::DescribeServices;
+    let cluster = store.cluster();
     let reply = api
         .call(call, |aws| {
             aws.ecs
@@ -132,10 +134,8 @@ async fn describe_services(api: &Api, store: &Store, names: Vec<String>) -> Read
                 .send()
         })
         .await?;
-    let (gone, services) = (
-        vanished(call, reply.failures())?,
-        required(call, reply.services.as_ref())?,
-    );
+    let gone = vanished(call, reply.failures())?;
+    let services = required(call, reply.services.as_ref())?;
     store.edit(|snapshot| {
         for name in gone {
             snapshot.services.remove(&name.into());
@@ -162,7 +162,8 @@ pub async fn services(api: &Api, store: &Store, part: &Part, names: &[Text]) -> 
         })
         .await;
     }
-    let (cluster, listed) = (store.cluster(), RefCell::new(HashSet::new()));
+    let cluster = store.cluster();
+    let listed = RefCell::new(HashSet::new());
     let found = Cell::new(0);
     let send = |aws: &crate::aws::Session, token| {
         aws.ecs

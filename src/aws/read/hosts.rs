@@ -107,7 +107,8 @@ pub async fn hosts(api: &Api, store: &Store, part: &Part, keys: &[Text]) -> Read
 }
 
 async fn all(api: &Api, store: &Store) -> Read<()> {
-    let (cluster, listed) = (store.cluster(), RefCell::new(HashSet::new()));
+    let cluster = store.cluster();
+    let listed = RefCell::new(HashSet::new());
     let found = Cell::new(0);
     list(api, &cluster, None)
         .inspect_ok(|arns| {

@@ -40,7 +40,8 @@ fn hourly_dollars(product: &str) -> Option<f64> {
 
 /// Dollars an hour for Linux on shared tenancy.
 pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
-    let (region, file) = (api.region(), cache_file(&api.region(), type_name));
+    let region = api.region();
+    let file = cache_file(&api.region(), type_name);
     if region.partition().price_list.is_none() {
         return Ok(None);
     }

@@ -44,7 +44,8 @@ async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
     if ids.is_empty() {
         return Ok(());
     }
-    let (call, cluster) = (Call::DescribeTasks, store.cluster());
+    let call = Call::DescribeTasks;
+    let cluster = store.cluster();
     let reply = api
         .call(call, |aws| {
             aws.ecs
@@ -54,10 +55,8 @@ async fn describe(api: &Api, store: &Store, ids: Vec<String>) -> Read<()> {
                 .send()
         })
         .await?;
-    let (gone, tasks) = (
-        vanished(call, reply.failures())?,
-        required(call, reply.tasks.as_ref())?,
-    );
+    let gone = vanished(call, reply.failures())?;
+    let tasks = required(call, reply.tasks.as_ref())?;
     api.learn_account(tasks.first().and_then(|task| task.task_arn()));
     store.edit(|snapshot| {
         for id in gone {
@@ -96,7 +95,9 @@ fn is_settled(snapshot: &Snapshot, task: &Task, stopped: bool) -> bool {
 
 /// Lists the tasks that ECS wants running, or stopped, and describes each page while the next is listed.
 async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Read<()> {
-    let (cluster, began, listed) = (store.cluster(), now(), RefCell::new(HashSet::new()));
+    let cluster = store.cluster();
+    let began = now();
+    let listed = RefCell::new(HashSet::new());
     let send = |aws: &Session, token| {
         let status = if stopped {
             DesiredStatus::Stopped

@@ -39,7 +39,8 @@ pub fn tasks(planner: &mut Planner) {
     if planner.scope != Scope::Cluster && !planner.needs.contains(&Need::EveryTask) {
         return;
     }
-    let (snapshot, crowd) = (planner.snapshot, planner.crowd);
+    let snapshot = planner.snapshot;
+    let crowd = planner.crowd;
     planner.want(Part::Whole, planner.sweep());
 
     let stopped = snapshot.tasks.values().filter(|task| !task.is_live());

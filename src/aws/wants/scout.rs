@@ -44,7 +44,8 @@ impl<'a> Planner<'a> {
     /// Those of the tasks that have not started, and then those on the scouted hosts.
     pub(super) fn scouted_services(&self) -> Vec<&'a str> {
         let hosts = self.scouted_hosts();
-        let (mut starting, mut neighbours) = (BTreeSet::new(), BTreeSet::new());
+        let mut starting = BTreeSet::new();
+        let mut neighbours = BTreeSet::new();
         for task in self.snapshot.tasks.values().filter(|task| task.is_live()) {
             if !task.is_running() {
                 starting.extend(task.workload.service());

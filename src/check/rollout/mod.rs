@@ -80,7 +80,8 @@ fn with_new_deployment(
 
 /// The judgement, and if it finishes the hosts and the time that it takes.
 fn judge<'a>(trial: &Trial<'a>, proposal: &Proposal) -> (Judgement, Option<(u32, Secs)>) {
-    let (service, deployment) = (trial.service, trial.deployment);
+    let service = trial.service;
+    let deployment = trial.deployment;
     let shares = share_out(
         trial.cluster.snapshot.strategy_of(deployment),
         &[],

@@ -107,7 +107,8 @@ impl Scene {
             .extend(self.is_out_of_stock.then_some("gpu"));
 
         let mut gate = Gate::new("llm".into(), Vec::new());
-        let (mut ended, mut most_hosts) = (None, hosts);
+        let mut ended = None;
+        let mut most_hosts = hosts;
         let is_done = |world: &World| {
             world
                 .snapshot
@@ -231,7 +232,8 @@ proptest! {
     #![proptest_config(seeded(250))]
     #[test]
     fn the_forecast_and_the_gate_agree_with_what_the_simulation_then_does(scene in scenes()) {
-        let (forecast, (has_finished, failure, took, hosts)) = (scene.forecast(), scene.simulate());
+let forecast = scene.forecast();
+let (has_finished, failure, took, hosts) = scene.simulate();
         prop_assert_eq!(forecast.finishes, Some(has_finished), "{}", forecast.summary);
         if has_finished {
             prop_assert_eq!(failure, None);

@@ -36,7 +36,8 @@ impl<'a> Trial<'a> {
         tasks: u32,
         judge: impl FnOnce(&Case) -> T,
     ) -> Option<T> {
-        let (workload, definition) = (self.service.workload(), self.deployment.definition.clone());
+        let workload = self.service.workload();
+        let definition = self.deployment.definition.clone();
         let mut demands = self.rivals.clone();
         demands.push(Demand {
             service: Some(self.service),

@@ -150,10 +150,8 @@ fn clock() -> Fact {
 }
 
 async fn try_read(api: &Api, call: Call, cluster: &str) -> TriedRead {
-    let (error, cost) = (
-        trial::try_read(api, call, cluster).await.err(),
-        cost::of(call),
-    );
+    let error = trial::try_read(api, call, cluster).await.err();
+    let cost = cost::of(call);
     TriedRead {
         action: call.action(),
         status: match error.as_ref().map(|error| error.fault) {

@@ -45,7 +45,9 @@ async fn ask_for_stock(
     aliyun: &Aliyun<'_>,
     arguments: &Probe,
 ) -> anyhow::Result<bool> {
-    let (region, type_name, at) = (aliyun.region, &*arguments.type_name, engine::now());
+    let region = aliyun.region;
+    let type_name = &*arguments.type_name;
+    let at = engine::now();
     let mut zones = aliyun.stock(type_name).await?;
     if !arguments.zone.is_empty() {
         let stock_in = |name: &str| {
@@ -104,7 +106,8 @@ async fn starts(aliyun: &Aliyun<'_>, id: &str, interruption: &mut Interruption) 
 }
 
 async fn delete(aliyun: &Aliyun<'_>, id: &str) -> Result<(), CannotTell> {
-    let (began, mut attempts) = (Instant::now(), 0);
+    let began = Instant::now();
+    let mut attempts = 0;
     loop {
         let Err(error) = aliyun.delete(id).await else {
             return Ok(());
@@ -229,7 +232,8 @@ fn check_names(arguments: &Probe, regions: &[&str]) -> anyhow::Result<()> {
 }
 
 pub async fn run(context: &Context<'_>, arguments: &Probe) -> Outcome {
-    let (regions, type_name) = (distinct(&arguments.region), &arguments.type_name);
+    let regions = distinct(&arguments.region);
+    let type_name = &arguments.type_name;
     check_names(arguments, &regions)?;
     if arguments.launch_template.is_some() {
         let Some(dollars_an_hour) = given_price(context, arguments) else {
@@ -253,7 +257,8 @@ pub async fn run(context: &Context<'_>, arguments: &Probe) -> Outcome {
     }
 
     let mut interruption = Interruption::hold()?;
-    let (mut lacks_stock, mut has_failed) = (false, false);
+    let mut lacks_stock = false;
+    let mut has_failed = false;
     for region in regions {
         if interruption.has_come().await {
             return Err(CannotTell("interrupted".to_owned()).into());

@@ -89,7 +89,8 @@ async fn ask(context: &Context<'_>, api: &Api, type_name: &str, zones: &[&str]) 
     let mut interruption = Interruption::hold()?;
     sweep(api).await?;
 
-    let (region, mut exit) = (api.region(), Exit::Clear);
+    let region = api.region();
+    let mut exit = Exit::Clear;
     for zone in zones {
         if interruption.has_come().await {
             return Err(CannotTell("interrupted; no reservation is left".to_owned()).into());

@@ -109,7 +109,8 @@ async fn deliver(
     notices: SyncSender<String>,
 ) {
     let notify = |notice| drop(notices.try_send(notice));
-    let (command, places) = (&command, &Semaphore::new(AT_ONCE));
+    let command = &command;
+    let places = &Semaphore::new(AT_ONCE);
     let attempt = |alert: Alert, pause| async move {
         sleep(pause).await;
         let _place = places.acquire().await;
@@ -156,7 +157,8 @@ mod tests {
     #[test]
     fn tries_slow_down_and_come_to_an_end() {
         let pauses = |is_overtaken| {
-            let (mut pauses, mut spent) = (Vec::new(), Duration::ZERO);
+            let mut pauses = Vec::new();
+            let mut spent = Duration::ZERO;
             while let Some(pause) = next_pause(pauses.len() as u32 + 1, spent, is_overtaken) {
                 spent += pause;
                 pauses.push(pause.as_secs());

@@ -288,8 +288,10 @@ impl Followed {
 
     /// Why an open incident is due to be told again, if it is.
     fn turn(&mut self, view: &View, stuck: &Stuck, thresholds: Thresholds) -> Option<Turn> {
-        let (told, cause) = (self.told.as_ref()?, &stuck[0].incident);
-        let (now, settle) = (view.snapshot.taken_at, thresholds.settle);
+        let told = self.told.as_ref()?;
+        let cause = &stuck[0].incident;
+        let now = view.snapshot.taken_at;
+        let settle = thresholds.settle;
 
         let held_for = self.standing.see(Standing::Stuck(cause.clone()), now);
         let must_hold = if told.causes.contains(cause) || is_unexplained(stuck) {

@@ -76,7 +76,8 @@ fn trouble(target: &Target, incident: &Incident) -> String {
     if let Some(worst) = incident.waits.first() {
         if let Some(service) = worst.workload.service() {
             let serving = if workloads == 1 { "it" } else { service };
-            let (running, desired) = (worst.running, worst.desired);
+            let running = worst.running;
+            let desired = worst.desired;
             text += &if running < desired {
                 format!("; {serving} has {running} of {desired} running")
             } else {

@@ -140,7 +140,8 @@ fn a_wait_is_announced_once_however_its_cause_flickers() {
 #[test]
 fn what_clears_by_itself_is_no_incident() {
     for drill in [Drill::Burst, Drill::ScaleOut, Drill::Spot] {
-        let (mut stage, mut simulation) = (Stage::new(), drill.start(NOW));
+        let mut stage = Stage::new();
+        let mut simulation = drill.start(NOW);
         for _ in 0..240 {
             simulation.advance(POLL);
             stage.poll(simulation.world.observe());

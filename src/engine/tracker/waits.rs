@@ -49,7 +49,8 @@ impl Waits {
     }
 
     pub fn follow(&mut self, view: &View, thresholds: Thresholds) -> Vec<Change> {
-        let (now, settle) = (view.snapshot.taken_at, thresholds.settle);
+        let now = view.snapshot.taken_at;
+        let settle = thresholds.settle;
         let mut worst = BTreeMap::new();
         for wait in &view.report.waits {
             worst.entry(&wait.workload).or_insert(wait);

@@ -46,7 +46,8 @@ pub fn roll_back<'a>(cluster: &ClusterIndex<'a>, demand: &Demand<'a>) -> Option<
 
 /// The rollback, if the revision is what no host takes, and not the service's own settings.
 pub fn roll_back_to_fit<'a>(claim: &Claim<'a>) -> Option<Remedy<'a>> {
-    let (snapshot, demand) = (claim.cluster.snapshot, claim.demand);
+    let snapshot = claim.cluster.snapshot;
+    let demand = claim.demand;
     let definition = snapshot.definitions.get(previous(claim.cluster, demand)?)?;
     let request = Request::new(demand.workload.clone(), definition, None).in_service(
         demand.service?,

@@ -173,7 +173,8 @@ impl<'a> Account<'a> {
         grant: &Grant,
         once_booted: u32,
     ) -> Supply {
-        let (now, gains) = (claim.cluster.now, claim.gains_from_new_hosts());
+        let now = claim.cluster.now;
+        let gains = claim.gains_from_new_hosts();
         let is_booting_enough = |places: u32| self.booting > 0 && once_booted >= places;
         // Batch adds no host for a queue that drains quickly without one.
         let gets_by = claim.waited() > BATCH_DECISION_LIMIT

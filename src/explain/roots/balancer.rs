@@ -20,7 +20,8 @@ struct Complaint<'a> {
 impl<'a> Search<'a> {
     /// ECS's event is about a task that it stopped. A target's present state may be of one that is still loading.
     fn complaint(&mut self) -> Option<Complaint<'a>> {
-        let (demand, snapshot) = (self.case.demand, self.snapshot);
+        let demand = self.case.demand;
+        let snapshot = self.snapshot;
         let arns = &demand.service?.target_groups;
         for arn in arns {
             self.need(Need::TargetGroup(arn.clone()));

@@ -73,7 +73,8 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn of_absent_member(&mut self, member: &'a Member) -> Option<Root<'a>> {
-        let (snapshot, id) = (self.snapshot, &member.instance);
+        let snapshot = self.snapshot;
+        let id = &member.instance;
         let instance = snapshot.instance(id).filter(|_| !member.held_by_hook())?;
         let is_its_version = |template: &&Template| {
             member.template_version.is_none() || member.template_version == template.version

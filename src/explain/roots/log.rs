@@ -77,7 +77,8 @@ impl<'a> Search<'a> {
     /// A provider whose every type has more memory on each GPU, and room for the whole service.
     fn larger_gpus(&self, task: &Task, host: &IndexedHost) -> Option<&'a Pool<'a>> {
         let demand = self.case.demand;
-        let (service, present) = (demand.service?, host.instance_type?.gpu_memory);
+        let service = demand.service?;
+        let present = host.instance_type?.gpu_memory;
         let request = self.case.cluster.request_of(task)?.in_service(
             service,
             demand.deployment?,

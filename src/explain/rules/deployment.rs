@@ -93,7 +93,8 @@ pub fn no_task_set<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
 }
 
 pub fn protected<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
-    let (cluster, demand) = (case.cluster, case.demand);
+    let cluster = case.cluster;
+    let demand = case.demand;
     let service = demand
         .service
         .filter(|service| service.rollout == Rollout::Rolling && service.is_rolling_out())?;

@@ -289,7 +289,8 @@ pub fn addresses_ahead<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
 
 /// A group that launches into a reservation before it starts or after it ends.
 pub fn outside_window<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
-    let (snapshot, now) = (case.cluster.snapshot, case.cluster.now);
+    let snapshot = case.cluster.snapshot;
+    let now = case.cluster.now;
     let (pool, group) = case.group()?;
     let refusal = case.account.refusals.first();
     // An ended block fails launches with messages about other things.

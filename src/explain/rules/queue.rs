@@ -185,7 +185,8 @@ pub fn behind_blocked_job<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
 }
 
 pub fn consumable_exhausted<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
-    let (cohort, now) = (runnable(case)?, case.cluster.now);
+    let cohort = runnable(case)?;
+    let now = case.cluster.now;
     for (name, needed) in &cohort.spec.consumes {
         let Some(resource) = case.cluster.snapshot.consumables.get(name) else {
             return Some(unread(
@@ -225,7 +226,8 @@ pub fn consumable_exhausted<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
 
 /// Batch keeps (reservation / 100) ^ (active shares) of the maximum for shares that have not come.
 pub fn share_limited<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
-    let (cohort, snapshot) = (runnable(case)?, case.cluster.snapshot);
+    let cohort = runnable(case)?;
+    let snapshot = case.cluster.snapshot;
     let line = &cohort.line;
     let arn = line.queue.policy.as_ref()?;
     line.shares.get(&**cohort.share?)?;

@@ -95,7 +95,8 @@ fn pace_of_turns(cluster: &ClusterIndex, demand: &Demand) -> Option<Pace> {
 }
 
 pub fn on_fargate<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
-    let (cluster, demand) = (case.cluster, case.demand);
+    let cluster = case.cluster;
+    let demand = case.demand;
     if !matches!(demand.state, State::Unplaced(Route::Fargate(_))) {
         return None;
     }

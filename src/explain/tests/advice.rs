@@ -110,7 +110,8 @@ fn host_with_no_gpu(world: &mut World) {
 fn bad_version() -> World {
     full(1, 5, 1)
         .template_is(|template| {
-            (template.version, template.image) = (Some("2".into()), Some("ami-0bad".into()))
+            template.version = Some("2".into());
+            template.image = Some("ami-0bad".into());
         })
         .group_is(|group| {
             group.template = Some(TemplateRef::Template {
@@ -147,7 +148,8 @@ fn deaf(attribute: &str, value: &str) -> World {
 
 fn managed_instance(world: World) -> World {
     world.provider_is(|provider| {
-        (provider.group, provider.scaling) = (None, None);
+        provider.group = None;
+        provider.scaling = None;
         provider.managed_instances = Some(Requirements::default());
     })
 }
@@ -261,7 +263,8 @@ fn commands_that_no_wait_above_has() {
     };
     world.snapshot.extensions.insert(block.clone(), vec![offer]);
 
-    let (snapshot, remembered) = (world.observe(), Remembered::default());
+    let snapshot = world.observe();
+    let remembered = Remembered::default();
     let cluster = ClusterIndex::new(&snapshot, &remembered);
     let provider = snapshot.providers.get("gpu").unwrap();
     let remedies = [
@@ -531,7 +534,8 @@ fn a_host_is_drained_only_if_its_tasks_have_somewhere_to_go_and_a_busy_one_is_ne
     assert!(!offers(&gpu_lost(3), "terminate"));
 
     let on_two_hosts = gpu_lost(3).with(|world| {
-        let (other, task) = (world.host("gpu"), world.task());
+        let other = world.host("gpu");
+        let task = world.task();
         world
             .snapshot
             .tasks

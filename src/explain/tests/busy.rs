@@ -375,7 +375,8 @@ fn hosts_are_counted_rightly() {
             .edit(&host, |host| host.disconnected_since = Some(NOW));
         world.snapshot.instances.insert(instance, None);
         world.group("gpu", |group| {
-            (group.members, group.desired) = (group.members[..1].to_vec(), 1)
+            group.members = group.members[..1].to_vec();
+            group.desired = 1;
         });
     });
     let full_reservation = |first: bool| {

@@ -153,7 +153,8 @@ impl World {
         self.snapshot.tasks.retain(|_, task| task.host.is_some());
         self.service_is(|service| {
             for deployment in service.deployments.iter_mut() {
-                (deployment.launch_type, deployment.strategy) = (Some(LaunchType::Ec2), Vec::new())
+                deployment.launch_type = Some(LaunchType::Ec2);
+                deployment.strategy = Vec::new();
             }
         })
     }

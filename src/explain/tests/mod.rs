@@ -51,7 +51,8 @@ const ASIDES: [Code; 4] = [
 fn each_rule_fires_and_stays_silent_on_its_near_miss() {
     let mut faults = Vec::new();
     for (code, hit, miss) in scenarios() {
-        let (found, near) = (hit.codes(), miss.codes());
+        let found = hit.codes();
+        let near = miss.codes();
         let fired = if ASIDES.contains(&code) {
             found[1..].contains(&code)
         } else {
@@ -74,10 +75,8 @@ fn each_rule_fires_and_stays_silent_on_its_near_miss() {
 
 #[test]
 fn every_code_has_a_scene_and_an_entry_in_the_manual() {
-    let (manual, scenes) = (
-        std::fs::read_to_string("docs/causes.md").unwrap(),
-        scenarios(),
-    );
+    let manual = std::fs::read_to_string("docs/causes.md").unwrap();
+    let scenes = scenarios();
     assert_eq!(
         Code::iter().find(|code| scenes.iter().all(|(shown, ..)| shown != code)),
         None

@@ -25,7 +25,8 @@ fn start(world: &mut World, host: &HostId, ago: Secs) -> TaskId {
     let task = world.dispatch(&job, host, ago).unwrap();
     world.start(&task, ago);
     world.snapshot.jobs.edit(&job, |job| {
-        (job.state, job.started_at) = (JobState::Running, Some(NOW - ago))
+        job.state = JobState::Running;
+        job.started_at = Some(NOW - ago);
     });
     task
 }
@@ -64,7 +65,8 @@ impl World {
                 .clone();
             let id = world.enqueue("report", "research", 0, minutes(40));
             world.snapshot.jobs.edit(&id, |job| {
-                (job.state, job.depends_on) = (JobState::Pending, vec![newest])
+                job.state = JobState::Pending;
+                job.depends_on = vec![newest];
             });
         })
     }
@@ -205,7 +207,8 @@ fn the_other_rules_hold_for_jobs() {
         |world: World| world.environment_is(|environment| environment.kind = "FARGATE".into());
     let nodes = |job: &mut Job| {
         for spec in job.spec.iter_mut() {
-            (spec.nodes, spec.vcpus) = (20, 80);
+            spec.nodes = 20;
+            spec.vcpus = 80;
         }
     };
     let booting = |world: &mut World| drop(world.launch("l4", Secs(40)));
@@ -373,10 +376,8 @@ fn a_queue_that_drains_has_an_estimate_from_its_rate() {
 #[test]
 fn an_array_counts_its_children_and_undescribed_jobs_count_too() {
     let array = |job: &mut Job| {
-        (job.state, job.children) = (
-            JobState::Pending,
-            Some([(JobState::Runnable, 120), (JobState::Succeeded, 9)].into()),
-        )
+        job.state = JobState::Pending;
+        job.children = Some([(JobState::Runnable, 120), (JobState::Succeeded, 9)].into());
     };
     assert_eq!(cold(minutes(2)).jobs_are(array).wait_of("train").count, 240);
     assert_eq!(

@@ -73,7 +73,8 @@ fn fails_check(reason: &str) -> World {
         &format!("(port 8000) is unhealthy in (target-group {TARGETS}) due to (reason {reason})."),
     )
     .service_is(|service| {
-        (service.target_groups, service.health_grace) = (vec![TARGETS.into()], Secs(15))
+        service.target_groups = vec![TARGETS.into()];
+        service.health_grace = Secs(15);
     })
     .with(|world| world.snapshot.target_groups.insert(TARGETS.into(), group))
 }
@@ -164,16 +165,19 @@ impl World {
     fn on_fargate(mut self) -> Self {
         for (id, _) in self.snapshot.tasks.clone().iter() {
             self.snapshot.tasks.edit(id, |task| {
-                (task.host, task.provider, task.launch_type) =
-                    (None, None, Some(LaunchType::Fargate));
-                (task.has_eni, task.subnet) = (true, Some("subnet-us-east-1a".into()));
+                task.host = None;
+                task.provider = None;
+                task.launch_type = Some(LaunchType::Fargate);
+                task.has_eni = true;
+                task.subnet = Some("subnet-us-east-1a".into());
             });
         }
         self.deployment_is(|deployment| {
-            (deployment.launch_type, deployment.strategy) = (Some(LaunchType::Fargate), Vec::new());
+            deployment.launch_type = Some(LaunchType::Fargate);
+            deployment.strategy = Vec::new();
             deployment.subnets = vec!["subnet-us-east-1a".into(), "subnet-us-east-1b".into()];
-            (deployment.security_groups, deployment.public_address) =
-                (vec![TASK_GROUP.into()], Some(false));
+            deployment.security_groups = vec![TASK_GROUP.into()];
+            deployment.public_address = Some(false);
         })
     }
 
@@ -448,8 +452,8 @@ fn in_hosts() -> Vec<(RootCode, World, World)> {
                     .insert("ami-plain".into(), "al2023-ami-2023.9-kernel-6.1".into())
             })
             .template_is(|template| {
-                (template.image, template.installs_agent) =
-                    (Some("ami-plain".into()), installs_agent)
+                template.image = Some("ami-plain".into());
+                template.installs_agent = installs_agent;
             })
             .booting(1, minutes(21))
     };
@@ -497,7 +501,8 @@ fn each_root_is_found_and_its_near_miss_has_none() {
         );
     }
 
-    let (mut wrong, mut text) = (Vec::new(), String::new());
+    let mut wrong = Vec::new();
+    let mut text = String::new();
     for (index, (code, hit, miss)) in scenes.iter().enumerate() {
         if (hit.root(), miss.root()) != (Some(*code), None) || miss.codes().is_empty() {
             wrong.push(format!(

@@ -220,7 +220,8 @@ fn managed_instances_recovered() -> World {
     full(0, 5, 1)
         .aged(Secs(40))
         .provider_is(|provider| {
-            (provider.group, provider.scaling) = (None, None);
+            provider.group = None;
+            provider.scaling = None;
             provider.managed_instances = Some(Requirements::default());
         })
         .said(Secs::hours(3), &refusal)

@@ -54,7 +54,8 @@ pub fn between_hosts<'a>(
 }
 
 pub fn deployment(cluster: &ClusterIndex, demand: &Demand) -> Option<String> {
-    let (service, new) = (demand.service?, demand.deployment?);
+    let service = demand.service?;
+    let new = demand.deployment?;
     let when = cluster.tell(new.created_at);
     let Some(old) = service
         .deployments
@@ -91,7 +92,8 @@ pub fn deployment(cluster: &ClusterIndex, demand: &Demand) -> Option<String> {
 }
 
 pub fn template(cluster: &ClusterIndex, pool: &Pool) -> Option<String> {
-    let (template, newest) = (pool.template?, pool.newest_host?);
+    let template = pool.template?;
+    let newest = pool.newest_host?;
     let image = template.image.as_ref().filter(|id| id.starts_with("ami-"));
     let listed = pool.types.iter().any(|name| name == newest.type_name());
     let found = differences([

@@ -203,7 +203,8 @@ fn as_alternatives(mut steps: Vec<Step>) -> Vec<Step> {
         .is_some_and(|step| step.risks_outage)
     {
         for step in steps.iter_mut().filter(|step| step.risks_outage) {
-            (step.command, step.undo) = (None, None);
+            step.command = None;
+            step.undo = None;
         }
     }
     for step in steps

@@ -11,7 +11,8 @@ fn timed(
     now: Time,
     marks: impl IntoIterator<Item = (&'static str, Usual, Option<Time>)>,
 ) -> Vec<Phase> {
-    let (mut phases, mut began) = (Vec::new(), since);
+    let mut phases = Vec::new();
+    let mut began = since;
     for (name, usual, end) in marks {
         let ended = end.unwrap_or(now).min(now).max(began);
         phases.push(Phase {
@@ -74,7 +75,8 @@ fn scaling_marks(
 }
 
 pub fn of(case: &Case, code: Code) -> Vec<Phase> {
-    let (cluster, demand) = (case.cluster, case.demand);
+    let cluster = case.cluster;
+    let demand = case.demand;
     let needs_new_host = code.stage().is_none_or(|stage| stage >= Stage::Scaling);
     let pool = case
         .pool()

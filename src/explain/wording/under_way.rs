@@ -144,10 +144,8 @@ fn on_pool(case: &Unplaced, under_way: &UnderWay, quiet: Secs, is_late: bool) ->
             Wording::new(format!("{}; EC2 is being asked for the rest.", wants()?))
         }
         UnderWay::Replacing(members) => {
-            let (is, it) = (
-                agreeing(members.len(), "is", "are"),
-                agreeing(members.len(), "it", "them"),
-            );
+            let is = agreeing(members.len(), "is", "are");
+            let it = agreeing(members.len(), "it", "them");
             Wording::new(format!(
                 "{} {is} gone, and {name} is about to replace {it}.",
                 and(members)

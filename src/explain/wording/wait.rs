@@ -156,7 +156,9 @@ fn changed(case: &Case, verdict: &Verdict) -> Vec<String> {
 
 /// Its `running` and `desired` are left for whoever sees the whole workload.
 pub fn wait(case: &Case, verdict: &Verdict) -> Wait {
-    let (cluster, demand, headline) = (case.cluster, case.demand, &verdict.headline);
+    let cluster = case.cluster;
+    let demand = case.demand;
+    let headline = &verdict.headline;
     let target = &cluster.snapshot.target;
     let wording = roots::add(case, verdict, word(case, headline));
     let wording = queue::with_context(case, headline.code, wording);

@@ -60,7 +60,8 @@ fn scratch() -> (tempfile::TempDir, std::path::PathBuf) {
 
 #[test]
 fn every_moment_comes_back_whole_though_three_writers_share_the_file() {
-    let ((_folder, path), mut moments) = (scratch(), moments(100));
+    let (_folder, path) = scratch();
+    let mut moments = moments(100);
     moments[50].instances.insert("i-unknown".into(), None);
     std::thread::scope(|scope| {
         for _ in 0..3 {
@@ -122,7 +123,8 @@ fn old_frames_go_by_age_or_by_size_and_records_outlast_them() {
 
 #[test]
 fn a_corrupt_file_is_set_aside_and_a_new_one_begins() {
-    let ((_folder, path), moments) = (scratch(), moments(3));
+    let (_folder, path) = scratch();
+    let moments = moments(3);
     crate::files::create_private_dir(path.parent().unwrap()).unwrap();
     std::fs::write(&path, "not a database, ".repeat(100)).unwrap();
     let notices = record(&path, Retention::default(), &moments);
@@ -171,7 +173,8 @@ fn a_folder_that_cannot_be_written_is_reported_once() {
 
 #[test]
 fn a_full_disk_loses_nothing_that_was_written_and_recording_resumes() {
-    let ((_folder, path), moments) = (scratch(), moments(60));
+    let (_folder, path) = scratch();
+    let moments = moments(60);
     let mut writer = Scribe::new(path.clone(), Retention::default());
     writer.record(&moments[0], &[]);
     writer
@@ -204,10 +207,8 @@ fn endless_writer() {
     let Some(path) = std::env::var_os("ENDLESS_HISTORY") else {
         return;
     };
-    let (mut writer, mut simulation) = (
-        Scribe::new(path.into(), Retention::default()),
-        Drill::StockOut.start(NOW),
-    );
+    let mut writer = Scribe::new(path.into(), Retention::default());
+    let mut simulation = Drill::StockOut.start(NOW);
     for _ in 0..100_000 {
         simulation.advance(Secs(20));
         assert_eq!(writer.record(&simulation.world.observe(), &[]), None);
@@ -219,10 +220,8 @@ fn endless_writer() {
 fn a_kill_in_the_middle_of_a_write_loses_nothing() {
     let moments = moments(30);
     for written in [1, 12, 30] {
-        let ((_folder, path), mut command) = (
-            scratch(),
-            std::process::Command::new(std::env::current_exe().unwrap()),
-        );
+        let (_folder, path) = scratch();
+        let mut command = std::process::Command::new(std::env::current_exe().unwrap());
         command
             .args(["endless_writer", "--ignored", "--nocapture"])
             .env("ENDLESS_HISTORY", &path)

@@ -18,7 +18,10 @@ type Found = (u64, Result<Value, &'static str>);
 fn json_replies(text: &str) -> Vec<Found> {
     // A message that was wrapped when it was pasted is not JSON until its lines are joined.
     let joined = text.replace(['\n', '\t'], " ");
-    let (mut found, mut line, mut counted, mut from) = (Vec::new(), 1, 0, 0);
+    let mut found = Vec::new();
+    let mut line = 1;
+    let mut counted = 0;
+    let mut from = 0;
     while let Some(start) = joined[from..].find('{').map(|offset| from + offset) {
         line += text[counted..start].matches('\n').count() as u64;
         counted = start;

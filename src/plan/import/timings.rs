@@ -94,7 +94,8 @@ fn by_position(cells: &[&str]) -> Layout {
     {
         let is_no_cloud = last == BASIC && !CLOUDS.contains(&&*plain(cells[last]));
         if is_no_cloud || outcome(cells[last]).is_some() {
-            (layout[last], layout[Column::Outcome as usize]) = (None, Some(last));
+            layout[last] = None;
+            layout[Column::Outcome as usize] = Some(last);
         }
     }
     layout
@@ -153,10 +154,8 @@ impl<'a> Row<'a> {
     }
 
     fn trial(&mut self) -> Result<Trial, String> {
-        let (start, end) = (
-            self.time(Column::Start, "ts_start")?,
-            self.time(Column::End, "ts_end")?,
-        );
+        let start = self.time(Column::Start, "ts_start")?;
+        let end = self.time(Column::End, "ts_end")?;
         let took = self.took(end - start)?;
         let [region, cloud, type_name, zone, word] = [
             Column::Region,

@@ -53,7 +53,8 @@ fn gaps(app: &App) -> Option<Banner> {
     if let Some(gap) = gaps().find(|gap| gap.fault == Fault::Credentials) {
         return Some((answer::gap(gap), Ink::Bad));
     }
-    let (first, calls) = (gaps().next()?, and(gaps().map(|gap| &gap.call)));
+    let first = gaps().next()?;
+    let calls = and(gaps().map(|gap| &gap.call));
     if *first.call != calls {
         let what = if gaps().all(|gap| gap.fault == Fault::Denied) {
             "Denied"

@@ -87,7 +87,8 @@ impl Canvas<'_> {
 
     /// One line, with an ellipsis if it does not fit.
     pub fn line(&mut self, area: Rect, row: usize, line: impl Into<Line<'static>>) {
-        let (line, area) = (line.into(), area.intersection(self.buffer.area));
+        let line = line.into();
+        let area = area.intersection(self.buffer.area);
         let Some(area) = area.rows().nth(row).filter(|area| area.width > 0) else {
             return;
         };

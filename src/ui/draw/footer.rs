@@ -55,7 +55,8 @@ fn hints(canvas: &Canvas, is_filtered: bool) -> Vec<(Action, &'static str, bool)
         ];
     }
 
-    let (item, is_list) = (app.item(), app.layer.is_none());
+    let item = app.item();
+    let is_list = app.layer.is_none();
     let cause = item
         .and_then(|item| item.wait())
         .map(|wait| wait.cause.code);
@@ -110,7 +111,8 @@ fn hints(canvas: &Canvas, is_filtered: bool) -> Vec<(Action, &'static str, bool)
 }
 
 pub fn draw(canvas: &mut Canvas, area: Rect) {
-    let (app, area) = (canvas.app, area.inner(Margin::new(1, 0)));
+    let app = canvas.app;
+    let area = area.inner(Margin::new(1, 0));
     if let Some(text) = &app.message {
         return message(canvas, area, text);
     }

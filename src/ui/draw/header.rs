@@ -19,7 +19,8 @@ use crate::{
 pub const HEIGHT: u16 = 3;
 
 fn feed(canvas: &Canvas) -> Line<'static> {
-    let (app, now) = (canvas.app, canvas.app.now());
+    let app = canvas.app;
+    let now = canvas.app.now();
     let oldest = app
         .views
         .iter()

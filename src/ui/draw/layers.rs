@@ -66,7 +66,8 @@ pub fn details(canvas: &mut Canvas, area: Rect) {
         },
     );
 
-    let (search, mut page) = (Filter::new(app.search.value()), app.details.clone());
+    let search = Filter::new(app.search.value());
+    let mut page = app.details.clone();
     page.0.retain(|row| {
         row.role == Role::Columns || search.admits(&format!("{} {}", row.label, row.text))
     });

@@ -83,5 +83,14 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         jump::draw(&mut canvas, area, jump);
     }
     look.finish(canvas.buffer);
-    (app.hits, app.first_row, app.scroll) = (canvas.hits, canvas.first_row, canvas.scroll);
+
+    let Canvas {
+        hits,
+        first_row,
+        scroll,
+        ..
+    } = canvas;
+    app.hits = hits;
+    app.first_row = first_row;
+    app.scroll = scroll;
 }

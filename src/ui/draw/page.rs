@@ -229,7 +229,8 @@ impl Canvas<'_> {
             self.hits.is_squeezed = self.squeeze(&mut blocks[..essential], area);
         }
 
-        let (total, rows) = (height(&blocks), usize::from(area.height));
+        let total = height(&blocks);
+        let rows = usize::from(area.height);
         self.scroll = self.scroll.min(total.saturating_sub(rows));
         self.more = self.hits.is_squeezed || total > self.scroll + rows;
         self.hits.page = area;

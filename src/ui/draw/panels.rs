@@ -31,7 +31,8 @@ fn gpu_hosts<'a>(canvas: &Canvas<'a>) -> impl Iterator<Item = &'a HostRow> + use
 
 /// Each host's GPUs as a word, wrapped over the area. Returns the rows that it took.
 fn gpu_map(canvas: &mut Canvas, area: Rect) -> u16 {
-    let (mut lines, mut hosts) = (Vec::new(), gpu_hosts(canvas).peekable());
+    let mut lines = Vec::new();
+    let mut hosts = gpu_hosts(canvas).peekable();
     while hosts.peek().is_some() && lines.len() < area.height.into() {
         let mut spans: Vec<Span> = Vec::new();
         while let Some(host) = hosts.next_if(|host| {

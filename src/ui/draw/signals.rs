@@ -106,7 +106,8 @@ fn deadline(app: &App, is_wide: bool) -> Option<Signal> {
 }
 
 pub fn line(canvas: &Canvas, width: u16) -> Line<'static> {
-    let (app, is_wide) = (canvas.app, width >= WIDE);
+    let app = canvas.app;
+    let is_wide = width >= WIDE;
     let spell = |signals: &[Signal]| {
         let mut spans = Vec::new();
         for Signal {

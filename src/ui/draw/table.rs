@@ -49,7 +49,8 @@ impl Canvas<'_> {
         for (row, cells) in rows.into_iter().enumerate() {
             let mut x = area.x;
             for (column, (cell, width)) in cells.into_iter().zip(&widths).enumerate() {
-                let (left, width) = (area.right().saturating_sub(x), (*width).min(1000) as u16);
+                let left = area.right().saturating_sub(x);
+                let width = (*width).min(1000) as u16;
                 if width == 0 {
                     continue;
                 }

@@ -19,10 +19,8 @@ use crate::{
 };
 
 fn console(mode: Mode, snapshots: Vec<Snapshot>) -> App {
-    let (look, keymap) = (
-        Look::new(None, None, Depth::True, false).unwrap(),
-        Keymap::new(&Default::default()).unwrap(),
-    );
+    let look = Look::new(None, None, Depth::True, false).unwrap();
+    let keymap = Keymap::new(&Default::default()).unwrap();
     let view_options = ViewOptions {
         survey: true,
         checks: true,
@@ -513,7 +511,8 @@ fn a_long_command_selected_from_the_borderless_view_is_the_command() {
 
 #[test]
 fn the_bell_rings_for_an_event_even_if_its_view_is_never_drawn() {
-    let (mut app, mut inbox) = (console(Mode::Live, Vec::new()), Inbox::default());
+    let mut app = console(Mode::Live, Vec::new());
+    let mut inbox = Inbox::default();
     let mut view = View::new(full(1, 1, 1).observe(), &ViewOptions::default());
     let events = Tracker::default().follow(&mut view, NOW);
     inbox.put(Update::View((0, 0), Arc::new(view), events));

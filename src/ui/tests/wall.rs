@@ -2,7 +2,8 @@ use super::*;
 
 #[test]
 fn the_wall_does_not_flicker_and_keeps_a_resolved_wait_for_ten_minutes() {
-    let (mut app, mut tracker) = (console(Mode::Demo, Vec::new()), Tracker::default());
+    let mut app = console(Mode::Demo, Vec::new());
+    let mut tracker = Tracker::default();
     let mut shows_at = |world: World, second, words| {
         let taken_at = NOW + Secs(second);
         let mut view = View::new(

@@ -81,7 +81,8 @@ pub fn next_step(block: &BlockRow, now: Time) -> Option<(String, Ink)> {
 
 /// Its life from start to end: spent, still usable, and being reclaimed.
 fn window(canvas: &Canvas, block: &BlockRow, width: i64) -> Line<'static> {
-    let (start, now) = (block.reservation.starts_at, canvas.app.now());
+    let start = block.reservation.starts_at;
+    let now = canvas.app.now();
     let Some(end) = block.reservation.ends_at else {
         return canvas.cell("no end date", Ink::Dim);
     };

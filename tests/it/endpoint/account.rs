@@ -130,11 +130,10 @@ impl Account {
         });
         if host != "none" {
             task["containerInstanceArn"] = format!("{ARN}:container-instance/ml/{host}").into();
-            (task["lastStatus"], task["createdAt"], task["containers"]) = (
-                "RUNNING".into(),
-                (self.now() - 9000).into(),
-                json!([{"gpuIds": if name == "llm" { vec!["GPU-1"] } else { vec![] }}]),
-            );
+            task["lastStatus"] = "RUNNING".into();
+            task["createdAt"] = (self.now() - 9000).into();
+            task["containers"] =
+                json!([{"gpuIds": if name == "llm" { vec!["GPU-1"] } else { vec![] }}]);
         }
         if name == "llm" && host != "none" {
             task["healthStatus"] = self.health.into();
@@ -143,8 +142,8 @@ impl Account {
             && serial % GENERATION < 40
             && serial / GENERATION < self.generation;
         if is_replaced {
-            (task["stopCode"], task["stoppedAt"]) =
-                ("ServiceSchedulerInitiated".into(), self.now().into());
+            task["stopCode"] = "ServiceSchedulerInitiated".into();
+            task["stoppedAt"] = self.now().into();
         }
         let still_waiting = if name == "job" {
             self.jobs
@@ -152,7 +151,8 @@ impl Account {
             self.waiting
         };
         if is_replaced || (host == "none" && serial >= still_waiting) {
-            (task["lastStatus"], task["desiredStatus"]) = ("STOPPED".into(), "STOPPED".into());
+            task["lastStatus"] = "STOPPED".into();
+            task["desiredStatus"] = "STOPPED".into();
         }
         if let Some(trouble) = self.trouble.filter(|_| name == "llm" && serial > 0) {
             trouble.stop(&mut task, self.now() - serial as i64);
@@ -196,7 +196,8 @@ impl Account {
     }
 
     fn clusters(&self, request: &Request) -> Value {
-        let (mut found, mut failures) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut failures = Vec::new();
         for name in request.list("clusters") {
             let Some(waiting) = self
                 .others
@@ -240,10 +241,8 @@ impl Account {
             "VPCZoneIdentifier": "subnet-1", "Tags": [{"Key": "AmazonECSManaged"}], "LaunchConfigurationName": "old",
         });
         if name == "gpu-asg" {
-            (group["DesiredCapacity"], group["LaunchTemplate"]) = (
-                (1 + self.waiting).into(),
-                json!({"LaunchTemplateId": "lt-1", "Version": "$Latest"}),
-            );
+            group["DesiredCapacity"] = (1 + self.waiting).into();
+            group["LaunchTemplate"] = json!({"LaunchTemplateId": "lt-1", "Version": "$Latest"});
         }
         group
     }
@@ -320,7 +319,8 @@ impl Account {
                 self.page(request, "taskArns", ids.collect())
             }
             "ListTasks" => {
-                let (service, host) = (text("serviceName"), text("containerInstance"));
+let service = text("serviceName");
+let host = text("containerInstance");
                 let wanted = |id: &String| {
                     id.split('_')
                         .zip([service, host])

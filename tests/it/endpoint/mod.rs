@@ -71,7 +71,8 @@ impl Endpoint {
         let shared = state.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (state, tls) = (shared.clone(), tls.clone());
+                let state = shared.clone();
+                let tls = tls.clone();
                 let _ = stream.set_nodelay(true);
                 std::thread::spawn(move || match tls {
                     Some(config) => {
@@ -136,7 +137,8 @@ impl Endpoint {
 fn serve(stream: impl Read + Write, state: &Mutex<State>) -> Option<()> {
     let mut reader = BufReader::new(stream);
     loop {
-        let (request, began) = (Request::read(&mut reader)?, Instant::now());
+        let request = Request::read(&mut reader)?;
+        let began = Instant::now();
         let mut state = state.lock().unwrap();
         state
             .calls
@@ -157,7 +159,8 @@ fn serve(stream: impl Read + Write, state: &Mutex<State>) -> Option<()> {
             drop(state);
             return Request::read(&mut reader).map(drop);
         }
-        let (mut latency, now) = (state.latency, state.account.now());
+        let mut latency = state.latency;
+        let now = state.account.now();
         let (status, body) = match fault {
             Some(Fault::Refuse(status, code)) => (status, request.refusal(code)),
             Some(Fault::Drop) => return None,

@@ -132,10 +132,8 @@ impl Request {
     }
 
     pub fn refusal(&self, code: &str) -> Vec<u8> {
-        let (json, xml) = (
-            json!({"__type": code, "message": "no"}),
-            format!("<Error><Code>{code}</Code><Message>no</Message></Error>"),
-        );
+        let json = json!({"__type": code, "message": "no"});
+        let xml = format!("<Error><Code>{code}</Code><Message>no</Message></Error>");
         match self.call.split(':').next() {
             Some("ec2") => format!("<Response><Errors>{xml}</Errors></Response>").into(),
             Some("autoscaling" | "elasticloadbalancing" | "sts") => {

@@ -51,8 +51,9 @@ impl<'a> Line<'a> {
             )
         });
 
-        let (mut shares, mut families, mut undated) =
-            (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
+        let mut shares = BTreeMap::new();
+        let mut families = BTreeSet::new();
+        let mut undated = BTreeSet::new();
         for job in &jobs {
             let Some(spec) = &job.spec else { continue };
             families.insert(spec.definition.family());

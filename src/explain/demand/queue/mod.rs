@@ -86,7 +86,8 @@ fn cohorts<'a>(line: &Rc<Line<'a>>, state: JobState) -> Vec<Cohort<'a>> {
     };
 
     let mut cohorts: Vec<Cohort> = Vec::new();
-    let (mut by_shape, mut by_family) = (BTreeMap::new(), BTreeMap::new());
+    let mut by_shape = BTreeMap::new();
+    let mut by_family = BTreeMap::new();
     let mut place_in_line = 0_u32;
     for job in jobs {
         spec = job.spec.as_ref().unwrap_or(spec);
@@ -175,7 +176,8 @@ fn demand<'a>(
     left: &mut BTreeMap<&'a str, u32>,
 ) -> Demand<'a> {
     let count = cohort.count();
-    let (mut state, mut due) = (State::Held, count);
+    let mut state = State::Held;
+    let mut due = count;
     if let Some(pool) = pool {
         let left = left
             .entry(&pool.provider.name)

@@ -181,7 +181,8 @@ impl<'a> Search<'a> {
         let [subnet] = source.subnets else {
             return None;
         };
-        let (snapshot, vpc) = (self.snapshot, &self.subnet(subnet)?.vpc);
+        let snapshot = self.snapshot;
+        let vpc = &self.subnet(subnet)?.vpc;
         self.need(Need::Network(vpc.clone()));
 
         let tables = snapshot.route_tables.get(vpc)?;

@@ -158,7 +158,8 @@ fn buy_on_demand<'a>(cluster: &ClusterIndex, pool: &Pool, hosts: u32) -> Option<
 
 fn restore_template<'a>(pool: &Pool, good: &Member) -> Option<Change<'a>> {
     let group = pool.group?;
-    let (present, version) = (group.template_version()?, good.template_version.as_ref()?);
+    let present = group.template_version()?;
+    let version = good.template_version.as_ref()?;
     let restored = match &good.template_id {
         Some(id) => TemplateVersion::new(Some(id), None, version),
         None => present.at(version),
@@ -187,7 +188,8 @@ fn restore_template<'a>(pool: &Pool, good: &Member) -> Option<Change<'a>> {
 
 fn pin_image<'a>(cluster: &ClusterIndex, pool: &Pool, image: &str) -> Option<Change<'a>> {
     let group = pool.group?;
-    let (present, number) = (group.template_version()?, pool.template?.version.as_ref()?);
+    let present = group.template_version()?;
+    let number = pool.template?.version.as_ref()?;
     let new_version = on_template(CreateLaunchTemplateVersion, &present)
         .option("source-version", number)
         .option("launch-template-data", json!({"ImageId": image}))

@@ -98,7 +98,8 @@ pub fn open_endpoints<'a>(
 }
 
 pub fn permit<'a>(cluster: &ClusterIndex, blockage: &Blockage) -> Option<Change<'a>> {
-    let (group, port) = (blockage.end.groups.first()?, blockage.port);
+    let group = blockage.end.groups.first()?;
+    let port = blockage.port;
     let (name, peer) = match blockage.peer {
         None => (ANYWHERE, format!("IpRanges=[{{CidrIp={ANYWHERE}}}]")),
         Some(peer) => match (peer.groups, peer.subnets) {

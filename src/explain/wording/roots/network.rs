@@ -102,10 +102,8 @@ fn blocked(blockage: &Blockage) -> Option<Told> {
         Some(peer) => format!("{} ({})", peer.name, and(peer.groups)),
         None => "the internet".to_owned(),
     };
-    let (groups, lets) = (
-        and(end.groups),
-        agreeing(end.groups.len(), "does not let", "do not let"),
-    );
+    let groups = and(end.groups);
+    let lets = agreeing(end.groups.len(), "does not let", "do not let");
     let way = match blockage.direction {
         Direction::Inbound => "in from",
         Direction::Outbound => "out to",

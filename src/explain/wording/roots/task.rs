@@ -37,7 +37,8 @@ fn resource_of(arn: &str) -> &str {
 }
 
 fn missing_image(image: &str, repository: Option<&Repository>) -> Option<Told> {
-    let (name, image) = (ImageName::parse(image), short(image));
+    let name = ImageName::parse(image);
+    let image = short(image);
     let push = "Push it, or deploy a revision that names an image which exists.";
     match repository {
         Some(Repository { exists: false, .. }) => told(

@@ -229,10 +229,8 @@ fn resolved(canvas: &Canvas) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
     for view in &app.views {
         for (at, wait) in &view.tracked.resolved {
-            let (name, place) = (
-                app.short_name(wait.workload.name()),
-                app.label(&view.snapshot.target),
-            );
+            let name = app.short_name(wait.workload.name());
+            let place = app.label(&view.snapshot.target);
             let text = format!(
                 "✔ {name} in {place} waited {}, until {} ago",
                 *at - wait.since,
@@ -258,10 +256,8 @@ fn draw_answer(canvas: &mut Canvas, area: Rect, topic: &Topic, note: &str) -> Re
     let app = canvas.app;
     let (title, page) = match topic {
         Topic::Wait(view, wait) => {
-            let (name, place) = (
-                app.short_name(wait.workload.name()),
-                app.label(&view.snapshot.target),
-            );
+            let name = app.short_name(wait.workload.name());
+            let place = app.label(&view.snapshot.target);
             (
                 format!("Why is {name} waiting in {place}?"),
                 workloads::page_of_wait(wait, view, app.now()),

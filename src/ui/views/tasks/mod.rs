@@ -189,7 +189,8 @@ impl Row for TaskRow {
     }
 
     fn cells(&self, view: &View, canvas: &Canvas) -> Cells {
-        let (app, task) = (canvas.app, &self.task);
+        let app = canvas.app;
+        let task = &self.task;
         let ink = if task.is_live() { Ink::Text } else { Ink::Dim };
         let is_of_host = matches!(
             app.inside.as_ref().map(|inside| &inside.owner),

@@ -84,7 +84,8 @@ fn list(canvas: &mut Canvas, area: Rect, least_answer: u16) -> Rect {
 
 /// Draws the answer, and returns what it does not need.
 fn answer(canvas: &mut Canvas, mut area: Rect, most_pools: usize) -> Rect {
-    let (app, width) = (canvas.app, canvas.inner_width(area.width));
+    let app = canvas.app;
+    let width = canvas.inner_width(area.width);
     if is_quiet(canvas) {
         let page = quiet::page(app, most_pools);
         let [top, rest] = canvas.take(

@@ -225,7 +225,8 @@ impl Row for Work {
     }
 
     fn cells(&self, view: &View, canvas: &Canvas) -> Cells {
-        let (app, workload) = (canvas.app, &self.workload);
+        let app = canvas.app;
+        let workload = &self.workload;
         let name = app.short_name(self.name());
         let (state, state_ink) = self.state(view, app.now());
         let figure = |number: usize, ink| match number {
