@@ -108,12 +108,13 @@ pub struct CheckCode(pub String);
 impl TryFrom<String> for CheckCode {
     type Error = String;
     fn try_from(code: String) -> Result<Self, String> {
-        match crate::check::codes().any(|known| known == code) {
-            true => Ok(Self(code)),
-            false => Err(format!(
+        if crate::check::codes().any(|known| known == code) {
+            Ok(Self(code))
+        } else {
+            Err(format!(
                 "there is no code `{code}`{}",
                 suggestion(&code, crate::check::codes())
-            )),
+            ))
         }
     }
 }

@@ -93,19 +93,19 @@ fn dispatch(
             drill,
             screen: after,
         }) => console::demo(&context()?, after.or(screen), drill),
-        Some(Command::Why(own)) => why::run(
+        Some(Command::Why(arguments)) => why::run(
             &context()?,
             args::Why {
-                from: own.from.or(from),
-                at: own.at.or(at),
-                ..own
+                from: arguments.from.or(from),
+                at: arguments.at.or(at),
+                ..arguments
             },
         ),
-        Some(Command::Check(own)) => check::run(
+        Some(Command::Check(arguments)) => check::run(
             &context()?,
             args::Check {
-                from: own.from.or(from),
-                ..own
+                from: arguments.from.or(from),
+                ..arguments
             },
         ),
         Some(Command::Stock(arguments)) => stock::run(
@@ -118,12 +118,12 @@ fn dispatch(
         Some(Command::Wait(arguments)) => wait::run(&context()?, &arguments),
         Some(Command::Watch(arguments)) => watch::run(&context()?, &arguments),
         Some(Command::Snapshot { output, redact }) => snapshot::run(&context()?, &output, redact),
-        Some(Command::Launches(own)) => launches::run(&context()?, &own),
-        Some(Command::Headroom(own)) => headroom::run(
+        Some(Command::Launches(arguments)) => launches::run(&context()?, &arguments),
+        Some(Command::Headroom(arguments)) => headroom::run(
             &context()?,
             &args::Headroom {
-                from: own.from.or(from),
-                ..own
+                from: arguments.from.or(from),
+                ..arguments
             },
         ),
         #[cfg(feature = "aws")]

@@ -11,19 +11,8 @@ pub fn iam_policy(probe: bool) -> Outcome {
     let reservations = "arn:*:ec2:*:*:capacity-reservation/*";
     let allow = |action: &str, key: String, value: &str| json!({"Effect": "Allow", "Action": [action], "Resource": reservations, "Condition": {"StringEquals": {key: value}}});
     let reads = |calls: Vec<Call>| json!({"Effect": "Allow", "Action": calls.iter().map(|call| call.action()).collect::<Vec<_>>(), "Resource": "*"});
-    let statements = match probe {
-        false => Statement::iter()
-            .map(|name| {
-                let mut statement = reads(
-                    Call::iter()
-                        .filter(|call| call.statement() == Some(name))
-                        .collect(),
-                );
-                statement["Sid"] = name.to_string().into();
-                statement
-            })
-            .collect(),
-        true => vec![
+    let statements = if probe {
+        vec![
             reads(vec![Call::DescribeCapacityReservations, Call::GetProducts]),
             allow(
                 Call::CreateCapacityReservation.action(),
@@ -40,7 +29,19 @@ pub fn iam_policy(probe: bool) -> Outcome {
                 format!("aws:ResourceTag/{}", PROBE_TAG.0),
                 PROBE_TAG.1,
             ),
-        ],
+        ]
+    } else {
+        Statement::iter()
+            .map(|name| {
+                let mut statement = reads(
+                    Call::iter()
+                        .filter(|call| call.statement() == Some(name))
+                        .collect(),
+                );
+                statement["Sid"] = name.to_string().into();
+                statement
+            })
+            .collect()
     };
     print_json(&json!({"Version": "2012-10-17", "Statement": statements}))?;
     Ok(Exit::Clear)

@@ -84,18 +84,19 @@ fn block_warnings(cluster: &ClusterIndex, window: Window) -> [Option<Warning>; 2
             0 => format!("{} hosts", block.type_name),
             hosts => count(hosts, &format!("{} host", block.type_name)),
         };
-        let summary = match at > now {
-            true => format!(
+        let summary = if at > now {
+            format!(
                 "AWS starts to terminate the {hosts} of block {} at {}, in {}.",
                 block.id,
                 cluster.tell(at),
                 at - now
-            ),
-            false => format!(
+            )
+        } else {
+            format!(
                 "AWS has been terminating the hosts of block {} since {}.",
                 block.id,
                 cluster.tell(at)
-            ),
+            )
         };
         let Care {
             details,

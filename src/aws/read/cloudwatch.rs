@@ -86,11 +86,11 @@ async fn series(api: &Api, metrics: Vec<Metric>, window: Secs) -> Read<Vec<Serie
                 .iter()
                 .zip(result.values())
                 .map(|(at, value)| (Time(at.secs()), *value));
-            if let Some(own) = result
+            if let Some(series) = result
                 .id()
                 .and_then(|id| all.get_mut(id.strip_prefix('m')?.parse::<usize>().ok()?))
             {
-                own.extend(points.filter(|(_, value)| value.is_finite()));
+                series.extend(points.filter(|(_, value)| value.is_finite()));
             }
         }
     }

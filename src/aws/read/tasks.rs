@@ -83,13 +83,12 @@ fn is_settled(snapshot: &Snapshot, task: &Task, stopped: bool) -> bool {
             .get(&task.definition)
             .is_none_or(|definition| definition.health_check().is_some())
     };
-    match stopped {
-        true => task.status == TaskStatus::Stopped,
-        false => {
-            task.status == TaskStatus::Running
-                && !task.is_unhealthy_in_service()
-                && !(task.may_be_unready(now()) && checked())
-        }
+    if stopped {
+        task.status == TaskStatus::Stopped
+    } else {
+        task.status == TaskStatus::Running
+            && !task.is_unhealthy_in_service()
+            && !(task.may_be_unready(now()) && checked())
     }
 }
 

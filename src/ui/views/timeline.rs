@@ -48,15 +48,16 @@ pub fn cells(canvas: &Canvas, moment: &Moment, is_brief: bool) -> Cells {
         String::new()
     };
     let ink = if moment.bad { Ink::Bad } else { Ink::Accent };
-    let [time, lane] = match is_brief {
-        true => [
+    let [time, lane] = if is_brief {
+        [
             canvas.cell(canvas.app.format(moment.last, "%H:%M"), ink),
             Line::default(),
-        ],
-        false => [
+        ]
+    } else {
+        [
             canvas.cell(canvas.app.format(moment.last, "%H:%M:%S"), Ink::Dim),
             canvas.cell(moment.lane, ink),
-        ],
+        ]
     };
     vec![
         time,

@@ -179,9 +179,10 @@ fn draw(canvas: &mut Canvas, area: Rect) {
     let [main, whole_side] = columns.areas(area);
 
     let least_answer = least_answer(canvas, area, main.width);
-    let [page, side] = match is_widest {
-        true => [list(canvas, main, least_answer), whole_side],
-        false => columns.areas(list(canvas, area, least_answer)),
+    let [page, side] = if is_widest {
+        [list(canvas, main, least_answer), whole_side]
+    } else {
+        columns.areas(list(canvas, area, least_answer))
     };
     let unused = answer(canvas, page, most_pools(area));
     let unused = other_answers(canvas, unused);
