@@ -1,4 +1,5 @@
-//! The real binary against the tests' endpoint, at 80 ms a call: `cargo bench --bench live -- [PART…]`.
+//! The real binary against the tests' endpoint, at 80 ms a call: `cargo bench --bench live --
+//! [PART…]`.
 //! Linux only.
 
 #![allow(dead_code, unused_imports, clippy::unwrap_used, clippy::panic)]
@@ -267,7 +268,8 @@ fn queue() {
     }
 }
 
-/// The console, with history, on a cluster that replaces 40 tasks, 4 revisions and a host every second.
+/// The console, with history, on a cluster that replaces 40 tasks, 4 revisions and a host every
+/// second.
 fn soak() {
     const MINUTES: usize = 24;
     let endpoint = endpoint(20);

@@ -1,4 +1,5 @@
-//! Alibaba Cloud, through its official CLI. Each call is a process with arguments, and never a shell.
+//! Alibaba Cloud, through its official CLI. Each call is a process with arguments, and never a
+//! shell.
 
 use std::{io::ErrorKind, process::Stdio, time::Duration};
 

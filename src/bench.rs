@@ -199,7 +199,8 @@ pub fn recording(path: &Path) -> anyhow::Result<(i64, impl Fn() -> usize + use<>
     }))
 }
 
-/// Runs the demo's incident through the view, the console and history, and calls `each_day` after each simulated day.
+/// Runs the demo's incident through the view, the console and history, and calls `each_day` after
+/// each simulated day.
 pub fn soak(path: &Path, days: u32, each_day: impl Fn(u32)) -> anyhow::Result<()> {
     let mut app = console()?;
     let mut simulation = Drill::Incident.start(START);

@@ -79,7 +79,8 @@ pub fn read_limited(path: &Path, limit_mib: u64) -> anyhow::Result<Vec<u8>> {
     read_to_limit(file, &name, limit_mib)
 }
 
-/// UTF-8, or UTF-16 with its byte-order mark, with any line ending. A byte that is neither becomes U+FFFD.
+/// UTF-8, or UTF-16 with its byte-order mark, with any line ending. A byte that is neither becomes
+/// U+FFFD.
 pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let text = text.trim_end_matches(['\u{1a}', '\0']);

@@ -1,7 +1,7 @@
 //! ecswhy says why an Amazon ECS task is waiting, and what to do about it.
 //!
-//! It is a program, and this library is its body: [`run`] is its only public item. `docs/architecture.md` maps the
-//! code.
+//! It is a program, and this library is its body: [`run`] is its only public item.
+//! `docs/architecture.md` maps the code.
 
 // Some items serve only the reader of AWS. The full build reports whatever is really unused.
 #![cfg_attr(not(feature = "aws"), allow(dead_code))]

@@ -279,7 +279,8 @@ impl Api {
         }
     }
 
-    /// The items of each page in turn. `split` takes a reply apart into its items and the next token.
+    /// The items of each page in turn. `split` takes a reply apart into its items and the next
+    /// token.
     pub fn pages<T, I, E, F>(
         &self,
         call: Call,

@@ -1,4 +1,5 @@
-//! The time by AWS's clock. Countdowns, ages and request signatures all go wrong on a local clock that is off.
+//! The time by AWS's clock. Countdowns, ages and request signatures all go wrong on a local clock
+//! that is off.
 
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
@@ -130,7 +131,8 @@ mod tests {
 
     const DAY: i64 = 86_400;
 
-    /// Each reply is the true seconds since the start, and the errors of its header and of our clock.
+    /// Each reply is the true seconds since the start, and the errors of its header and of our
+    /// clock.
     fn offset_after(replies: &[(u64, i64, i64)]) -> i64 {
         let mut estimate = Estimate::UNINFORMED;
         let start = Instant::now();

@@ -1,8 +1,8 @@
 //! Reading AWS. SDK types go no further than this folder.
 //!
-//! `sources` declares each read, `wants` says which a snapshot calls for, `reader` runs them, `read` makes the calls
-//! through `api`, and `convert` turns the replies into the model. Without the `aws` feature,
-//! `absent` takes their place.
+//! `sources` declares each read, `wants` says which a snapshot calls for, `reader` runs them,
+//! `read` makes the calls through `api`, and `convert` turns the replies into the model. Without
+//! the `aws` feature, `absent` takes their place.
 
 mod access;
 mod call;

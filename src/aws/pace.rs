@@ -12,7 +12,8 @@ pub enum Pace {
     Ahead,
     /// Someone is waiting for a first answer: most of the burst, then half of the refill.
     Prompt,
-    /// Polling that has found news. It goes to the head of the queue, and the calls after it wait longer.
+    /// Polling that has found news. It goes to the head of the queue, and the calls after it wait
+    /// longer.
     Next,
     /// Polling: under a quarter of the refill.
     Steady,

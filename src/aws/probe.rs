@@ -1,4 +1,5 @@
-//! The only calls that write to AWS. They make a Capacity Reservation that nothing can launch into, and cancel it.
+//! The only calls that write to AWS. They make a Capacity Reservation that nothing can launch into,
+//! and cancel it.
 
 use std::time::Duration;
 
@@ -23,7 +24,8 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 const PENDING_LIMIT: Duration = Duration::from_secs(300);
 const CANCEL_LIMIT: Duration = Duration::from_secs(30);
 const LIFE: Secs = Secs::minutes(10);
-/// The longest that a reservation nobody cancels is billed: EC2 ends one within an hour of its end date.
+/// The longest that a reservation nobody cancels is billed: EC2 ends one within an hour of its end
+/// date.
 pub const LONGEST_BILL: Secs = Secs(LIFE.0 + 3600);
 
 /// The reservation's id, and its state.

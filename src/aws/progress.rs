@@ -109,12 +109,14 @@ impl Progress {
         })
     }
 
-    /// Starts a run if all of the job is due or it has new keys. If not, says how long until it is due.
+    /// Starts a run if all of the job is due or it has new keys. If not, says how long until it is
+    /// due.
     pub fn start(&mut self, want: &Want, polling: bool) -> Result<Run, Duration> {
         if self.running {
             return Err(Duration::MAX);
         }
-        // The row of a key that is no longer wanted is pruned, so it must be read again if it returns.
+        // The row of a key that is no longer wanted is pruned, so it must be read again if it
+        // returns.
         if !is_dear(&want.job) {
             self.asked
                 .retain(|key| want.keys.binary_search(key).is_ok());

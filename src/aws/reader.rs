@@ -1,4 +1,5 @@
-//! Runs the reads that one target's snapshot calls for, each at its own pace, so that none holds up another.
+//! Runs the reads that one target's snapshot calls for, each at its own pace, so that none holds up
+//! another.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

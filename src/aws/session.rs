@@ -46,7 +46,8 @@ impl Access {
         }
     }
 
-    /// Reads the profile files afresh each time: the SDK reads them once, and backs off after a failed refresh.
+    /// Reads the profile files afresh each time: the SDK reads them once, and backs off after a
+    /// failed refresh.
     pub async fn open(&self) -> Result<Session, SetupError> {
         let profiles = self.profiles().await?;
         let mut loader = aws_config::defaults(BehaviorVersion::latest());

@@ -1,4 +1,5 @@
-//! A CA bundle in place of the system's certificates. The AWS CLI honours one, and the SDK does not.
+//! A CA bundle in place of the system's certificates. The AWS CLI honours one, and the SDK does
+//! not.
 
 use std::path::Path;
 

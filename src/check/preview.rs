@@ -107,7 +107,8 @@ fn judge(case: &Case) -> Judgement {
     }
 }
 
-/// Sorts the pool to advise from first: one with GPUs if it wants any, then the one that lacks least.
+/// Sorts the pool to advise from first: one with GPUs if it wants any, then the one that lacks
+/// least.
 fn distance(case: &Case) -> (bool, usize) {
     let Some(claim) = &case.unplaced else {
         return (true, usize::MAX);

@@ -214,7 +214,8 @@ pub struct Why {
     /// Read a snapshot file in place of AWS
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
-    /// Answer from recorded history: 14:05 (UTC), 'yesterday 03:00 Europe/Berlin', '2h ago' or RFC 3339
+    /// Answer from recorded history: 14:05 (UTC), 'yesterday 03:00 Europe/Berlin', '2h ago' or RFC
+    /// 3339
     #[arg(long, value_name = "TIME", conflicts_with_all = ["from", "since"])]
     pub at: Option<String>,
     /// Report the recorded waits from this time on
@@ -299,7 +300,8 @@ pub struct Check {
     /// Leave out findings with this code; repeat, or separate with commas
     #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = |code: &str| CheckCode::try_from(code.to_owned()))]
     pub ignore: Vec<CheckCode>,
-    /// Ask whether this would fit: a family, a revision, an ARN, - for standard input, or a file of at most 16 MiB (the AWS CLI's, Terraform's or CloudFormation's)
+    /// Ask whether this would fit: a family, a revision, an ARN, - for standard input, or a file of
+    /// at most 16 MiB (the AWS CLI's, Terraform's or CloudFormation's)
     #[arg(long, value_name = "FILE|ARN")]
     pub task_definition: Option<String>,
     /// Ask instead whether this service's rollout of it would finish
@@ -345,13 +347,15 @@ fn region_name(text: &str) -> Result<String, &'static str> {
 
 #[derive(Args)]
 pub struct Launches {
-    /// Add a cron probe's logs (each at most 64 MiB); with no cluster, region, profile or target, AWS is not read
+    /// Add a cron probe's logs (each at most 64 MiB); with no cluster, region, profile or target,
+    /// AWS is not read
     #[arg(long, value_name = "FILE", num_args = 1..)]
     pub import: Vec<PathBuf>,
     /// The time within which a request counts as filled
     #[arg(long, value_name = "LENGTH", default_value = "2m")]
     pub within: Secs,
-    /// Show the imports and probes that history has; with no cluster, region, profile or target, AWS is not read
+    /// Show the imports and probes that history has; with no cluster, region, profile or target,
+    /// AWS is not read
     #[arg(long)]
     pub recorded: bool,
     /// Add the tables: by type, region, zone, market, time of day and day of week

@@ -51,7 +51,8 @@ struct CannotTell(String);
 type Outcome = anyhow::Result<Exit>;
 
 pub fn run() -> ExitCode {
-    // With a handler, a write past the limit on file sizes fails like any other, and does not kill us.
+    // With a handler, a write past the limit on file sizes fails like any other, and does not kill
+    // us.
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
 
     let exit = dispatch(Cli::parse()).unwrap_or_else(|error| {

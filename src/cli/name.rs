@@ -1,4 +1,5 @@
-//! What a question may be about: a service, a task family, a revision, a task or a job, by name or by ARN.
+//! What a question may be about: a service, a task family, a revision, a task or a job, by name or
+//! by ARN.
 
 use std::collections::BTreeSet;
 

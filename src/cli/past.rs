@@ -1,4 +1,5 @@
-//! Answers from files: which of the clusters that were asked for a snapshot or history holds, and which it lacks.
+//! Answers from files: which of the clusters that were asked for a snapshot or history holds, and
+//! which it lacks.
 
 use std::path::Path;
 
@@ -21,7 +22,8 @@ fn wanted(selection: &Selection) -> Vec<Option<&ClusterName>> {
     }
 }
 
-/// The selection, with a cluster in place of each queue. One that no snapshot holds stays, to show as a gap.
+/// The selection, with a cluster in place of each queue. One that no snapshot holds stays, to show
+/// as a gap.
 fn by_cluster(selection: &Selection, held: &[Snapshot]) -> Selection {
     let mut selection = selection.clone();
     for (queue, account) in std::mem::take(&mut selection.queues) {
@@ -124,7 +126,8 @@ impl Context<'_> {
         let mut stand_ins = Vec::new();
         for selection in &self.selections {
             let selection = &by_cluster(selection, &held);
-            // A file may come from a colleague, whose profiles have other names. A target's is meant.
+            // A file may come from a colleague, whose profiles have other names. A target's is
+            // meant.
             let profile = selection
                 .access
                 .profile
@@ -157,8 +160,8 @@ impl Context<'_> {
         Ok(chosen.chain(stand_ins).collect())
     }
 
-    /// Of the recorded clusters that fit a selection, those of its own account. With no call to AWS,
-    /// that is known by an ARN, or else by the profile that they were last read with.
+    /// Of the recorded clusters that fit a selection, those of its own account. With no call to
+    /// AWS, that is known by an ARN, or else by the profile that they were last read with.
     fn of_its_account(
         &self,
         database: &Database,
@@ -283,7 +286,8 @@ impl Context<'_> {
             {
                 Some(snapshot) => found.push(snapshot),
                 None => {
-                    // One that nobody named counts only if it was being watched, and could not be read.
+                    // One that nobody named counts only if it was being watched, and could not be
+                    // read.
                     let frame = past
                         .database
                         .seek(&target.key(), Seek::AtOrBefore(at))

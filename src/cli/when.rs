@@ -90,7 +90,8 @@ fn wall_clock(text: &str, now: DateTime) -> Option<DateTime> {
     Some(day.to_datetime(time_of_day(time.trim())?))
 }
 
-/// A time with no zone is UTC, like every time that ecswhy prints. A time of day is the latest one that has passed.
+/// A time with no zone is UTC, like every time that ecswhy prints. A time of day is the latest one
+/// that has passed.
 pub fn parse(text: &str, now: Time) -> anyhow::Result<Time> {
     let text = text.trim();
     let (rest, zone) = split_zone(text);

@@ -53,7 +53,8 @@ pub fn show(views: &[View], about: Option<&str>, format: Format) -> Outcome {
             .flat_map(|view| &view.report.waits)
             .map(|wait| (wait.outlook, wait.cause.code))
     };
-    // A step that has overrun has a known cause and needs a look; an unknown cause is "could not tell".
+    // A step that has overrun has a known cause and needs a look; an unknown cause is "could not
+    // tell".
     let needs_person = outlooks().any(|(outlook, code)| {
         outlook != Outlook::Progressing && code != crate::explain::Code::Unknown
     }) || views

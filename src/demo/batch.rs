@@ -1,4 +1,5 @@
-//! Adds Batch's environments, queues and jobs to a `World`, and a scheduler that takes them in order.
+//! Adds Batch's environments, queues and jobs to a `World`, and a scheduler that takes them in
+//! order.
 
 use super::{Simulation, World, world::group_name};
 use crate::{

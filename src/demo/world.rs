@@ -1,4 +1,5 @@
-//! Builds a coherent snapshot piece by piece. The simulation, the rule tests and the benchmarks all use it.
+//! Builds a coherent snapshot piece by piece. The simulation, the rule tests and the benchmarks all
+//! use it.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +8,8 @@ use crate::model::*;
 pub const ZONES: [&str; 2] = ["us-east-1a", "us-east-1b"];
 pub const GPU_IMAGE: &str = "ami-0a1f3c5e7b9d24680";
 
-/// Name, vCPUs, GiB, GPUs, model, MiB on each GPU. The prices are round figures for the demo, not AWS's.
+/// Name, vCPUs, GiB, GPUs, model, MiB on each GPU. The prices are round figures for the demo, not
+/// AWS's.
 const TYPES: &[(&str, u32, u32, u32, &str, u32, f64)] = &[
     ("m5.xlarge", 4, 16, 0, "", 0, 0.2),
     ("g5.xlarge", 4, 16, 1, "A10G", 22888, 1.0),

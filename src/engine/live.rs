@@ -33,7 +33,8 @@ const REOPEN_EVERY: Duration = Duration::from_secs(10);
 const RELIST_EVERY: i64 = 3;
 /// The place of what stands in for a selection's clusters while they cannot be listed.
 const STAND_IN: usize = usize::MAX;
-/// The screen opens this late if nothing says sooner that the cluster exists. A typo gets a plain message.
+/// The screen opens this late if nothing says sooner that the cluster exists. A typo gets a plain
+/// message.
 const FIRST_VIEW_BY: Secs = Secs(2);
 
 /// The clusters of one selection, which share its rate limits.

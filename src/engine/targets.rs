@@ -204,7 +204,8 @@ impl Selection {
         }
     }
 
-    /// Stands in for clusters that could not be reached, so that they show as gaps beside those that could.
+    /// Stands in for clusters that could not be reached, so that they show as gaps beside those
+    /// that could.
     pub fn unreachable(&self, error: &TargetError) -> Snapshot {
         let error = match error {
             TargetError::Unlisted(error) => error.clone(),

@@ -14,7 +14,8 @@ use crate::{
     model::*,
 };
 
-/// Between two second looks: at a wait that seems blocked, and at one that is retried or not understood.
+/// Between two second looks: at a wait that seems blocked, and at one that is retried or not
+/// understood.
 const LOOK_AGAIN_BLOCKED: Duration = Duration::from_secs(15);
 const LOOK_AGAIN: Duration = Duration::from_secs(60);
 
@@ -48,8 +49,8 @@ impl Waiting {
         }
     }
 
-    /// What `why` would read. Polls are of different moments and leave out the pool's other tasks, so no
-    /// pipeline is failed on them alone.
+    /// What `why` would read. Polls are of different moments and leave out the pool's other tasks,
+    /// so no pipeline is failed on them alone.
     async fn second_look(&self) -> View {
         let plan = Plan {
             reads_logs: self.reads_logs,
@@ -61,7 +62,8 @@ impl Waiting {
         View::new(snapshot, &self.view_options)
     }
 
-    /// Calls `tell` with each view. It ends once it has told that the service serves, or has failed.
+    /// Calls `tell` with each view. It ends once it has told that the service serves, or has
+    /// failed.
     pub async fn follow(&self, tell: impl Fn(Sight, View)) {
         let plan = Plan {
             interval: Some(self.interval),

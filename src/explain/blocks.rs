@@ -14,7 +14,8 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub fn of(snapshot: &Snapshot, reservation: &'a Reservation) -> Self {
-        // Where EC2 could not be asked, a type that is sold as an UltraServer gets the earlier deadline.
+        // Where EC2 could not be asked, a type that is sold as an UltraServer gets the earlier
+        // deadline.
         let by_type = || {
             ["p6e", "trn2u", "trn3u"]
                 .iter()

@@ -1,4 +1,5 @@
-//! The codes of causes, and the stage of a task's path that each belongs to. Codes are a contract: never rename one.
+//! The codes of causes, and the stage of a task's path that each belongs to. Codes are a contract:
+//! never rename one.
 
 use serde::{Deserialize, Serialize};
 

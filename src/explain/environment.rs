@@ -1,4 +1,5 @@
-//! A compute environment in the form of a provider with one group, so that it can be a pool like any other.
+//! A compute environment in the form of a provider with one group, so that it can be a pool like
+//! any other.
 
 use std::{cmp::Reverse, ops::Deref};
 
@@ -189,7 +190,8 @@ impl<'a> IndexedEnvironment<'a> {
         }
     }
 
-    /// Whether it may launch these hosts. It passes its maximum by one, unless its strategy is BEST_FIT.
+    /// Whether it may launch these hosts. It passes its maximum by one, unless its strategy is
+    /// BEST_FIT.
     pub fn may_add(&self, hosts: u32, vcpus_each: u32) -> bool {
         let counted = hosts.saturating_sub(u32::from(!self.is_best_fit));
         let after = self

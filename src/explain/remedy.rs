@@ -1,4 +1,5 @@
-//! What a person can run about a wait. `wording/remedy/` gives each its words, risk, command and undo.
+//! What a person can run about a wait. `wording/remedy/` gives each its words, risk, command and
+//! undo.
 
 use super::{IndexedHost, Loan, Pool, roots::Repair};
 use crate::model::*;

@@ -38,7 +38,8 @@ pub fn verdict<'a>(case: &'a Case<'a>) -> Verdict<'a> {
         _ => Finding::new(Code::Unknown, Rank::UnderWay, Doubt::NothingExplainsIt),
     };
     let kept_pace = headline.pace.filter(|pace| pace.is_kept(case.cluster.now));
-    // A task that has a place is known to be stuck at its step. One that has none may lack anything.
+    // A task that has a place is known to be stuck at its step. One that has none may lack
+    // anything.
     if kept_pace.is_none() && matches!(headline.cause, Cause::UnderWay(_)) {
         headline.code = Code::Unknown;
     }

@@ -1,6 +1,7 @@
 //! ECS's cluster query language, as `memberOf` uses it.
 //!
-//! AWS does not document anchoring, wildcards, the precedence of `and` over `or`, or negation on a missing attribute.
+//! AWS does not document anchoring, wildcards, the precedence of `and` over `or`, or negation on a
+//! missing attribute.
 //! Where the answer depends on one of those, it is `Unknown`.
 
 use std::cmp::Ordering;
@@ -317,7 +318,8 @@ fn item(input: &mut &str) -> Result<String> {
     .parse_next(input)
 }
 
-/// Runs to a space, a joiner, or a bracket that it did not open: patterns may hold brackets of their own.
+/// Runs to a space, a joiner, or a bracket that it did not open: patterns may hold brackets of
+/// their own.
 fn bare(input: &mut &str) -> Result<String> {
     let mut open = 0usize;
     let ends = |&(at, c): &(usize, char)| {

@@ -124,9 +124,11 @@ impl Room {
         }
     }
 
-    /// A new host of a type. `registered` is the memory that hosts of the type were seen to register.
+    /// A new host of a type. `registered` is the memory that hosts of the type were seen to
+    /// register.
     pub fn of_type(kind: &InstanceType, registered: Option<MiB>) -> Self {
-        // The kernel and the agent keep 3 to 10% of the nominal memory; the upper end allows a little more.
+        // The kernel and the agent keep 3 to 10% of the nominal memory; the upper end allows a
+        // little more.
         let share = |thousandths: u64| MiB((u64::from(kind.memory.0) * thousandths / 1000) as u32);
         Self {
             cpu: Cpu::vcpus(kind.vcpus),

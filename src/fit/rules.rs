@@ -10,7 +10,8 @@ pub enum Candidate<'a> {
         host: &'a Host,
         tasks: Option<&'a [&'a Task]>,
     },
-    /// A host that a group could launch. `like` is one that it launched before, which shows its other attributes.
+    /// A host that a group could launch. `like` is one that it launched before, which shows its
+    /// other attributes.
     New {
         type_name: &'a str,
         architecture: Option<&'a str>,

@@ -1,6 +1,7 @@
 //! The history file. Several processes may share it, even from hosts that share a home folder.
 //!
-//! `frames` holds chains: a whole snapshot, then the deltas that one writer saw after it. `records` holds the rest.
+//! `frames` holds chains: a whole snapshot, then the deltas that one writer saw after it. `records`
+//! holds the rest.
 
 use std::{
     cell::Cell,
@@ -123,7 +124,8 @@ impl Database {
         path.parent()
             .map(crate::files::create_private_dir)
             .transpose()?;
-        // Closing any handle on the file would drop this process's locks on it, so an existing one is not opened here.
+        // Closing any handle on the file would drop this process's locks on it, so an existing one
+        // is not opened here.
         match OpenOptions::new()
             .write(true)
             .create_new(true)
@@ -152,7 +154,8 @@ impl Database {
         Ok(database)
     }
 
-    /// Moves a corrupt file out of the way, and says where to. `None` if another process already has.
+    /// Moves a corrupt file out of the way, and says where to. `None` if another process already
+    /// has.
     pub fn set_aside(path: &Path, corrupt: FileId, now: Time) -> std::io::Result<Option<PathBuf>> {
         let mut options = OpenOptions::new();
         let lock = options

@@ -35,7 +35,8 @@ fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
 }
 
 impl Database {
-    /// Adds a delta to a chain if that chain is still there, or else starts a new one. Returns the chain.
+    /// Adds a delta to a chain if that chain is still there, or else starts a new one. Returns the
+    /// chain.
     pub fn add_frame(&self, snapshot: &Snapshot, after: Option<(i64, &Snapshot)>) -> Outcome<i64> {
         let connection = &self.connection;
         let insert = "INSERT INTO frames (target, at, chain, data) VALUES (?, ?, ?, ?)";

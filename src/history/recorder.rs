@@ -47,7 +47,8 @@ impl Scribe {
         }
     }
 
-    /// Writes one moment at once, with the local clock at `local_now`. Returns what the user would be told.
+    /// Writes one moment at once, with the local clock at `local_now`. Returns what the user would
+    /// be told.
     #[cfg(any(test, feature = "bench"))]
     pub fn record_at(
         &mut self,

@@ -41,7 +41,8 @@ const OURS: &[&str] = &[
     "OnDemandAllocationStrategy",
     "SpotAllocationStrategy",
 ];
-/// Words that the diagnosis reads in AWS's sentences. A name that is one of them gives nothing away.
+/// Words that the diagnosis reads in AWS's sentences. A name that is one of them gives nothing
+/// away.
 const COMMON: &[&str] = &[
     "service",
     "family",

@@ -50,7 +50,8 @@ impl Database {
         Ok((self.bytes()? as f64 * trials / (records + frames).max(1.0)) as i64)
     }
 
-    /// Drops the waits that ended by `until`, and notes it, so that their time does not pass for calm.
+    /// Drops the waits that ended by `until`, and notes it, so that their time does not pass for
+    /// calm.
     fn forget_waits(&self, until: Time) -> Outcome<usize> {
         self.connection.execute(MARK_FORGOTTEN, [until.0])?;
         Ok(self.connection.execute(

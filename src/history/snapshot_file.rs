@@ -69,13 +69,15 @@ fn check_size(json: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Also takes the bare JSON, which is what is left when a browser or a person has unpacked the file.
+/// Also takes the bare JSON, which is what is left when a browser or a person has unpacked the
+/// file.
 pub fn decode(bytes: &[u8]) -> anyhow::Result<Vec<Snapshot>> {
     const FOREIGN: &str =
         "it is not an ecswhy snapshot; make one with `ecswhy snapshot --output FILE`";
     let mut json = Vec::new();
     if bytes.starts_with(&[0x1f, 0x8b]) {
-        // A first pass that keeps nothing refuses a file that is too large without holding it in memory.
+        // A first pass that keeps nothing refuses a file that is too large without holding it in
+        // memory.
         let unpacked = || MultiGzDecoder::new(bytes).take((LIMIT_MIB << 20) + 1);
         let size =
             std::io::copy(&mut unpacked(), &mut std::io::sink()).map_err(|_| anyhow!(DAMAGED))?;

@@ -21,7 +21,8 @@ pub struct Writer {
     file: Option<FileId>,
     chains: HashMap<String, Chain>,
     written_until: Time,
-    /// The waits up to here went into a file that has gone, so this one must not vouch for that time.
+    /// The waits up to here went into a file that has gone, so this one must not vouch for that
+    /// time.
     lost_until: Time,
     /// What went wrong last, so that it is said once.
     trouble: Option<String>,
@@ -43,7 +44,8 @@ impl Writer {
         }
     }
 
-    /// Says whether it was written. Nothing is aged out unless `local_now` agrees with AWS's clock that it is old.
+    /// Says whether it was written. Nothing is aged out unless `local_now` agrees with AWS's clock
+    /// that it is old.
     pub fn write(&mut self, batch: &Batch, local_now: Time) -> bool {
         if self.file.is_some() && self.file != FileId::of(&self.path) {
             self.begin_anew();

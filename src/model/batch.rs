@@ -113,7 +113,8 @@ pub struct Topology {
 }
 
 impl Topology {
-    /// The environment of a cluster, and all that queues join to it. They compete, so they are judged together.
+    /// The environment of a cluster, and all that queues join to it. They compete, so they are
+    /// judged together.
     pub fn around(&self, cluster: &ClusterName) -> Self {
         let of_cluster = |environment: &&Environment| environment.cluster.as_ref() == Some(cluster);
         let mut names: BTreeSet<_> = self
@@ -298,7 +299,8 @@ pub struct Front {
     pub reason: Option<Text>,
 }
 
-/// The code at the start of a blocked job's reason, such as `MISCONFIGURATION:JOB_RESOURCE_REQUIREMENT`.
+/// The code at the start of a blocked job's reason, such as
+/// `MISCONFIGURATION:JOB_RESOURCE_REQUIREMENT`.
 pub fn blocking_code(reason: &str) -> Option<&str> {
     const KINDS: [&str; 4] = [
         "CAPACITY:",

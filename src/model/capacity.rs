@@ -95,7 +95,8 @@ pub struct Group {
     /// As AWS spells it.
     pub reservation_preference: Option<Text>,
     pub targets_resource_group: bool,
-    /// When a setting that bears on growth was seen to change. AWS does not say, so only a poller knows.
+    /// When a setting that bears on growth was seen to change. AWS does not say, so only a poller
+    /// knows.
     pub changed_at: Option<Time>,
 }
 

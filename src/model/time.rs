@@ -1,4 +1,5 @@
-//! Moments and lengths of time, in whole seconds. Arithmetic saturates, because AWS and files supply the operands.
+//! Moments and lengths of time, in whole seconds. Arithmetic saturates, because AWS and files
+//! supply the operands.
 
 use std::{
     fmt,

@@ -105,7 +105,8 @@ impl Service {
             .find(|deployment| deployment.primary)
     }
 
-    /// The deployments that ECS is trying to fill, each with the number of tasks that it should run.
+    /// The deployments that ECS is trying to fill, each with the number of tasks that it should
+    /// run.
     pub fn wanted(&self) -> impl Iterator<Item = (&Deployment, u32)> {
         self.deployments
             .iter()

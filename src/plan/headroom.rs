@@ -220,7 +220,8 @@ impl Replay {
     }
 }
 
-/// From no spare to the most, leaving out targets that whole hosts make no different from the one above.
+/// From no spare to the most, leaving out targets that whole hosts make no different from the one
+/// above.
 pub fn candidates(arrivals: &[Arrival], given: Assumptions) -> Vec<Candidate> {
     let targets = (10..=20).rev().map(|step| step * 5).chain([40, 30, 20, 10]);
     let mut candidates: Vec<_> = targets

@@ -87,8 +87,8 @@ impl Requests {
     }
 }
 
-/// A refusal names its type and zone, and a launch may not. Counting the one without the other would
-/// make a type that is nearly always filled look as if it never were.
+/// A refusal names its type and zone, and a launch may not. Counting the one without the other
+/// would make a type that is nearly always filled look as if it never were.
 fn drop_one_sided(trials: &mut [Trial], field: fn(&mut Trial) -> &mut Text) {
     if trials
         .iter_mut()

@@ -46,7 +46,8 @@ pub struct Spare {
     pub next_steps: Vec<Step>,
 }
 
-/// The window in which every arrival is known: back through recordings with no break longer than ECS's own memory.
+/// The window in which every arrival is known: back through recordings with no break longer than
+/// ECS's own memory.
 fn window_start(now: Time, spans: &[Span]) -> Time {
     let mut spans = spans.to_vec();
     spans.sort_by_key(|span| std::cmp::Reverse(span.until));
@@ -74,7 +75,8 @@ fn of_waiting_task(cluster: &ClusterIndex, task: &Task) -> Option<Run> {
 }
 
 fn runs(cluster: &ClusterIndex, pool: &Pool, history: &[Run]) -> Vec<Run> {
-    // A task that history saw start, and that ECS has since forgotten, ended at a time that nobody knows.
+    // A task that history saw start, and that ECS has since forgotten, ended at a time that nobody
+    // knows.
     let ended = history
         .iter()
         .filter(|run| run.stopped_at.is_some())

@@ -382,7 +382,8 @@ fn headroom_matches_a_case_worked_by_hand() {
             )
         })
         .collect();
-    // 95 keeps 9 hosts, then 11; 90 keeps 9, then 12; 85 keeps 10, then 12. New hosts stand for 11/12 of the hour.
+    // 95 keeps 9 hosts, then 11; 90 keeps 9, then 12; 85 keeps 10, then 12. New hosts stand for
+    // 11/12 of the hour.
     assert_eq!(
         gist,
         [

@@ -1,4 +1,5 @@
-//! The console's tables, derived once for each snapshot so that drawing a frame costs the same at any size. Pure.
+//! The console's tables, derived once for each snapshot so that drawing a frame costs the same at
+//! any size. Pure.
 
 mod blocks;
 mod hosts;

@@ -30,7 +30,8 @@ pub struct PoolRow {
     /// A compute environment, which Batch scales with no target and no metric.
     pub is_of_batch: bool,
     pub reservation_metric: Series,
-    /// Tasks with no host in each of the last 60 minutes, oldest first, as far as ECS still lists them.
+    /// Tasks with no host in each of the last 60 minutes, oldest first, as far as ECS still lists
+    /// them.
     pub waiting: Vec<u32>,
     /// The newest first.
     pub errors: Vec<FoldedError>,

@@ -1,4 +1,5 @@
-//! Actions and their keys. The help screen, the hint bar and the config file's `[keys]` all come from one table.
+//! Actions and their keys. The help screen, the hint bar and the config file's `[keys]` all come
+//! from one table.
 
 use std::{collections::BTreeMap, fmt, sync::LazyLock};
 
@@ -147,7 +148,8 @@ impl<'de> Deserialize<'de> for Keys {
     }
 }
 
-/// A character already says whether Shift was held, and terminals differ on whether they report it as well.
+/// A character already says whether Shift was held, and terminals differ on whether they report it
+/// as well.
 fn normal(code: KeyCode, modifiers: KeyModifiers) -> (KeyCode, KeyModifiers) {
     (
         code,

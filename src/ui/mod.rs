@@ -148,7 +148,8 @@ pub fn run(options: Options, feed: Feed, past: Vec<Snapshot>) -> anyhow::Result<
     let publish = move |update| post.put(|inbox| inbox.put(update));
     let running = engine::start(feed, view_options, app.controls(), publish);
 
-    // Until AWS has answered, the terminal stays as it is: for an error, or for a credential helper's prompt.
+    // Until AWS has answered, the terminal stays as it is: for an error, or for a credential
+    // helper's prompt.
     if past.is_empty() {
         messages.recv()?;
         deliver(take(&inbox), &mut app)?;

@@ -40,7 +40,8 @@ impl Samples {
         }
     }
 
-    /// Of the workloads that `counts` picks. `None` until there is an earlier moment to compare with.
+    /// Of the workloads that `counts` picks. `None` until there is an earlier moment to compare
+    /// with.
     pub fn trend(&self, view: &View, counts: impl Fn(&WorkloadId) -> bool) -> Option<Trend> {
         let (then, before) = self.0.front()?;
         let over = view.snapshot.taken_at - *then;

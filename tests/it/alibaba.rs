@@ -8,7 +8,8 @@ use crate::{Endpoint, Ran, signal};
 
 const ASK: &str = "probe --cloud alibaba --type ecs.gn7i.xlarge --region";
 const LAUNCH: &str = "cn-beijing --launch-template gpu --price 2";
-/// Notes its arguments, and answers with the file named after the action. `.once` is answered first, as an error.
+/// Notes its arguments, and answers with the file named after the action. `.once` is answered
+/// first, as an error.
 const STAND_IN: &str = r#"#!/bin/sh
 echo "$*" >> calls
 if [ -f "$2.once" ]; then cat "$2.once" >&2; rm "$2.once"; exit 1; fi

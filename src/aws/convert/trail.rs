@@ -74,7 +74,8 @@ impl Record {
         })
     }
 
-    /// `None` for a call to another cluster. One that IAM denied has no request, and so names no cluster.
+    /// `None` for a call to another cluster. One that IAM denied has no request, and so names no
+    /// cluster.
     pub fn run_in(&self, cluster: &str) -> Option<Run> {
         let error = self.first_of(&["/errorMessage", "/errorCode"]);
         let definition = if self.fields["requestParameters"].is_object() {

@@ -174,7 +174,8 @@ impl Access {
         )
     }
 
-    /// A profile that names a source never falls back to the machine's role, which may be of another account.
+    /// A profile that names a source never falls back to the machine's role, which may be of
+    /// another account.
     pub(super) async fn credentials(
         &self,
         profiles: &ProfileSet,

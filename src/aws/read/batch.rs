@@ -52,7 +52,8 @@ pub async fn topology(api: &Api) -> Read<Topology> {
     })
 }
 
-/// The cluster's environment, if it has one, with the queues and environments that are joined to it.
+/// The cluster's environment, if it has one, with the queues and environments that are joined to
+/// it.
 pub async fn environments(api: &Api, store: &Store) -> Read<()> {
     let cluster = store.get().target.cluster.clone();
     let mut topology = Topology {

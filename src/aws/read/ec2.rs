@@ -1,4 +1,5 @@
-//! EC2 and its quotas. Ids go in filters, because one id that has vanished fails a whole call that names ids.
+//! EC2 and its quotas. Ids go in filters, because one id that has vanished fails a whole call that
+//! names ids.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -326,7 +327,8 @@ async fn extension_offers(api: &Api, id: &ReservationId, days: i32) -> Read<Vec<
     Ok(offers.collect())
 }
 
-/// Each length is a call to a very small bucket, so only a few are asked for, and each shows as it comes.
+/// Each length is a call to a very small bucket, so only a few are asked for, and each shows as it
+/// comes.
 pub async fn extensions(api: &Api, store: &Store, id: ReservationId) -> Read<()> {
     const DAYS: [i32; 3] = [1, 3, 7];
 
@@ -345,7 +347,8 @@ pub async fn extensions(api: &Api, store: &Store, id: ReservationId) -> Read<()>
 }
 
 pub async fn spot_notices(api: &Api, store: &Store) -> Read<()> {
-    // A reclaim for capacity skips `marked-for-termination`, and says "terminated" while the instance still runs.
+    // A reclaim for capacity skips `marked-for-termination`, and says "terminated" while the
+    // instance still runs.
     let codes = [
         "marked-for-termination",
         "marked-for-stop",

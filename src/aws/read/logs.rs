@@ -16,7 +16,8 @@ const TAIL_LINES: usize = 1000;
 /// Any page may be empty, so a few are followed.
 const MOST_PAGES: usize = 5;
 
-/// With no prefix, a stream is named after the container's id, which is too long to keep for every task.
+/// With no prefix, a stream is named after the container's id, which is too long to keep for every
+/// task.
 async fn runtime_id(api: &Api, cluster: &str, task: &str, container: &str) -> Read<Option<String>> {
     let send = |aws: &Session| aws.ecs.describe_tasks().cluster(cluster).tasks(task).send();
     let reply = api.call(Call::DescribeTasks, send).await?;

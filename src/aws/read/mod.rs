@@ -26,7 +26,8 @@ use super::{
 };
 use crate::model::{Fault, arn_tail};
 
-/// The ids of the things that vanished between a list and its describe. Any other failure spoils the read.
+/// The ids of the things that vanished between a list and its describe. Any other failure spoils
+/// the read.
 fn vanished(call: Call, failures: &[Failure]) -> Read<Vec<&str>> {
     match failures
         .iter()

@@ -92,7 +92,8 @@ fn is_settled(snapshot: &Snapshot, task: &Task, stopped: bool) -> bool {
     }
 }
 
-/// Lists the tasks that ECS wants running, or stopped, and describes each page while the next is listed.
+/// Lists the tasks that ECS wants running, or stopped, and describes each page while the next is
+/// listed.
 async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Read<()> {
     let cluster = store.cluster();
     let began = now();

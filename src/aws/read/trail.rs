@@ -1,4 +1,5 @@
-//! CloudTrail. It answers two calls a second for the whole account, so only the newest pages are read.
+//! CloudTrail. It answers two calls a second for the whole account, so only the newest pages are
+//! read.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -17,7 +17,8 @@ use crate::model::*;
 /// Above this many tasks or hosts, it pays to read a troubled service ahead of the rest, or in
 /// place of it.
 const LARGE: u32 = 400;
-/// A list is read once an interval for each of this many rows, to leave the shared bucket to others.
+/// A list is read once an interval for each of this many rows, to leave the shared bucket to
+/// others.
 const ROWS_AN_INTERVAL: usize = 80;
 const MINUTE: Secs = Secs::minutes(1);
 const RARELY: Secs = Secs::minutes(5);

@@ -1,4 +1,5 @@
-//! From a definition's fields to the model. A value that is not known is noted, and never taken for zero.
+//! From a definition's fields to the model. A value that is not known is noted, and never taken for
+//! zero.
 
 use serde_json::Value;
 

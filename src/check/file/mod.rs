@@ -1,4 +1,5 @@
-//! Finds the task definitions in the files that people have: the AWS CLI's, Terraform's and CloudFormation's.
+//! Finds the task definitions in the files that people have: the AWS CLI's, Terraform's and
+//! CloudFormation's.
 
 mod cloudformation;
 mod definition;
@@ -14,7 +15,8 @@ const MOST_DEFINITIONS: usize = 200;
 const DEEPEST_YAML: usize = 64;
 const MOST_YAML_NODES: usize = 250_000;
 const MOST_YAML_ALIASES: usize = 1000;
-/// The one key of an object that stands for a value which cannot be worked out. It holds the reason.
+/// The one key of an object that stands for a value which cannot be worked out. It holds the
+/// reason.
 const NOT_KNOWN: &str = "ecswhy:not-known";
 
 /// A task definition that is to be judged.

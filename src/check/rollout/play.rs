@@ -14,7 +14,8 @@ pub struct Offer {
 #[derive(Clone, Debug, Default)]
 pub struct Turns {
     pub offers: Vec<Offer>,
-    /// The old tasks that serve, in the order in which they stop: the offer that gains places, and how many.
+    /// The old tasks that serve, in the order in which they stop: the offer that gains places, and
+    /// how many.
     pub old: Vec<Option<(usize, u32)>>,
     pub floor: u32,
     pub ceiling: u32,

@@ -74,7 +74,8 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// The places that each old task leaves, with the fewest first: ECS does not choose to be helpful.
+    /// The places that each old task leaves, with the fewest first: ECS does not choose to be
+    /// helpful.
     pub fn old_tasks(&self, routes: &[Route<'a>]) -> Vec<Option<(usize, u32)>> {
         let mut old = Vec::new();
         let mut counted = BTreeSet::new();

@@ -1,4 +1,5 @@
-//! Judges one service's rollout or scale-out from view to view: does it serve, has it failed, or is it too soon to say?
+//! Judges one service's rollout or scale-out from view to view: does it serve, has it failed, or is
+//! it too soon to say?
 
 use serde::Serialize;
 
@@ -26,7 +27,8 @@ pub enum Standing {
     /// It is not yet on a revision that was asked for.
     OtherRevision,
     UnderWay,
-    /// It looks done, but a task has only just started, or ECS may have answered from before the deployment.
+    /// It looks done, but a task has only just started, or ECS may have answered from before the
+    /// deployment.
     Confirming,
     Serving,
     Blocked,

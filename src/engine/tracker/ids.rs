@@ -1,4 +1,5 @@
-//! Keeps each wait's id for as long as the wait lasts, whatever becomes of its workload's other waits.
+//! Keeps each wait's id for as long as the wait lasts, whatever becomes of its workload's other
+//! waits.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 

@@ -145,7 +145,8 @@ impl Incidents {
         changes
     }
 
-    /// The stuck waits of each followed incident, in order. Those that are left over begin new ones.
+    /// The stuck waits of each followed incident, in order. Those that are left over begin new
+    /// ones.
     fn pair_up<'a>(&mut self, view: &'a View, settle: Secs) -> Vec<Option<Stuck<'a>>> {
         let mut by_cause = stuck_by_cause(view);
         // An open incident has the first claim on a cause.
@@ -182,7 +183,8 @@ impl Incidents {
                 continue;
             }
             let mut followed = Followed::new(&stuck, now);
-            // A first view is a whole read, as `why` makes. Later ones mix sources of different ages.
+            // A first view is a whole read, as `why` makes. Later ones mix sources of different
+            // ages.
             if !self.has_begun && !is_unexplained(&stuck) {
                 followed.explained_for = stuck[0].oldest_age_s.min(settle);
             }

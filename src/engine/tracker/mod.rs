@@ -23,7 +23,8 @@ use crate::{
     model::*,
 };
 
-/// A number of tasks is much worse than another when it is this many times as large, and this many more.
+/// A number of tasks is much worse than another when it is this many times as large, and this many
+/// more.
 const WORSE_TIMES: u32 = 2;
 const WORSE_BY: u32 = 5;
 

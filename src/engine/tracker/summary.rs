@@ -1,4 +1,5 @@
-//! An event in one line. An incident's is read on a phone with nothing around it, so it names its cluster.
+//! An event in one line. An incident's is read on a phone with nothing around it, so it names its
+//! cluster.
 
 use std::collections::BTreeSet;
 

@@ -165,7 +165,8 @@ impl<'a> Account<'a> {
         }
     }
 
-    /// Jobs end, so a queue gets through with a place for one at a time. `once_booted` counts no rivals.
+    /// Jobs end, so a queue gets through with a place for one at a time. `once_booted` counts no
+    /// rivals.
     pub(super) fn supply_for_jobs(
         &self,
         claim: &Claim,
@@ -199,7 +200,8 @@ impl<'a> Account<'a> {
         }
     }
 
-    /// A rollout that cannot have a new host for every task still finishes if it gets enough for old tasks to give way.
+    /// A rollout that cannot have a new host for every task still finishes if it gets enough for
+    /// old tasks to give way.
     pub(super) fn supply_to_begin_turns(
         &self,
         claim: &Claim,

@@ -141,7 +141,8 @@ impl<'a> Places<'a> {
         total(rooms.iter().map(|room| room.slots(request)))
     }
 
-    /// Packs the `members` of one account onto its places, largest first, and the rest onto new hosts.
+    /// Packs the `members` of one account onto its places, largest first, and the rest onto new
+    /// hosts.
     pub fn shortfall(&self, members: &[usize], wanted: &[u32]) -> Shortfall {
         let mut members = members.to_vec();
         members.sort_by_key(|member| {

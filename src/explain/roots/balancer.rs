@@ -18,7 +18,8 @@ struct Complaint<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// ECS's event is about a task that it stopped. A target's present state may be of one that is still loading.
+    /// ECS's event is about a task that it stopped. A target's present state may be of one that is
+    /// still loading.
     fn complaint(&mut self) -> Option<Complaint<'a>> {
         let demand = self.case.demand;
         let snapshot = self.snapshot;

@@ -33,7 +33,8 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// A pipeline sends the same maximum with each update, so the first to send it is the one that set it.
+    /// A pipeline sends the same maximum with each update, so the first to send it is the one that
+    /// set it.
     fn of_maximum(&mut self, group: &Group) -> Option<Blame<'a>> {
         let deed = Deed::UpdateAutoScalingGroup;
         let mut changes = self.changes(deed, &[&group.name]);

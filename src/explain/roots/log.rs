@@ -33,7 +33,8 @@ impl<'a> Search<'a> {
         log
     }
 
-    /// The one failed task whose log speaks for all. While a newer one's is read, the last one's stands.
+    /// The one failed task whose log speaks for all. While a newer one's is read, the last one's
+    /// stands.
     pub(super) fn witness(
         &mut self,
         crash_loop: &CrashLoop<'a>,
@@ -140,7 +141,8 @@ impl<'a> Search<'a> {
             Sign::WrongArchitecture => self.wrong_architecture(container, Some(task)),
             Sign::BadCommand => Root::BadCommand(command_in(&line.text)),
             Sign::DiskFull => self.full_disk(record, None),
-            // A program can print anything, so no command that grants a right is made from its words.
+            // A program can print anything, so no command that grants a right is made from its
+            // words.
             Sign::RoleDenied => Root::RoleDenied(Denial::named_in(&line.text)?),
             _ => return None,
         })

@@ -145,7 +145,8 @@ pub fn refusal_by_ecs<'a>(case: &Case<'a>, market: Market) -> Option<LaunchRefus
     let by_event =
         event.map(|event| LaunchRefusal::new(&event.message, event.at, Kind::Services, market));
 
-    // ECS repeats an event only after hours, so an event stands until it is contradicted. A stop ages.
+    // ECS repeats an event only after hours, so an event stands until it is contradicted. A stop
+    // ages.
     let stops = case
         .cluster
         .tasks_of(&case.demand.workload)
@@ -326,7 +327,8 @@ pub fn outside_window<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
         .find(|window| !window.has_ended(now))
         .or(windows.first())?;
     let reservation = window.reservation;
-    // A group falls back to ordinary capacity when an ordinary reservation is gone, unless EC2 says otherwise.
+    // A group falls back to ordinary capacity when an ordinary reservation is gone, unless EC2 says
+    // otherwise.
     if !reservation.is_block && !is_blamed {
         return None;
     }

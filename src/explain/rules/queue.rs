@@ -288,7 +288,8 @@ pub fn at_maximum<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
             cohort.line.last_start?,
         )),
         Supply::None if case.gains_from_new_hosts() => {
-            // Enough for the jobs that wait, but no more than twice as much: the rest then take turns.
+            // Enough for the jobs that wait, but no more than twice as much: the rest then take
+            // turns.
             let host_vcpus = case.vcpus_of_new_host();
             let for_one = host_vcpus.saturating_mul(cohort.hosts_a_job());
             let for_all = case

@@ -1,4 +1,5 @@
-//! Short ways to set a scene. Unless a test says otherwise, the service is `llm` and the provider `gpu`.
+//! Short ways to set a scene. Unless a test says otherwise, the service is `llm` and the provider
+//! `gpu`.
 
 use crate::{
     demo::World,

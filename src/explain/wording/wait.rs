@@ -62,7 +62,8 @@ fn with_context(case: &Case, wording: Wording) -> Wording {
         .reported(Kind::Tasks, last_failure(case))
 }
 
-/// Words the lesser findings, and adds the first step of each to `steps` unless it is there already.
+/// Words the lesser findings, and adds the first step of each to `steps` unless it is there
+/// already.
 fn also(case: &Case, verdict: &Verdict, steps: &mut Vec<Step>) -> Vec<Explanation> {
     let parts = verdict.headline.remedies.iter().flat_map(Remedy::parts);
     let mut offered: Vec<_> = parts.map(discriminant).collect();

@@ -1,4 +1,5 @@
-//! The few lines that are kept of a container's log or a host's boot log. They are masked as they are kept.
+//! The few lines that are kept of a container's log or a host's boot log. They are masked as they
+//! are kept.
 
 pub mod boot;
 mod tail;

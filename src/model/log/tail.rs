@@ -1,4 +1,5 @@
-//! The end of a container's log, for the screen alone. It is no part of a snapshot, so it is never stored.
+//! The end of a container's log, for the screen alone. It is no part of a snapshot, so it is never
+//! stored.
 
 use std::{collections::VecDeque, sync::Arc};
 

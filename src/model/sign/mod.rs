@@ -298,7 +298,8 @@ const BOOT_LINES: &[Pattern] = &[
     ),
 ];
 
-/// The Xids that mean broken hardware or a hung driver. Others, such as 13 and 31, are a program's own faults.
+/// The Xids that mean broken hardware or a hung driver. Others, such as 13 and 31, are a program's
+/// own faults.
 const FAULTY_XIDS: &[u32] = &[
     46, 48, 54, 62, 64, 74, 79, 95, 109, 110, 119, 120, 136, 140, 142, 143, 151, 155, 156, 158,
 ];

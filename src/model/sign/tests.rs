@@ -1,4 +1,5 @@
-//! Each row of each table has an example, in the words of the program that prints it, and a near miss.
+//! Each row of each table has an example, in the words of the program that prints it, and a near
+//! miss.
 
 use super::*;
 

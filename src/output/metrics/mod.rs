@@ -23,7 +23,8 @@ use crate::{
 };
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-/// A job's family can be new at every run. Past this many waits in a cluster, the lesser share one name.
+/// A job's family can be new at every run. Past this many waits in a cluster, the lesser share one
+/// name.
 const NAMED_WAITS: usize = 100;
 const OTHER_WORKLOADS: &str = "other";
 

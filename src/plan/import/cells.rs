@@ -67,7 +67,8 @@ pub fn plain(cell: &str) -> String {
     kept.flat_map(char::to_lowercase).collect()
 }
 
-/// `None` for a word that is not known. `0` is one: it is false, and also the exit status of a success.
+/// `None` for a word that is not known. `0` is one: it is false, and also the exit status of a
+/// success.
 pub fn outcome(cell: &str) -> Option<Fate> {
     let word = plain(cell);
     let is_http_error = word

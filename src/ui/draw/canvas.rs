@@ -44,7 +44,8 @@ pub fn outlook_mark(outlook: Outlook) -> (&'static str, Ink) {
     }
 }
 
-/// The last `width` values, against `top`. It stops short of a full cell, so that rows do not run together.
+/// The last `width` values, against `top`. It stops short of a full cell, so that rows do not run
+/// together.
 pub fn sparkline(values: impl DoubleEndedIterator<Item = f64>, top: f64, width: usize) -> String {
     let bar =
         |value: f64| ['▁', '▂', '▃', '▄', '▅', '▆'][((value / top * 5.0).round() as usize).min(5)];

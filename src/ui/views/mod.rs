@@ -1,5 +1,5 @@
-//! The views. A new one is a file here and an entry in `TABS`, which gives it its key, its place in the
-//! bar and the help, and its name in the config file.
+//! The views. A new one is a file here and an entry in `TABS`, which gives it its key, its place in
+//! the bar and the help, and its name in the config file.
 
 pub mod blocks;
 pub mod capacity;

@@ -1,4 +1,5 @@
-//! A stand-in for AWS on loopback. It speaks JSON, the two query protocols and CBOR, and fails on request.
+//! A stand-in for AWS on loopback. It speaks JSON, the two query protocols and CBOR, and fails on
+//! request.
 
 mod account;
 mod batch;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{explain::ClusterIndex, model::*};
 
-/// A queue in which no job has started for this long has stalled, unless its jobs are known to take longer.
+/// A queue in which no job has started for this long has stalled, unless its jobs are known to take
+/// longer.
 const PATIENCE: Secs = Secs::minutes(30);
 /// ECS lists a stopped task for about this long.
 const MEMORY: Secs = Secs::hours(1);

@@ -1,4 +1,5 @@
-//! Batch's job queues. A RUNNABLE job has no task yet, so it is a demand on the environment that would run it.
+//! Batch's job queues. A RUNNABLE job has no task yet, so it is a demand on the environment that
+//! would run it.
 
 mod line;
 mod routing;

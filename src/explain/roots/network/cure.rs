@@ -7,7 +7,8 @@ use crate::{
 };
 
 impl<'a> Search<'a> {
-    /// This subnet's table, and those of the others that the tasks or hosts use which are no better off.
+    /// This subnet's table, and those of the others that the tasks or hosts use which are no better
+    /// off.
     fn tables_alike(&self, network: Network<'a>, no_route: &NoRoute) -> Vec<&'a RouteTable> {
         let subnets = if no_route.is_on_fargate {
             self.case
@@ -104,7 +105,8 @@ impl<'a> Search<'a> {
         let gateway = network.gateways.into_iter().flatten().find(works);
         let route = gateway.map(|gateway| Repair::RouteThrough(gateway, tables));
 
-        // A subnet with no default route may be meant to have none. One whose route is dead was not.
+        // A subnet with no default route may be meant to have none. One whose route is dead was
+        // not.
         let in_order = match no_route.lack {
             Lack::Route => [endpoints, route],
             _ => [route, endpoints],

@@ -27,7 +27,8 @@ impl Destination<'_> {
     }
 }
 
-/// ECS words every such failure "unable to pull secrets or registry auth", so those words say nothing.
+/// ECS words every such failure "unable to pull secrets or registry auth", so those words say
+/// nothing.
 const SERVICES: Table<&str> = &[
     (
         "s3",

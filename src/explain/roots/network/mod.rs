@@ -66,7 +66,8 @@ impl<'a> Network<'a> {
     fn endpoint_in_use(self, destination: Destination) -> Option<&'a VpcEndpoint> {
         let by_route = |endpoint: &&VpcEndpoint| endpoint.route_tables.contains(&self.table.id);
         let by_name = |endpoint: &&VpcEndpoint| !endpoint.is_gateway && endpoint.has_private_dns;
-        // S3's private DNS is by default only for callers outside the VPC, where there is a gateway too.
+        // S3's private DNS is by default only for callers outside the VPC, where there is a gateway
+        // too.
         self.endpoints_to(destination)
             .find(by_route)
             .or_else(|| self.endpoints_to(destination).find(by_name))
@@ -289,8 +290,8 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Nothing reports that a host's calls time out, so a private zone that we cannot see is ruled out
-    /// only where no route leads to another network.
+    /// Nothing reports that a host's calls time out, so a private zone that we cannot see is ruled
+    /// out only where no route leads to another network.
     pub(super) fn of_silent_host(&mut self, instance: &'a Instance) -> Option<Root<'a>> {
         let source = end_of_instance(instance);
         let leads_elsewhere =

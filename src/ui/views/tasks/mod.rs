@@ -1,4 +1,5 @@
-//! The tasks of a workload or a host, stopped ones too. It stands in for the view that it was opened from.
+//! The tasks of a workload or a host, stopped ones too. It stands in for the view that it was
+//! opened from.
 
 mod page;
 
