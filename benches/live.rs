@@ -70,7 +70,8 @@ fn console(hosts: usize) {
     let tasks = rate(&["Tasks", "ContainerInstances"]) * 5.0;
     let services = rate(&["Services"]) * 5.0;
     println!(
-        "{hosts} hosts: polling uses {tasks:.0}% of the task bucket's refill, and {services:.0}% of the service bucket's"
+        "{hosts} hosts: polling uses {tasks:.0}% of the task bucket's refill, and \
+         {services:.0}% of the service bucket's"
     );
     println!(
         "{hosts} hosts: {:.1} GetMetricData calls a minute; {:.1}% of a core",
@@ -218,7 +219,8 @@ fn crowd() {
             "stand still"
         };
         println!(
-            "60 clusters, counts {counts}: a new wait is told within {slowest:.1} s (worst of {ROUNDS})"
+            "60 clusters, counts {counts}: a new wait is told within {slowest:.1} s (worst of \
+             {ROUNDS})"
         );
         watch.kill().and_then(|()| watch.wait()).unwrap();
     }

@@ -20,7 +20,8 @@ const LAUNCH_ATTEMPTS: u32 = 3;
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error(
-        "the aliyun CLI is not on the PATH. Install it from https://github.com/aliyun/aliyun-cli, and run `aliyun configure`"
+        "the aliyun CLI is not on the PATH. Install it from \
+         https://github.com/aliyun/aliyun-cli, and run `aliyun configure`"
     )]
     NotInstalled,
     /// Alibaba answered, and did nothing.

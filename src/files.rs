@@ -86,7 +86,8 @@ pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
     let text = text.trim_end_matches(['\u{1a}', '\0']);
     ensure!(
         !text.contains('\0'),
-        "it has NUL bytes, so it is not text, or is UTF-16 with no byte-order mark; save it as UTF-8"
+        "it has NUL bytes, so it is not text, or is UTF-16 with no byte-order mark; save it as \
+         UTF-8"
     );
     Ok(text
         .replace("\r\r\n", "\n")
@@ -102,7 +103,8 @@ fn text_of(bytes: &[u8], name: &dyn Display) -> anyhow::Result<String> {
         .position(|line| line.contains(char::REPLACEMENT_CHARACTER))
     {
         let notice = format!(
-            "{name}:{}: some bytes from here on are not UTF-8, and were read as {}; save the file as UTF-8",
+            "{name}:{}: some bytes from here on are not UTF-8, and were read as {}; save the \
+             file as UTF-8",
             line + 1,
             char::REPLACEMENT_CHARACTER
         );

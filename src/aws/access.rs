@@ -11,27 +11,33 @@ pub struct Access {
 pub enum SetupError {
     #[cfg(not(feature = "aws"))]
     #[error(
-        "This build of ecswhy cannot read AWS: it was made without the `aws` feature. Build it with `cargo build`, or read a saved file with --from."
+        "This build of ecswhy cannot read AWS: it was made without the `aws` feature. Build it \
+         with `cargo build`, or read a saved file with --from."
     )]
     NotBuilt,
     #[error("No AWS region is set. Pass --region, set AWS_REGION, or run `aws configure`.")]
     NoRegion,
     #[error(
-        "No AWS credentials were found. Pass --profile, set AWS_PROFILE, or run `aws configure` or `aws sso login`."
+        "No AWS credentials were found. Pass --profile, set AWS_PROFILE, or run `aws configure` \
+         or `aws sso login`."
     )]
     NoCredentials,
     #[error(
-        "No AWS region is set, and no credentials were found. Run `aws configure`, or pass --profile and --region."
+        "No AWS region is set, and no credentials were found. Run `aws configure`, or pass \
+         --profile and --region."
     )]
     Nothing,
     #[error(
-        "The profile {0} needs an MFA code, which ecswhy cannot ask for. Run `eval \"$(aws configure export-credentials --profile {0} --format env)\"`, then ecswhy with no profile."
+        "The profile {0} needs an MFA code, which ecswhy cannot ask for. Run \
+         `eval \"$(aws configure export-credentials --profile {0} --format env)\"`, then ecswhy \
+         with no profile."
     )]
     NeedsMfa(String),
     #[error("AWS credentials could not be loaded: {cause}. {remedy}")]
     Unusable { cause: String, remedy: String },
     #[error(
-        "The CA bundle {path} cannot be used: {cause}. Point AWS_CA_BUNDLE, or the profile's ca_bundle, at a file of PEM certificates."
+        "The CA bundle {path} cannot be used: {cause}. Point AWS_CA_BUNDLE, or the profile's \
+         ca_bundle, at a file of PEM certificates."
     )]
     BadBundle { path: String, cause: String },
 }

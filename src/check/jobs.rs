@@ -89,7 +89,8 @@ fn definition<'a>(
                 and(environments.flat_map(|environment| &environment.types))
             );
             let advice = Step::change(
-                "Register a revision that asks for less, or give the queue an environment with a type that holds it.",
+                "Register a revision that asks for less, or give the queue an environment with \
+                 a type that holds it.",
                 Risk::CostsMore,
             );
             issues.add(severity, Code::NeverFits, summary, [advice]);

@@ -53,7 +53,8 @@ fn of_fargate(proposal: &Proposal) -> Option<Misfit> {
         return never(
             Code::NeverFits,
             summary,
-            "Require EC2 or MANAGED_INSTANCES in place of FARGATE, and run it on a provider that has them.",
+            "Require EC2 or MANAGED_INSTANCES in place of FARGATE, and run it on a provider \
+             that has them.",
         );
     }
     let is_whole = !proposal.is_bare && proposal.not_known.is_empty();

@@ -88,7 +88,8 @@ fn judge(case: &Case) -> Judgement {
             let hosts = count(unplaced.hosts_needed(), "new host");
             let room = unplaced.grant.room;
             let summary = format!(
-                "{asked}: room for {room} now, and for the rest after {hosts}, in about {time}, if EC2 has them."
+                "{asked}: room for {room} now, and for the rest after {hosts}, in about {time}, \
+                 if EC2 has them."
             );
             return faultless(Outcome::AfterScaleOut, summary);
         }

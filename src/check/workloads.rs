@@ -138,7 +138,8 @@ fn percentages(issues: &mut Issues, service: &Service) {
     }
 
     let summary = format!(
-        "Its next deployment can neither start nor stop a task: of {}, maximumPercent {} allows {} and minimumHealthyPercent {} keeps {}.",
+        "Its next deployment can neither start nor stop a task: of {}, maximumPercent {} allows \
+         {} and minimumHealthyPercent {} keeps {}.",
         count(service.desired, "task"),
         service.max_percent,
         service.ceiling(),
@@ -171,7 +172,8 @@ fn request(issues: &mut Issues, cases: &[Case]) {
             && let Ok(Some(pool)) = unplaced.suitable_pool(case.pools)
         {
             let summary = format!(
-                "It has a launch type, so when its hosts are full the provider {} will not add one.",
+                "It has a launch type, so when its hosts are full the provider {} will not add \
+                 one.",
                 pool.provider.name
             );
             issues.add(
@@ -206,7 +208,8 @@ fn headroom(issues: &mut Issues, case: &Unplaced, service: &Service, is_sole_rou
         }
         next_steps.extend(steps(cluster, &remedies));
 
-        let summary = "Its next deployment will deadlock: no host has room for a new task, none can be added, and no old task may stop first.";
+        let summary = "Its next deployment will deadlock: no host has room for a new task, none \
+                       can be added, and no old task may stop first.";
         issues.add(
             if is_sole_route { Error } else { Warning },
             Code::DeployDeadlock,

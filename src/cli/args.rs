@@ -24,7 +24,8 @@ const STATUSES: &str =
     name = "ecswhy",
     version,
     max_term_width = 100,
-    after_help = "Examples:\n  ecswhy demo\n  ecswhy --cluster ml --region us-east-1\n  ecswhy --wall --target prod --target staging\n  ecswhy --at '2h ago'"
+    after_help = "Examples:\n  ecswhy demo\n  ecswhy --cluster ml --region us-east-1\n  ecswhy \
+                  --wall --target prod --target staging\n  ecswhy --at '2h ago'"
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -132,7 +133,10 @@ pub enum Command {
     Why(Why),
     /// Follow a rollout or scale-out, and fail with its cause as soon as it is stuck
     #[command(
-        after_help = "Examples:\n  ecswhy wait llm --cluster ml\n  ecswhy wait llm embed --timeout 45m --json\n\nExit status: 0 each serves; 1 one is blocked, has failed or was rolled back; 2 bad usage; 3 the time ran out, or it could not tell."
+        after_help = "Examples:\n  ecswhy wait llm --cluster ml\n  ecswhy wait llm embed \
+                      --timeout 45m --json\n\nExit status: 0 each serves; 1 one is blocked, has \
+                      failed or was rolled back; 2 bad usage; 3 the time ran out, or it could \
+                      not tell."
     )]
     Wait(Wait),
     /// Find faults that will make a task wait later
@@ -140,12 +144,15 @@ pub enum Command {
     Check(Check),
     /// Rank where else a workload's GPUs can be had
     #[command(
-        after_help = "Examples:\n  ecswhy stock --cluster ml\n  ecswhy stock llm --regions us-east-2,us-west-2\n\nExit status: 0 it answered; 2 bad usage; 3 could not tell."
+        after_help = "Examples:\n  ecswhy stock --cluster ml\n  ecswhy stock llm --regions \
+                      us-east-2,us-west-2\n\nExit status: 0 it answered; 2 bad usage; 3 could \
+                      not tell."
     )]
     Stock(Stock),
     /// With no screen: record history, print changes as JSON lines, and run an alert command
     #[command(
-        after_help = "Examples:\n  ecswhy watch --cluster ml\n  ecswhy watch --incidents --remind 30m --on-alert ./post-to-chat.sh\n  ecswhy watch --metrics 9464"
+        after_help = "Examples:\n  ecswhy watch --cluster ml\n  ecswhy watch --incidents \
+                      --remind 30m --on-alert ./post-to-chat.sh\n  ecswhy watch --metrics 9464"
     )]
     Watch(Watch),
     /// Save one moment to a file that is safe to attach to a ticket
@@ -162,22 +169,29 @@ pub enum Command {
     },
     /// Show how reliably and how fast capacity arrives
     #[command(
-        after_help = "Examples:\n  ecswhy launches --cluster ml\n  ecswhy launches --import latency_log.csv provisioning_errors.log"
+        after_help = "Examples:\n  ecswhy launches --cluster ml\n  ecswhy launches --import \
+                      latency_log.csv provisioning_errors.log"
     )]
     Launches(Launches),
     /// Recommend the targetCapacity that meets a wait objective
     #[command(
-        after_help = "Examples:\n  ecswhy headroom --cluster ml --wait 60s\n  ecswhy headroom --provider l40s --burst 4 --every 2h --duration 30m"
+        after_help = "Examples:\n  ecswhy headroom --cluster ml --wait 60s\n  ecswhy headroom \
+                      --provider l40s --burst 4 --every 2h --duration 30m"
     )]
     Headroom(Headroom),
     /// Ask EC2 or Alibaba Cloud for stock now; the only command that can write to a cloud
     #[command(
-        after_help = "Examples:\n  ecswhy probe --type g6e.xlarge --zone us-east-1a us-east-1b\n  ecswhy probe --type g6e.xlarge --zone us-east-1a --yes --max-cost 3\n  ecswhy probe --cloud alibaba --type ecs.gn7i-c8g1.2xlarge --region cn-beijing ap-southeast-1\n\nExit status: 0 each has stock; 1 one has none; 2 bad usage; 3 could not tell."
+        after_help = "Examples:\n  ecswhy probe --type g6e.xlarge --zone us-east-1a \
+                      us-east-1b\n  ecswhy probe --type g6e.xlarge --zone us-east-1a --yes \
+                      --max-cost 3\n  ecswhy probe --cloud alibaba --type ecs.gn7i-c8g1.2xlarge \
+                      --region cn-beijing ap-southeast-1\n\nExit status: 0 each has stock; 1 \
+                      one has none; 2 bad usage; 3 could not tell."
     )]
     Probe(Probe),
     /// Show whose credentials these are, and which reads they may make
     #[command(
-        after_help = "Example:\n  ecswhy doctor --profile prod --cluster ml\n\nExit status: 0 it will work; 1 something must be mended; 2 bad usage; 3 could not tell."
+        after_help = "Example:\n  ecswhy doctor --profile prod --cluster ml\n\nExit status: 0 \
+                      it will work; 1 something must be mended; 2 bad usage; 3 could not tell."
     )]
     Doctor {
         /// Print JSON
@@ -192,9 +206,8 @@ pub enum Command {
         probe: bool,
     },
     /// Print a shell's completions
-    #[command(
-        after_help = "Example:\n  ecswhy completions bash > ~/.local/share/bash-completion/completions/ecswhy"
-    )]
+    #[command(after_help = "Example:\n  ecswhy completions bash > \
+                      ~/.local/share/bash-completion/completions/ecswhy")]
     Completions {
         /// The shell
         shell: clap_complete::Shell,

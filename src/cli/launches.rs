@@ -61,7 +61,8 @@ fn import(paths: &[std::path::PathBuf]) -> anyhow::Result<Vec<Trial>> {
             // An error log with nothing in it is good news.
             ensure!(
                 paths.len() > 1 && found.rejected.is_empty(),
-                "{} has no row of region,ts_start,ts_end,seconds, no JSON reply and no error of the aliyun CLI; nothing was imported",
+                "{} has no row of region,ts_start,ts_end,seconds, no JSON reply and no error of \
+                 the aliyun CLI; nothing was imported",
                 path.display()
             );
             warn(&format!("{} has nothing to import", path.display()));

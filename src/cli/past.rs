@@ -201,7 +201,8 @@ impl Context<'_> {
     }
 
     pub fn past(&self) -> anyhow::Result<Past> {
-        const NOTHING: &str = "History holds nothing for that cluster. It is recorded while the console or `ecswhy watch` runs.";
+        const NOTHING: &str = "History holds nothing for that cluster. It is recorded while the \
+                               console or `ecswhy watch` runs.";
         let path = self
             .history_path()
             .context("history is turned off, by --no-history or in the config file")?;
@@ -255,7 +256,10 @@ impl Context<'_> {
 
         if targets.is_empty() {
             let hint = namesakes.first().map_or(String::new(), |arn| {
-                format!(" One was recorded with other credentials; if it is the one that you mean, pass --cluster {arn} in place of the target or name.")
+                format!(
+                    " One was recorded with other credentials; if it is the one that you mean, \
+                     pass --cluster {arn} in place of the target or name."
+                )
             });
             return Err(CannotTell(format!("{NOTHING}{hint}")).into());
         }

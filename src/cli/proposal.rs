@@ -90,7 +90,8 @@ fn of_service<'a>(
     let found: Vec<_> = proposals.iter().filter(is_its).collect();
     ensure!(
         !found.is_empty(),
-        "none of the file's definitions ({}) is of {family}, the family of {}; choose one with --only",
+        "none of the file's definitions ({}) is of {family}, the family of {}; choose one with \
+         --only",
         and(proposals.iter().map(|proposal| &proposal.label)),
         service.name
     );

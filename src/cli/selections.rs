@@ -30,7 +30,8 @@ fn parse<'a>(text: &'a str, service: &str, kind: &str) -> anyhow::Result<Named<'
             })
         }
         _ => bail!(
-            "{:?} is neither a {}'s name nor its ARN (arn:aws:{service}:REGION:ACCOUNT:{kind}/NAME)",
+            "{:?} is neither a {}'s name nor its ARN \
+             (arn:aws:{service}:REGION:ACCOUNT:{kind}/NAME)",
             text.trim(),
             kind.replace('-', " ")
         ),

@@ -50,7 +50,8 @@ pub fn run(context: &Context, output: &Path, redacted: bool) -> Outcome {
         snapshots = redact(&snapshots)?;
         if causes(&snapshots) != before {
             warn(
-                "a name is also a word in AWS's messages, so the redacted snapshot gives a different answer",
+                "a name is also a word in AWS's messages, so the redacted snapshot gives a \
+                 different answer",
             );
         }
     }

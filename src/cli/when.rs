@@ -109,14 +109,15 @@ pub fn parse(text: &str, now: Time) -> anyhow::Result<Time> {
         wall_clock(rest, zone.to_datetime(now.timestamp())).or_else(|| rest.parse().ok());
     let on_the_wall = on_the_wall.ok_or_else(|| {
         anyhow!(
-            "{text:?} is not a time; write it like 14:05, 'yesterday 03:00', '2h ago' or 2026-12-25T14:05:00Z, \
-             with any zone as Europe/Berlin, +01:00 or local"
+            "{text:?} is not a time; write it like 14:05, 'yesterday 03:00', '2h ago' or \
+             2026-12-25T14:05:00Z, with any zone as Europe/Berlin, +01:00 or local"
         )
     })?;
     match zone.to_ambiguous_timestamp(on_the_wall).unambiguous() {
         Ok(stamp) => Ok(Time(stamp.as_second())),
         Err(_) => bail!(
-            "the clocks changed at {text:?}, so it came twice or never; give an offset, such as +01:00"
+            "the clocks changed at {text:?}, so it came twice or never; give an offset, such as \
+             +01:00"
         ),
     }
 }

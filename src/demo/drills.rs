@@ -121,7 +121,8 @@ fn blocked_queue(mut world: World) -> Simulation {
 fn outgrow_gpu(simulation: &mut Simulation) {
     const LOG: [&str; 3] = [
         "INFO Loading weights of a 14B model in bfloat16",
-        "ERROR torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 270.00 MiB. GPU 0 has a total capacity of 21.98 GiB of which 156.94 MiB is free.",
+        "ERROR torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 270.00 MiB. GPU 0 \
+         has a total capacity of 21.98 GiB of which 156.94 MiB is free.",
         "RuntimeError: Engine core initialization failed. See root cause above.",
     ];
     let now = simulation.world.now;
@@ -146,7 +147,8 @@ fn outgrow_gpu(simulation: &mut Simulation) {
 }
 
 fn time_out_pulls(simulation: &mut Simulation) {
-    const REASON: &str = "CannotPullContainerError: error pulling image configuration: download failed after attempts=6: dial tcp 52.216.48.10:443: i/o timeout";
+    const REASON: &str = "CannotPullContainerError: error pulling image configuration: download \
+                          failed after attempts=6: dial tcp 52.216.48.10:443: i/o timeout";
     let now = simulation.world.now;
     let has_timed_out = |task: &Task| {
         task.is_starting() && task.connected_at.is_some_and(|at| now - at >= Secs(60))

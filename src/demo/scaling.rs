@@ -94,8 +94,8 @@ impl Simulation {
             self.terminate(host, "a difference between desired and actual capacity.");
         }
         let cause = format!(
-            "At {now} a monitor alarm triggered the policy changing the desired capacity from {} \
-             to {wanted}.",
+            "At {now} a monitor alarm triggered the policy changing the desired capacity from \
+             {} to {wanted}.",
             group.desired
         );
         Some(cause.into())
@@ -155,11 +155,17 @@ impl Simulation {
             .and_then(|block| block.ends_at)
             .is_some_and(|end| end - self.world.now <= Secs::minutes(30))
         {
-            return Some((zone, "The requested reservation does not have sufficient compatible and available capacity for this request.".to_owned()));
+            return Some((
+                zone,
+                "The requested reservation does not have sufficient compatible and available \
+                 capacity for this request."
+                    .to_owned(),
+            ));
         }
         let type_name = snapshot.launch_types(group).first()?;
         let message = format!(
-            "We currently do not have sufficient {type_name} capacity in the Availability Zone you requested ({zone})."
+            "We currently do not have sufficient {type_name} capacity in the Availability Zone \
+             you requested ({zone})."
         );
         self.out_of_stock.contains(&pool).then_some((zone, message))
     }

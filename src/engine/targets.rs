@@ -198,7 +198,8 @@ impl Selection {
             .find(|(_, wanted)| !account.is_empty() && *wanted != account)
         {
             Some((name, wanted)) => Err(TargetError::Unknown(format!(
-                "The ARN of {name} names the account {wanted}, but these credentials are for {account}. Pass that account's --profile."
+                "The ARN of {name} names the account {wanted}, but these credentials are for \
+                 {account}. Pass that account's --profile."
             ))),
             None => Ok(()),
         }

@@ -217,7 +217,8 @@ fn runs_refused(cluster: &ClusterIndex, workload: &WorkloadId, runs: &RefusedRun
             Risk::WidensAccess,
         ),
         None if runs.reason.starts_with("RESOURCE:") => Step::look(
-            "Run it through a capacity provider, so that it waits for a host: with a launch type, ECS refuses it at once.",
+            "Run it through a capacity provider, so that it waits for a host: with a launch \
+             type, ECS refuses it at once.",
         ),
         None => Step::look("Mend what the reason names, and run it again: ECS does not retry."),
     };

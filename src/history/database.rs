@@ -92,7 +92,8 @@ impl Database {
     fn connect(path: &Path, patience: Duration) -> Outcome<(Self, i32)> {
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.busy_timeout(patience)?;
-        let identity = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
+        let identity = "SELECT application_id, user_version, (SELECT count(*) FROM \
+                        sqlite_schema) FROM pragma_application_id, pragma_user_version";
         match connection.query_row(identity, [], |row| {
             Ok((row.get(0)?, row.get(1)?, row.get::<_, i32>(2)?))
         })? {
@@ -208,8 +209,10 @@ impl Database {
 
     /// The targets that have been recorded.
     pub fn targets(&self) -> Outcome<Vec<Target>> {
-        let mut statement = self.connection
-            .prepare("SELECT DISTINCT target FROM records WHERE kind IN ('span', 'sighting') ORDER BY target")?;
+        let mut statement = self.connection.prepare(
+            "SELECT DISTINCT target FROM records WHERE kind IN ('span', 'sighting') ORDER BY \
+             target",
+        )?;
         let keys = statement
             .query_map([], |row| row.get::<_, String>(0))?
             .collect::<Result<Vec<_>, _>>()?;
@@ -242,7 +245,8 @@ impl Database {
     /// The newest `limit` records, oldest first; and those that are damaged.
     pub(super) fn sift<R: Record>(&self, target: &str, limit: u32) -> Outcome<(Vec<R>, Damaged)> {
         let mut statement = self.connection.prepare_cached(
-            "SELECT data, id, at FROM records WHERE kind = ? AND target = ? ORDER BY at DESC, id DESC LIMIT ?",
+            "SELECT data, id, at FROM records WHERE kind = ? AND target = ? ORDER BY at DESC, \
+             id DESC LIMIT ?",
         )?;
         let mut rows = statement.query(params![R::KIND, target, limit])?;
         let mut records = Vec::new();

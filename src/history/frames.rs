@@ -64,7 +64,8 @@ impl Database {
     pub fn seek(&self, target: &str, seek: Seek) -> Outcome<Option<Snapshot>> {
         let (query, at) = match seek {
             Seek::AtOrBefore(at) => (
-                "SELECT id, chain FROM frames WHERE target = ? AND at <= ? ORDER BY at DESC LIMIT 1",
+                "SELECT id, chain FROM frames WHERE target = ? AND at <= ? ORDER BY at DESC \
+                 LIMIT 1",
                 at,
             ),
             Seek::AtOrAfter(at) => (

@@ -23,17 +23,25 @@ impl Default for Retention {
     }
 }
 
-const OLD_CHAINS: &str = "DELETE FROM frames WHERE chain IN (SELECT id FROM frames head WHERE id = chain AND at < ?1 AND (SELECT max(at) FROM frames WHERE chain = head.id) < ?1)";
+const OLD_CHAINS: &str = "DELETE FROM frames WHERE chain IN (SELECT id FROM frames head WHERE \
+                          id = chain AND at < ?1 AND (SELECT max(at) FROM frames WHERE chain = \
+                          head.id) < ?1)";
 const OLD_RECORDS: &str = "DELETE FROM records WHERE at < ? AND kind != 'forgotten'";
-const OLDEST_CHAIN: &str = "DELETE FROM frames WHERE chain = (SELECT min(chain) FROM frames) AND chain < (SELECT max(chain) FROM frames)";
-const OLDEST_DETAILS: &str = "DELETE FROM records WHERE (kind, target, id) IN (SELECT kind, target, id FROM records WHERE kind IN ('activity', 'registration', 'run') ORDER BY at LIMIT 500)";
+const OLDEST_CHAIN: &str = "DELETE FROM frames WHERE chain = (SELECT min(chain) FROM frames) \
+                            AND chain < (SELECT max(chain) FROM frames)";
+const OLDEST_DETAILS: &str = "DELETE FROM records WHERE (kind, target, id) IN (SELECT kind, \
+                              target, id FROM records WHERE kind IN ('activity', 'registration', \
+                              'run') ORDER BY at LIMIT 500)";
 const END_OF_OLDEST_WAITS: &str =
     "SELECT max(at) FROM (SELECT at FROM records WHERE kind = 'episode' ORDER BY at LIMIT 20)";
-const MARK_FORGOTTEN: &str = "INSERT OR REPLACE INTO records SELECT 'forgotten', target, '', max(at), '{}' FROM records WHERE kind = 'forgotten' OR (kind = 'episode' AND at <= ?) GROUP BY target";
+const MARK_FORGOTTEN: &str = "INSERT OR REPLACE INTO records SELECT 'forgotten', target, '', \
+                              max(at), '{}' FROM records WHERE kind = 'forgotten' OR (kind = \
+                              'episode' AND at <= ?) GROUP BY target";
 
 impl Database {
     pub fn bytes(&self) -> Outcome<i64> {
-        let size = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+        let size = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, \
+                    pragma_freelist_count, pragma_page_size";
         Ok(self.connection.query_row(size, [], |row| row.get(0))?)
     }
 

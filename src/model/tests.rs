@@ -113,8 +113,9 @@ fn events_are_read_whatever_the_service_is_called() {
                 TasksProtected,
             ),
             (
-                "was unable to place a task because no container instance met all of its requirements. \
-             The closest matching (container-instance 1) is missing an attribute required by your task.",
+                "was unable to place a task because no container instance met all of its \
+                 requirements. The closest matching (container-instance 1) is missing an \
+                 attribute required by your task.",
                 Unplaceable(Obstacle::Attribute),
             ),
             ("cannot do a thing that is new.", Refused(Refusal::Other)),
@@ -137,7 +138,8 @@ fn events_are_read_whatever_the_service_is_called() {
                 StartFailed(Failure::Start),
             ),
             (
-                "ResourceInitializationError: Unable to launch instance(s) for capacity provider x.",
+                "ResourceInitializationError: Unable to launch instance(s) for capacity \
+                 provider x.",
                 LaunchRefused,
             ),
             (

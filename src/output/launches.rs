@@ -181,7 +181,9 @@ fn tables(page: &mut Page, launches: &Launches, names_clouds: bool) {
         }
         page.gap().table(&rows);
     }
-    let key = "Contended: within an hour after a slow or refused request of the same type and region. A dash: too few requests, or that share was never filled. Boot: the median from delivery to a registered host.";
+    let key = "Contended: within an hour after a slow or refused request of the same type and \
+               region. A dash: too few requests, or that share was never filled. Boot: the \
+               median from delivery to a registered host.";
     page.gap().section(Role::Aside, "Key", [key.to_owned()]);
 }
 

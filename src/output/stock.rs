@@ -12,7 +12,9 @@ use crate::{
 const COLUMNS: [&str; 9] = [
     "#", "WAY", "TYPE", "WHERE", "FIT", "QUOTA", "$/H", "OK/NO", "STOCK",
 ];
-const LEGEND: &str = "FIT is tasks/hosts. QUOTA is free vCPUs, with ! if too few. OK/NO is our own requests there in two weeks, filled and refused. ? was not read. AWS publishes no On-Demand stock: only what is \"seen\" is known to be there.";
+const LEGEND: &str = "FIT is tasks/hosts. QUOTA is free vCPUs, with ! if too few. OK/NO is our \
+                      own requests there in two weeks, filled and refused. ? was not read. AWS \
+                      publishes no On-Demand stock: only what is \"seen\" is known to be there.";
 /// More zones than this are counted, to keep the table within 80 columns.
 const ZONES_NAMED: usize = 3;
 

@@ -47,12 +47,14 @@ fn note(
     let rows = count(here.rows, "timed row");
     if here.errors > here.rows {
         format!(
-            "{region}: the error log has {} refusals but the timing log only {rows}, so the logs cover different times.",
+            "{region}: the error log has {} refusals but the timing log only {rows}, so the \
+             logs cover different times.",
             here.errors
         )
     } else if of_cloud.errors + of_cloud.successes == 0 {
         format!(
-            "{region}: any of {rows} with no outcome may be a refusal. Import the error and result logs too."
+            "{region}: any of {rows} with no outcome may be a refusal. Import the error and \
+             result logs too."
         )
     } else if least == most {
         format!("{region}: of {rows} with no outcome, {least} were refusals.")
@@ -100,7 +102,11 @@ pub fn reconcile<'a>(trials: &'a [Trial], notes: &mut Vec<String>) -> ByRegion<'
         found.insert((cloud, region), refusals);
     }
     if !found.is_empty() {
-        notes.push("Errors have no time, so a quick row may be a quick refusal: shares are ranges, and the percentiles of such rows include refusals.".to_owned());
+        notes.push(
+            "Errors have no time, so a quick row may be a quick refusal: shares are ranges, and \
+             the percentiles of such rows include refusals."
+                .to_owned(),
+        );
     }
     found
 }

@@ -155,7 +155,9 @@ fn fates(text: &str) -> Vec<Fate> {
 
 #[test]
 fn the_clis_own_errors_and_wrapped_messages_are_read() {
-    let of_cli = "03:00 ERROR: SDK.ServerError\nErrorCode: OperationDenied.NoStock\nRecommend: x\nRequestId: 7\nMessage: ecs.gn6i-c4g1.xlarge is sold out in\n  cn-beijing-h.\n";
+    let of_cli = "03:00 ERROR: SDK.ServerError\nErrorCode: OperationDenied.NoStock\nRecommend: \
+                  x\nRequestId: 7\nMessage: ecs.gn6i-c4g1.xlarge is sold out \
+                  in\n  cn-beijing-h.\n";
     let wrapped = ERRORS.replace("out in ", "out\n   in ");
     for text in [of_cli, &wrapped] {
         let [trial] = &import(text, NOW).trials[..] else {

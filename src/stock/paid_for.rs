@@ -40,7 +40,8 @@ pub fn idle_hosts(search: &Search) -> Vec<Offer> {
         });
         let by_hand = match case.demand.service {
             Some(_) => format!(
-                "Run a second service on the provider {name}: this one cannot safely move to that room."
+                "Run a second service on the provider {name}: this one cannot safely move to \
+                 that room."
             ),
             None => format!("Run the tasks with capacityProvider={name} as their strategy."),
         };

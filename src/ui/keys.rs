@@ -142,7 +142,8 @@ impl<'de> Deserialize<'de> for Keys {
             .collect::<Option<_>>();
         names.map(Self).ok_or_else(|| {
             serde::de::Error::custom(
-                "that is not a key; write \"x\", \"ctrl-x\", \"f5\" or \"pagedown\", or a list of them",
+                "that is not a key; write \"x\", \"ctrl-x\", \"f5\" or \"pagedown\", or a list \
+                 of them",
             )
         })
     }
@@ -196,7 +197,8 @@ impl Keymap {
                     .find(|(other, _, taken)| *taken == key && *other != action)
                 {
                     bail!(
-                        "the config file's [keys] leaves `{name}` bound to both {other} and {action}; give one of them another key"
+                        "the config file's [keys] leaves `{name}` bound to both {other} and \
+                         {action}; give one of them another key"
                     );
                 }
                 bindings.push((action, name, key));

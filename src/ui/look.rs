@@ -35,7 +35,8 @@ impl TryFrom<String> for Paint {
     fn try_from(text: String) -> Result<Self, String> {
         text.trim().parse().map(Self).map_err(|_| {
             format!(
-                "{text:?} is not a colour; write \"#rrggbb\", a name such as \"red\", \"0\" to \"255\", or \"reset\""
+                "{text:?} is not a colour; write \"#rrggbb\", a name such as \"red\", \"0\" to \
+                 \"255\", or \"reset\""
             )
         })
     }

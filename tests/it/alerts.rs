@@ -29,7 +29,10 @@ impl Endpoint {
 #[test]
 fn an_incident_is_delivered_in_order_through_a_command_that_fails_at_first() {
     let endpoint = stuck();
-    let mut watch = endpoint.watch("-c ml --incidents --on-alert 'test -e mended && grep incident- >> alerts || test -e mended'");
+    let mut watch = endpoint.watch(
+        "-c ml --incidents --on-alert 'test -e mended && grep incident- >> alerts || test -e \
+         mended'",
+    );
     let opened = watch.next("incident-opened");
     endpoint.awaits("errors", "failed (exit status: 1), and will be tried again");
     endpoint.state().account.waiting = 0;
@@ -179,7 +182,8 @@ fn the_checkpoint_recipe_reaches_every_host_with_the_targets_profile() {
         ".aws/credentials",
         "[prod]\naws_access_key_id = p\naws_secret_access_key = p",
     );
-    let aws = "#!/bin/sh\ncase $1 in\nec2) seq -f i-%g 120 | paste -s;;\nssm) shift 7; echo \"$AWS_PROFILE $#\" >> sent;;\nesac";
+    let aws = "#!/bin/sh\ncase $1 in\nec2) seq -f i-%g 120 | paste -s;;\nssm) shift 7; echo \
+               \"$AWS_PROFILE $#\" >> sent;;\nesac";
     endpoint.script("bin/aws", aws);
 
     let mut command = with_recipe(

@@ -57,7 +57,8 @@ fn either_variable_names_the_profile_with_its_region() {
     let endpoint = Endpoint::small();
     let profile = |name: &str, region: &str| {
         format!(
-            "[profile {name}]\nregion = {region}\naws_access_key_id = {name}\naws_secret_access_key = dummy\n"
+            "[profile {name}]\nregion = {region}\naws_access_key_id = \
+             {name}\naws_secret_access_key = dummy\n"
         )
     };
     let profiles = [
@@ -89,7 +90,8 @@ fn only_a_profile_that_names_no_credentials_falls_back_to_the_machines_role() {
     let endpoint = Endpoint::small();
     endpoint.write(
         ".aws/config",
-        "[profile bare]\nregion = eu-west-1\n[profile broken]\nrole_arn = arn:aws:iam::1:role/r\nsource_profile = nowhere",
+        "[profile bare]\nregion = eu-west-1\n[profile broken]\nrole_arn = \
+         arn:aws:iam::1:role/r\nsource_profile = nowhere",
     );
     let run = |arguments: &str, profile: &str| {
         let mut command = without_keys(&endpoint, arguments);
@@ -199,8 +201,9 @@ fn a_bundle_that_cannot_be_used_is_named() {
 #[ignore = "needs openssl"]
 fn a_bundle_is_trusted_from_the_environment_or_the_profile() {
     let folder = tempfile::tempdir().unwrap();
-    let arguments = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out bundle.pem -subj /CN=loopback \
-        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    let arguments = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out bundle.pem -subj \
+                     /CN=loopback -addext subjectAltName=IP:127.0.0.1 -addext \
+                     basicConstraints=critical,CA:FALSE";
     let made = Ran::of(
         Command::new("openssl")
             .args(arguments.split_whitespace())

@@ -4,8 +4,10 @@ use serde_json::Value;
 
 use crate::{Account, Endpoint, endpoint::Fault, pty::eventually, signal};
 
-const PROFILES: &str = "[prod]\naws_access_key_id = p\naws_secret_access_key = p\n[staging]\naws_access_key_id = s\naws_secret_access_key = s";
-const TARGETS: &str = "[targets.prod]\nprofile = 'prod'\nclusters = ['ml']\n[targets.staging]\nprofile = 'staging'\nclusters = ['ml']";
+const PROFILES: &str = "[prod]\naws_access_key_id = p\naws_secret_access_key = \
+                        p\n[staging]\naws_access_key_id = s\naws_secret_access_key = s";
+const TARGETS: &str = "[targets.prod]\nprofile = 'prod'\nclusters = \
+                       ['ml']\n[targets.staging]\nprofile = 'staging'\nclusters = ['ml']";
 
 /// With a wait of `llm` in its history, which was seen as staging.
 fn recorded() -> Endpoint {

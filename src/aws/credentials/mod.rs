@@ -123,12 +123,16 @@ impl Access {
     pub fn renewal_advice(&self) -> String {
         match self.named_profile() {
             None if self.uses_exported_keys() => {
-                "They come from AWS_ACCESS_KEY_ID: export fresh ones and start ecswhy again, or use --profile."
+                "They come from AWS_ACCESS_KEY_ID: export fresh ones and start ecswhy again, or \
+                 use --profile."
                     .to_owned()
             }
             None => "Renew them with `aws sso login`, or however you sign in.".to_owned(),
             Some(name) => {
-                format!("Renew them with `aws sso login --profile {}`, or however you sign in.", shell_word(&name))
+                format!(
+                    "Renew them with `aws sso login --profile {}`, or however you sign in.",
+                    shell_word(&name)
+                )
             }
         }
     }

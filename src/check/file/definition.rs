@@ -286,7 +286,9 @@ impl Reader {
                     || field(value, "name").is_some())
         };
         if (containers.is_empty() && !self.doubts_memory) || !containers.iter().all(is_container) {
-            return Err("it has no containerDefinitions; give what `aws ecs describe-task-definition` prints".to_owned());
+            return Err("it has no containerDefinitions; give what \
+                        `aws ecs describe-task-definition` prints"
+                .to_owned());
         }
         for container in containers {
             self.container(container, &network_mode, &mut task)?;

@@ -85,7 +85,10 @@ fn from_yaml(text: &str) -> Result<Vec<Value>, String> {
         with_snippet: false,
     };
     serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| {
-        let limits = format!("nested at most {DEEPEST_YAML} deep, with {MOST_YAML_NODES} values and {MOST_YAML_ALIASES} aliases");
+        let limits = format!(
+            "nested at most {DEEPEST_YAML} deep, with {MOST_YAML_NODES} values and \
+             {MOST_YAML_ALIASES} aliases"
+        );
         format!("{error}. It must be JSON, or YAML {limits}")
     })
 }
@@ -145,7 +148,9 @@ pub fn parse_definitions(text: &str) -> Result<Vec<Proposal>, String> {
         found.extend(sources(&document)?);
     }
     if found.is_empty() {
-        return Err("it holds no task definition: no containerDefinitions, AWS::ECS::TaskDefinition or aws_ecs_task_definition".to_owned());
+        return Err("it holds no task definition: no containerDefinitions, \
+                    AWS::ECS::TaskDefinition or aws_ecs_task_definition"
+            .to_owned());
     }
     if found.len() > MOST_DEFINITIONS {
         return Err(format!(

@@ -144,7 +144,8 @@ fn clock() -> Fact {
         "clock",
         Health::Note,
         format!(
-            "{error} {way} AWS's. ecswhy corrects for that, but the commands that it suggests may be refused."
+            "{error} {way} AWS's. ecswhy corrects for that, but the commands that it suggests \
+             may be refused."
         ),
     )
 }
@@ -306,7 +307,8 @@ impl Report {
         if has_essential(Permission::Denied) {
             (
                 Exit::NeedsPerson,
-                "Reads that answers depend on are denied. `ecswhy iam-policy` prints the policy to ask for.",
+                "Reads that answers depend on are denied. `ecswhy iam-policy` prints the policy \
+                 to ask for.",
             )
         } else if facts().any(|fact| fact.status == Health::Fault) {
             (Exit::NeedsPerson, "Mend what is marked FAULT.")

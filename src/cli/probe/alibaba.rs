@@ -120,7 +120,8 @@ async fn delete(aliyun: &Aliyun<'_>, id: &str) -> Result<(), CannotTell> {
                 &[("InstanceId", id), ("Force", "true")],
             );
             return Err(CannotTell(format!(
-                "{id} could not be deleted ({error}). It is released within {RELEASED_AFTER}, or run: {command}"
+                "{id} could not be deleted ({error}). It is released within {RELEASED_AFTER}, \
+                 or run: {command}"
             )));
         }
         sleep(LOOK_EVERY).await;
@@ -159,7 +160,8 @@ async fn time_launch(
                 ],
             );
             bail!(
-                "{error}. An instance may exist all the same. It is released within {RELEASED_AFTER}; to find it, run: {find}"
+                "{error}. An instance may exist all the same. It is released within \
+                 {RELEASED_AFTER}; to find it, run: {find}"
             )
         }
         Err(error) => return Err(error.into()),
@@ -222,7 +224,8 @@ fn check_names(arguments: &Probe, regions: &[&str]) -> anyhow::Result<()> {
     }
     ensure!(
         !arguments.yes || arguments.launch_template.is_some(),
-        "a timed launch needs --launch-template: the name of one in each region, with an image, a vSwitch and a security group"
+        "a timed launch needs --launch-template: the name of one in each region, with an image, \
+         a vSwitch and a security group"
     );
     ensure!(
         arguments.zone.is_empty() || arguments.launch_template.is_none(),
@@ -238,7 +241,8 @@ pub async fn run(context: &Context<'_>, arguments: &Probe) -> Outcome {
     if arguments.launch_template.is_some() {
         let Some(dollars_an_hour) = given_price(context, arguments) else {
             bail!(
-                "the cost of a launch has no bound without a price; pass --price, in dollars an hour with its disks"
+                "the cost of a launch has no bound without a price; pass --price, in dollars an \
+                 hour with its disks"
             )
         };
         let bill = Bill {

@@ -79,7 +79,8 @@ async fn refusal(api: &Api, type_name: &str, zone: &str) -> Result<Option<Code>,
         warn(&error.0);
     }
     Err(CannotTell(format!(
-        "{failed}. A reservation may exist all the same. It ends by itself within {}; to find it, run: {}",
+        "{failed}. A reservation may exist all the same. It ends by itself within {}; to find \
+         it, run: {}",
         probe::LONGEST_BILL,
         line(api, Command::find_reservations(aws::PROBE_TAG.1))
     )))
@@ -146,7 +147,8 @@ pub async fn run(context: &Context<'_>, arguments: &Probe) -> Outcome {
     };
     let Some(dollars_an_hour) = price else {
         bail!(
-            "no price for {type_name} was found, so the cost has no bound; check the type, or pass --price"
+            "no price for {type_name} was found, so the cost has no bound; check the type, or \
+             pass --price"
         )
     };
 

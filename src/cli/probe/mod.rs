@@ -124,7 +124,9 @@ impl Bill {
         let worst = (dollars_an_hour * hours * *things as f64 * 100.0).ceil() / 100.0;
         if !arguments.yes {
             print(format!(
-                "Dry run: this would {plan}.\nIf none could be taken back, each would be billed for {each_for} at ${dollars_an_hour} an hour: at worst ${worst:.2}.\nTo do it, add --yes --max-cost {worst:.2}\n"
+                "Dry run: this would {plan}.\nIf none could be taken back, each would be \
+                 billed for {each_for} at ${dollars_an_hour} an hour: at worst ${worst:.2}.\nTo \
+                 do it, add --yes --max-cost {worst:.2}\n"
             ))?;
             return Ok(false);
         }

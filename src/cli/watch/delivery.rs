@@ -124,7 +124,8 @@ async fn deliver(
         tokio::select! {
             Some(alert) = alerts.recv() => {
                 if lanes.values().map(|lane| lane.alerts.len()).sum::<usize>() >= MOST_QUEUED {
-                    notify(format!("{MOST_QUEUED} alerts are queued, so this was never delivered: {}", alert.summary));
+                    notify(format!("{MOST_QUEUED} alerts are queued, so this was never \
+                                    delivered: {}", alert.summary));
                 } else if let Some(lane) = lanes.get_mut(&alert.topic) {
                     lane.alerts.push_back(alert);
                 } else {

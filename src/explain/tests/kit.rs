@@ -14,11 +14,13 @@ pub const EXITED: (&str, &str) = (
     "EssentialContainerExited",
     "Essential container in task exited",
 );
-pub const STOCK_OUT: &str = "We currently do not have sufficient g5.xlarge capacity in the Availability Zone you requested (us-east-1a).";
+pub const STOCK_OUT: &str = "We currently do not have sufficient g5.xlarge capacity in the \
+                             Availability Zone you requested (us-east-1a).";
 
 pub const OVER_QUOTA: &str =
     "You have requested more vCPU capacity than your current vCPU limit of 4 allows";
-pub const CANNOT_ASSUME: &str = "failed to launch a task with (error ECS was unable to assume the role 'llm-task' that was provided for this task.).";
+pub const CANNOT_ASSUME: &str = "failed to launch a task with (error ECS was unable to assume \
+                                 the role 'llm-task' that was provided for this task.).";
 
 pub fn minutes(count: i64) -> Secs {
     Secs::minutes(count)

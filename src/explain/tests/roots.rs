@@ -13,8 +13,12 @@ use crate::{
     model::*,
 };
 
-const LAYERS_TIME_OUT: &str = "CannotPullContainerError: error pulling image configuration: download failed after attempts=6: dial tcp 52.216.48.10:443: i/o timeout";
-const ECR_TIMES_OUT: &str = "ResourceInitializationError: unable to retrieve ecr registry auth: Post https://api.ecr.us-east-1.amazonaws.com/: dial tcp 44.213.79.10:443: i/o timeout";
+const LAYERS_TIME_OUT: &str = "CannotPullContainerError: error pulling image configuration: \
+                               download failed after attempts=6: dial tcp 52.216.48.10:443: i/o \
+                               timeout";
+const ECR_TIMES_OUT: &str = "ResourceInitializationError: unable to retrieve ecr registry auth: \
+                             Post https://api.ecr.us-east-1.amazonaws.com/: dial tcp \
+                             44.213.79.10:443: i/o timeout";
 const OF_PULLS: [&str; 4] = ["ecr.api", "ecr.dkr", "logs", "s3"];
 const OF_AGENTS: [&str; 3] = ["ecs", "ecs-agent", "ecs-telemetry"];
 const TASK_GROUP: &str = "sg-tasks";
@@ -36,7 +40,9 @@ fn never_joins() -> World {
 
 fn denied(action: &str, resource: &str, because: &str) -> World {
     never_starts(&format!(
-        "ResourceInitializationError: User: arn:aws:sts::123456789012:assumed-role/llm-execution/1 is not authorized to perform: {action} on resource: {resource} because {because}"
+        "ResourceInitializationError: User: \
+         arn:aws:sts::123456789012:assumed-role/llm-execution/1 is not authorized to perform: \
+         {action} on resource: {resource} because {because}"
     ))
 }
 
@@ -299,7 +305,8 @@ fn in_reasons() -> Vec<(RootCode, World, World)> {
     };
     let pinned = || {
         never_starts(
-            "CannotPullContainerError: manifest for llm@sha256:0123456789abcdef not found: manifest unknown",
+            "CannotPullContainerError: manifest for llm@sha256:0123456789abcdef not found: \
+             manifest unknown",
         )
     };
     vec![
@@ -376,7 +383,8 @@ fn in_reasons() -> Vec<(RootCode, World, World)> {
         (
             DeviceMissing,
             never_starts(
-                "error gathering device information while adding custom device \"/dev/neuron0\": no such file",
+                "error gathering device information while adding custom device \
+                 \"/dev/neuron0\": no such file",
             ),
             unexplained(),
         ),

@@ -119,7 +119,8 @@ fn newest_host_is(age: Secs) -> World {
 }
 
 pub fn in_block(starts_in: Secs, ends_in: Secs) -> World {
-    let message = "The requested reservation does not have sufficient compatible and available capacity for this request.";
+    let message = "The requested reservation does not have sufficient compatible and available \
+                   capacity for this request.";
     refused(message).with(|world| drop(world.block("gpu", 1, starts_in, ends_in)))
 }
 
@@ -228,7 +229,8 @@ pub fn protected(expires_in: Secs) -> World {
 }
 
 fn target_refused() -> World {
-    let event = "failed to register targets in (target-group api) with (error The target group does not exist)";
+    let event = "failed to register targets in (target-group api) with (error The target group \
+                 does not exist)";
     full(1, 1, 0)
         .service_is(|service| service.load_balanced = true)
         .said(minutes(3), event)
@@ -411,7 +413,8 @@ fn of_tasks() -> Vec<(Code, World, World)> {
         ),
         launch(
             TypeNotOffered,
-            "Your requested instance type (g5.xlarge) is not supported in your requested Availability Zone (us-east-1a).",
+            "Your requested instance type (g5.xlarge) is not supported in your requested \
+             Availability Zone (us-east-1a).",
         ),
         launch(LaunchTemplateBroken, "The AMI ID ami-1 does not exist."),
         launch(KmsDenied, "Client.InternalError: Client error on launch."),

@@ -215,7 +215,8 @@ fn second_provider_has_no_spot() -> World {
 
 fn managed_instances_recovered() -> World {
     let refusal = format!(
-        "was unable to place a task. Reason: Unable to launch instance(s) for capacity provider gpu. {STOCK_OUT}"
+        "was unable to place a task. Reason: Unable to launch instance(s) for capacity provider \
+         gpu. {STOCK_OUT}"
     );
     full(0, 5, 1)
         .aged(Secs(40))

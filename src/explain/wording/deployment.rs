@@ -156,12 +156,19 @@ pub fn word(case: &Case, hold: &Hold, is_late: bool) -> Option<Wording> {
     Some(match hold {
         Hold::Refused(refusal, event) => refused(case, *refusal, event),
         Hold::Paused(rollout, hook) => paused(case, rollout, hook, is_late),
-        Hold::NoTaskSet => Wording::new("It has no task set, so ECS has nothing to run: its own deployment controller must create one.")
-            .reported(Kind::Services, "It lists no deployment and no task set.".to_owned())
-            .look("Run the pipeline or CodeDeploy deployment that creates its task set."),
+        Hold::NoTaskSet => Wording::new(
+            "It has no task set, so ECS has nothing to run: its own deployment controller must \
+             create one.",
+        )
+        .reported(
+            Kind::Services,
+            "It lists no deployment and no task set.".to_owned(),
+        )
+        .look("Run the pipeline or CodeDeploy deployment that creates its task set."),
         Hold::Protected(tasks) => protected(case, tasks),
         Hold::Limits(service) => Wording::new(format!(
-            "The deployment can neither start nor stop a task: maximumPercent {} allows {}, and minimumHealthyPercent {} keeps {}.",
+            "The deployment can neither start nor stop a task: maximumPercent {} allows {}, and \
+             minimumHealthyPercent {} keeps {}.",
             service.max_percent,
             count(service.ceiling(), "task"),
             service.min_healthy_percent,
@@ -169,10 +176,16 @@ pub fn word(case: &Case, hold: &Hold, is_late: bool) -> Option<Wording> {
         ))
         .inferred(
             Kind::Services,
-            format!("Desired {}, running {}. The maximum rounds down and the minimum up.", service.desired, service.running()),
+            format!(
+                "Desired {}, running {}. The maximum rounds down and the minimum up.",
+                service.desired,
+                service.running()
+            ),
         ),
         Hold::Deadlock(service) => deadlock(case.unplaced.as_ref()?, service),
-        Hold::Failed(reason) => Wording::new("The rollout has failed: ECS starts no more of its tasks until you deploy again.")
-            .reported(Kind::Services, reason.to_string()),
+        Hold::Failed(reason) => Wording::new(
+            "The rollout has failed: ECS starts no more of its tasks until you deploy again.",
+        )
+        .reported(Kind::Services, reason.to_string()),
     })
 }

@@ -89,14 +89,20 @@ pub fn word(case: &Case, doubt: &Doubt) -> Wording {
         Doubt::Unread(source, asked) => unread(case, *source, &question(case, *source, *asked)),
         Doubt::HostMayFit(host, fit) => {
             let doubts = and(fit.doubts().map(Reason::phrase));
-            Wording::new(format!("Cannot tell whether {} can take it: it has room, but may be {doubts}.", host.instance))
+            Wording::new(format!(
+                "Cannot tell whether {} can take it: it has room, but may be {doubts}.",
+                host.instance
+            ))
         }
         Doubt::AgentsJustDropped(hosts) => Wording::new(format!(
-            "{} {} room, but the agent there is disconnected. Agents often come back within a minute.",
+            "{} {} room, but the agent there is disconnected. Agents often come back within a \
+             minute.",
             instance_ids(hosts),
             agreeing(hosts.len(), "has", "have")
         ))
         .look("Look again in a minute."),
-        Doubt::NothingExplainsIt => Wording::new("No host can take it, and nothing that was read says why none is added."),
+        Doubt::NothingExplainsIt => {
+            Wording::new("No host can take it, and nothing that was read says why none is added.")
+        }
     }
 }

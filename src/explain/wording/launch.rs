@@ -269,8 +269,13 @@ impl Refused<'_> {
     }
 
     fn kms(&self, hedge: &str) -> Wording {
-        Wording::new(format!("Hosts of {} die at launch: {hedge}it cannot use the KMS key of their EBS volumes.", self.owner)).change(
-            "Let the role AWSServiceRoleForAutoScaling use the key (kms:CreateGrant too), and check that the key is enabled.",
+        Wording::new(format!(
+            "Hosts of {} die at launch: {hedge}it cannot use the KMS key of their EBS volumes.",
+            self.owner
+        ))
+        .change(
+            "Let the role AWSServiceRoleForAutoScaling use the key (kms:CreateGrant too), and \
+             check that the key is enabled.",
             Risk::WidensAccess,
         )
     }
@@ -461,7 +466,10 @@ pub fn word(case: &Case, fault: &LaunchFault) -> Option<Wording> {
                 format!("has not started: it is {}", window.reservation.state)
             };
             outside_window(case, window, state)
-                .look("Wait for it, and submit standalone tasks again then: ECS gives up on them in 10 to 30 minutes.")
+                .look(
+                    "Wait for it, and submit standalone tasks again then: ECS gives up on them \
+                     in 10 to 30 minutes.",
+                )
                 .change(repoint, Risk::CostsMore)
         }
         LaunchFault::Ended(window) => {

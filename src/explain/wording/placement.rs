@@ -111,8 +111,17 @@ pub fn word(case: &Unplaced, fault: &HostFault) -> Option<Wording> {
         HostFault::GpuLeaked(hosts) => {
             let gpus = total(hosts.iter().map(|host| host.leaked_gpus()));
             let it = agreeing(gpus as usize, "it", "them");
-            Wording::new(format!("ECS counts {} on {} as taken, but no task holds {it}.", count(gpus, "GPU"), instance_ids(hosts)))
-                .inferred(Kind::Hosts, "The GPU is missing from remainingResources, and from the gpuIds of every task on the host.".to_owned())
+            Wording::new(format!(
+                "ECS counts {} on {} as taken, but no task holds {it}.",
+                count(gpus, "GPU"),
+                instance_ids(hosts)
+            ))
+            .inferred(
+                Kind::Hosts,
+                "The GPU is missing from remainingResources, and from the gpuIds of every task \
+                 on the host."
+                    .to_owned(),
+            )
         }
         HostFault::FleetFull => fleet_full(case),
     })

@@ -52,7 +52,8 @@ fn limit(case: &Case, cohort: &Cohort, limit: Limit) -> String {
                 .iter()
                 .map(|(share, vcpus)| format!("{share} holds {vcpus}")));
             format!(
-                "The fair-share policy {} lets active shares have {usable} of {maximum} vCPUs, and {shares}.",
+                "The fair-share policy {} lets active shares have {usable} of {maximum} vCPUs, \
+                 and {shares}.",
                 arn_tail(&policy.arn)
             )
         }
@@ -213,8 +214,17 @@ pub fn word(case: &Case, fault: &QueueFault, is_late: bool) -> Option<Wording> {
                 .invalid
                 .as_deref()
                 .filter(|reason| !reason.is_empty());
-            Wording::new(format!("The environment {} is INVALID: {}", environment.name, sentence(reason.unwrap_or("Batch gives no reason")))).change(
-                format!("Mend that, and update {} so that Batch tries it again; or give {queue} a new environment.", environment.name),
+            Wording::new(format!(
+                "The environment {} is INVALID: {}",
+                environment.name,
+                sentence(reason.unwrap_or("Batch gives no reason"))
+            ))
+            .change(
+                format!(
+                    "Mend that, and update {} so that Batch tries it again; or give {queue} a \
+                     new environment.",
+                    environment.name
+                ),
                 Risk::NewHostsOnly,
             )
         }
@@ -265,7 +275,11 @@ pub fn with_context(case: &Case, code: Code, mut wording: Wording) -> Wording {
                 environment.name
             );
             wording = wording.safest(
-                format!("Put an environment with BEST_FIT_PROGRESSIVE first in {}. Batch cannot change this one's strategy.", line.queue.name),
+                format!(
+                    "Put an environment with BEST_FIT_PROGRESSIVE first in {}. Batch cannot \
+                     change this one's strategy.",
+                    line.queue.name
+                ),
                 Risk::CostsMore,
             );
         }
@@ -285,7 +299,11 @@ pub fn with_context(case: &Case, code: Code, mut wording: Wording) -> Wording {
             "Only {MOST_JOBS_LISTED} of the queue's jobs were listed, so there may be more."
         ))
     } else {
-        line.is_sampled.then(|| "Some jobs were counted and not described, so their split by definition is approximate.".to_owned())
+        line.is_sampled.then(|| {
+            "Some jobs were counted and not described, so their split by definition is \
+             approximate."
+                .to_owned()
+        })
     };
     wording
         .reported(Kind::Jobs, cohort.reason().map(ToString::to_string))

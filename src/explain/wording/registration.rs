@@ -78,7 +78,9 @@ fn overdue(case: &Unplaced, overdue: &[&Newcomer]) -> Option<Wording> {
         "Give the launch template an instance profile with the ECS role, then replace the hosts."
             .to_owned()
     } else {
-        "Check the AMI's ECS agent, the instance profile and the route to ECS; then replace the hosts.".to_owned()
+        "Check the AMI's ECS agent, the instance profile and the route to ECS; then replace the \
+         hosts."
+            .to_owned()
     };
     Some(
         Wording::new(summary)
@@ -111,10 +113,13 @@ pub fn word(case: &Unplaced, fault: &MemberFault) -> Option<Wording> {
                 instance_ids(hosts),
                 sentence(reason.unwrap_or("it gives no reason"))
             );
-            Wording::new(summary).reported(Kind::Hosts, "Its status is REGISTRATION_FAILED.".to_owned()).change(
-                "Mend what it names, then replace the hosts. ENI trunking fails in a shared subnet, and with resource-based DNS names.",
-                Risk::NewHostsOnly,
-            )
+            Wording::new(summary)
+                .reported(Kind::Hosts, "Its status is REGISTRATION_FAILED.".to_owned())
+                .change(
+                    "Mend what it names, then replace the hosts. ENI trunking fails in a shared \
+                     subnet, and with resource-based DNS names.",
+                    Risk::NewHostsOnly,
+                )
         }
         MemberFault::Overdue(newcomers) => overdue(case, newcomers)?,
         MemberFault::Vanished { members, suspended } => {

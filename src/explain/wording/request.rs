@@ -102,10 +102,16 @@ fn architecture(case: &Unplaced, wanted: &str) -> Wording {
 }
 
 fn add_attribute(wording: Wording) -> Wording {
-    wording.change("Drop the feature that needs it from the task definition or service.", Risk::StartsDeployment).change(
-        "Add the plugin, agent setting or agent version to the launch template, and replace the hosts.",
-        Risk::RestartsTasks,
-    )
+    wording
+        .change(
+            "Drop the feature that needs it from the task definition or service.",
+            Risk::StartsDeployment,
+        )
+        .change(
+            "Add the plugin, agent setting or agent version to the launch template, and replace \
+             the hosts.",
+            Risk::RestartsTasks,
+        )
 }
 
 fn constraints(case: &Unplaced, queries: &[&Query]) -> Wording {
@@ -183,7 +189,8 @@ pub fn mismatch(case: &Unplaced, mismatch: &Mismatch) -> Option<Wording> {
         )
         .change("Ask for a whole GPU.", Risk::StartsDeployment),
         Mismatch::ReportedAttribute => add_attribute(Wording::new(
-            "ECS says that the hosts with room are missing an attribute. It does not say which, and they have all that the task definition lists.",
+            "ECS says that the hosts with room are missing an attribute. It does not say which, \
+             and they have all that the task definition lists.",
         )),
         Mismatch::Constraints(queries) => constraints(case, queries),
         Mismatch::ReportedConstraint => {
@@ -321,8 +328,15 @@ pub fn too_big(case: &Unplaced, too_big: &TooBig) -> Option<Wording> {
                 Bound::Cpu(cpu) => cpu.to_string(),
                 Bound::Memory(memory) => memory.to_string(),
             };
-            Wording::new(format!("No host can ever hold it: {name} picks types with at most {most}, and it needs {}.", case.request))
-                .change(format!("Widen the instance requirements of {name}."), Risk::CostsMore)
+            Wording::new(format!(
+                "No host can ever hold it: {name} picks types with at most {most}, and it needs \
+                 {}.",
+                case.request
+            ))
+            .change(
+                format!("Widen the instance requirements of {name}."),
+                Risk::CostsMore,
+            )
         }
         TooBig::SmallestType(smallest) => {
             let group = case.pool?.name();
@@ -333,7 +347,8 @@ pub fn too_big(case: &Unplaced, too_big: &TooBig) -> Option<Wording> {
                 .filter(|prospect| prospect.resources.is_possible());
             let large = or(fitting.map(|prospect| &prospect.kind.name));
             let small = and(case.types_too_small().map(|prospect| &prospect.kind.name));
-            Wording::new(format!("ECS will not scale {group} for it: it goes by the group's smallest type, and {} has {has}.", smallest.kind.name))
+            Wording::new(format!("ECS will not scale {group} for it: it goes by the group's \
+                                  smallest type, and {} has {has}.", smallest.kind.name))
                 .inferred(Kind::Groups, format!("{large} would hold it, but ECS leaves out any task that the smallest type cannot."))
                 .inferred(Kind::ReservationMetric, "CapacityProviderReservation does not count such a task, so it can look healthy.".to_owned())
                                 .failing_that(Setting::Launches, format!("Remove {small} from {group}."), Risk::LargerForEveryone)

@@ -78,9 +78,15 @@ fn provisioning_limit(owners: &BTreeMap<&str, usize>) -> Wording {
     } else {
         format!(" ({whose})")
     };
-    Wording::new(format!("The cluster is at ECS's limit of {PROVISIONING_LIMIT} PROVISIONING tasks{whose}, so it creates no more."))
-        .look(format!("Mend what {largest} is waiting for."))
-        .change(format!("Or stop some waiting tasks of {largest}, and submit fewer at once."), Risk::InterruptsWork)
+    Wording::new(format!(
+        "The cluster is at ECS's limit of {PROVISIONING_LIMIT} PROVISIONING tasks{whose}, so it \
+         creates no more."
+    ))
+    .look(format!("Mend what {largest} is waiting for."))
+    .change(
+        format!("Or stop some waiting tasks of {largest}, and submit fewer at once."),
+        Risk::InterruptsWork,
+    )
 }
 
 pub fn word(case: &Case, fault: &ScalingFault) -> Option<Wording> {

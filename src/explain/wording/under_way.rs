@@ -129,7 +129,8 @@ fn on_pool(case: &Unplaced, under_way: &UnderWay, quiet: Secs, is_late: bool) ->
     };
     Some(match under_way {
         UnderWay::ManagedInstances if is_late => Wording::new(format!(
-            "ECS Managed Instances has given {name} no host in {quiet}, and reported no launch error."
+            "ECS Managed Instances has given {name} no host in {quiet}, and reported no launch \
+             error."
         )),
         UnderWay::ManagedInstances => Wording::new(format!(
             "ECS Managed Instances launches a host of {name} for it ({}).",

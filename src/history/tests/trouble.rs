@@ -239,7 +239,8 @@ fn a_bad_record_costs_only_itself() {
     });
     scribe.record(&at(NOW + Secs(300)), &waits);
     let database = Database::write(&path).unwrap();
-    let damage = "UPDATE records SET data = x'ff7b' WHERE id LIKE 'service:b%'; UPDATE frames SET data = 7 WHERE id = 20";
+    let damage = "UPDATE records SET data = x'ff7b' WHERE id LIKE 'service:b%'; UPDATE frames \
+                  SET data = 7 WHERE id = 20";
     database.connection.execute_batch(damage).unwrap();
 
     let report = period(&path, 0..300);

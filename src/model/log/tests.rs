@@ -39,7 +39,8 @@ fn an_error_is_fatal_through_the_errors_that_pass_it_on() {
         ],
         &["llama_model_load: error loading model: unable to allocate CUDA0 buffer"],
         &[
-            "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 4096 bytes.",
+            "XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 4096 \
+             bytes.",
         ],
         &["[!] Could not deserialize engine. See log for details."],
     ] {
@@ -85,7 +86,8 @@ fn a_line_that_the_program_survived_is_not_fatal() {
 
 #[test]
 fn a_warning_is_fatal_when_its_consequence_follows() {
-    let old_driver = "UserWarning: CUDA initialization: The NVIDIA driver on your system is too old (found version 12040).";
+    let old_driver = "UserWarning: CUDA initialization: The NVIDIA driver on your system is too \
+                      old (found version 12040).";
     assert_eq!(
         fatal(&[old_driver, "RuntimeError: No CUDA GPUs are available"]),
         Some(Sign::DriverTooOld)

@@ -9,12 +9,14 @@ type Example = (Sign, &'static str, &'static str);
 const OF_REASONS: &[Example] = &[
     (
         DiskFull,
-        "CannotPullContainerError: failed to register layer: write /usr/lib/libtorch_cuda.so: no space left on device",
+        "CannotPullContainerError: failed to register layer: write /usr/lib/libtorch_cuda.so: \
+         no space left on device",
         "CannotPullContainerError: context canceled",
     ),
     (
         RateLimited,
-        "CannotPullContainerError: ref pull has been retried 5 time(s): unexpected status code https://registry-1.docker.io/v2/library/redis/manifests/7: 429 Too Many Requests",
+        "CannotPullContainerError: ref pull has been retried 5 time(s): unexpected status code \
+         https://registry-1.docker.io/v2/library/redis/manifests/7: 429 Too Many Requests",
         "ResourceInitializationError: ThrottlingException: too many requests",
     ),
     (
@@ -24,67 +26,83 @@ const OF_REASONS: &[Example] = &[
     ),
     (
         RoleUntrusted,
-        "ECS was unable to assume the role 'arn:aws:iam::1:role/a' that was provided for this task.",
+        "ECS was unable to assume the role 'arn:aws:iam::1:role/a' that was provided for this \
+         task.",
         "ECS was unable to place a task",
     ),
     (
         WrongArchitecture,
-        "CannotPullContainerError: image Manifest does not contain descriptor matching platform 'linux/amd64'",
+        "CannotPullContainerError: image Manifest does not contain descriptor matching platform \
+         'linux/amd64'",
         "CannotPullContainerError: manifest unknown",
     ),
     (
         WrongArchitecture,
-        "CannotPullContainerError: no matching manifest for linux/arm64/v8 in the manifest list entries",
+        "CannotPullContainerError: no matching manifest for linux/arm64/v8 in the manifest list \
+         entries",
         "CannotPullContainerError: arm64v8/redis:9: not found",
     ),
     (
         DriverTooOld,
-        "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8, please update your driver",
+        "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=12.8, please \
+         update your driver",
         "nvidia-container-cli: requirement error: unsatisfied condition: brand=tesla",
     ),
     (
         DriverMismatch,
-        "nvidia-container-cli: initialization error: nvml error: driver/library version mismatch: unknown",
+        "nvidia-container-cli: initialization error: nvml error: driver/library version \
+         mismatch: unknown",
         "nvidia-container-cli: initialization error: nvml error: driver not loaded",
     ),
     (
         RoleDenied,
-        "CannotPullECRContainerError: AccessDeniedException: User: arn:aws:sts::1:assumed-role/a/b is not authorized to perform: ecr:GetAuthorizationToken on resource: *",
-        "CannotPullContainerError: failed to resolve ref \"a.b/c\": unexpected status code [manifests 1]: 403 Forbidden",
+        "CannotPullECRContainerError: AccessDeniedException: User: \
+         arn:aws:sts::1:assumed-role/a/b is not authorized to perform: ecr:GetAuthorizationToken \
+         on resource: *",
+        "CannotPullContainerError: failed to resolve ref \"a.b/c\": unexpected status code \
+         [manifests 1]: 403 Forbidden",
     ),
     (
         SecretMissing,
-        "ResourceInitializationError: unable to pull secrets or registry auth: invalid ssm parameters: /api/key",
+        "ResourceInitializationError: unable to pull secrets or registry auth: invalid ssm \
+         parameters: /api/key",
         "ResourceInitializationError: unable to retrieve secret from asm: DecryptionFailure",
     ),
     (
         LogGroupMissing,
-        "ResourceInitializationError: failed to validate logger args: ResourceNotFoundException: The specified log group does not exist.",
+        "ResourceInitializationError: failed to validate logger args: \
+         ResourceNotFoundException: The specified log group does not exist.",
         "ResourceInitializationError: failed to validate logger args: signal: killed",
     ),
     (
         MountUnresolved,
-        "failed to invoke EFS utils commands to set up EFS volumes: stderr: Failed to resolve \"fs-1.efs.us-east-1.amazonaws.com\"",
+        "failed to invoke EFS utils commands to set up EFS volumes: stderr: Failed to resolve \
+         \"fs-1.efs.us-east-1.amazonaws.com\"",
         "CannotPullContainerError: failed to resolve ref docker.io/a:1",
     ),
     (
         VolumeMissing,
-        "failed to set up EFS volumes: stderr: b'mount.nfs4: mounting :/models failed, reason given by server: No such file or directory'",
-        "failed to set up EFS volumes: stderr: b'mount.nfs4: access denied by server while mounting 127.0.0.1:/'",
+        "failed to set up EFS volumes: stderr: b'mount.nfs4: mounting :/models failed, reason \
+         given by server: No such file or directory'",
+        "failed to set up EFS volumes: stderr: b'mount.nfs4: access denied by server while \
+         mounting 127.0.0.1:/'",
     ),
     (
         MountTimedOut,
-        "failed to set up EFS volumes: stderr: Mount attempt 1/3 failed due to timeout after 15 sec",
+        "failed to set up EFS volumes: stderr: Mount attempt 1/3 failed due to timeout after 15 \
+         sec",
         "Timeout waiting for network interface provisioning to complete.",
     ),
     (
         VolumeMissing,
-        "CannotCreateContainerError: invalid mount config for type \"bind\": bind source path does not exist: /mnt/weights",
+        "CannotCreateContainerError: invalid mount config for type \"bind\": bind source path \
+         does not exist: /mnt/weights",
         "InvalidSnapshot.InUse",
     ),
     (
         DeviceMissing,
-        "CannotStartContainerError: error gathering device information while adding custom device \"/dev/infiniband/uverbs0\": no such file or directory",
+        "CannotStartContainerError: error gathering device information while adding custom \
+         device \"/dev/infiniband/uverbs0\": no such file or directory",
         "could not select device driver \"\" with capabilities: [[gpu]]",
     ),
     (
@@ -99,36 +117,45 @@ const OF_REASONS: &[Example] = &[
     ),
     (
         Unreachable,
-        "CannotPullContainerError: failed to do request: Head \"https://quay.io/v2/a/b/manifests/latest\": dial tcp 3.210.148.47:443: i/o timeout",
-        "CannotPullContainerError: Head \"https://qauy.io/v2/\": dial tcp: lookup qauy.io: no such host",
+        "CannotPullContainerError: failed to do request: Head \
+         \"https://quay.io/v2/a/b/manifests/latest\": dial tcp 3.210.148.47:443: i/o timeout",
+        "CannotPullContainerError: Head \"https://qauy.io/v2/\": dial tcp: lookup qauy.io: no \
+         such host",
     ),
     (
         Unreachable,
-        "CannotPullContainerError: Get \"https://registry-1.docker.io/v2/\": net/http: request canceled while waiting for connection (Client.Timeout exceeded while awaiting headers)",
+        "CannotPullContainerError: Get \"https://registry-1.docker.io/v2/\": net/http: request \
+         canceled while waiting for connection (Client.Timeout exceeded while awaiting headers)",
         "CannotPullContainerError: proxyconnect tcp: dial tcp 10.0.0.9:3128: i/o timeout",
     ),
     (
         ImageMissing,
-        "CannotPullContainerError: pull image manifest has been retried 1 time(s): failed to resolve ref ghcr.io/acme/llm:v9: ghcr.io/acme/llm:v9: not found",
-        "CannotPullContainerError: pull access denied for acme/llm, repository does not exist or may require 'docker login'",
+        "CannotPullContainerError: pull image manifest has been retried 1 time(s): failed to \
+         resolve ref ghcr.io/acme/llm:v9: ghcr.io/acme/llm:v9: not found",
+        "CannotPullContainerError: pull access denied for acme/llm, repository does not exist \
+         or may require 'docker login'",
     ),
 ];
 
 const OF_LOG_LINES: &[Example] = &[
     (
         SharedMemoryFull,
-        "misc/shmutils.cc:88 NCCL WARN Error: failed to extend /dev/shm/nccl-WU88OE to 9637892 bytes, error: No space left on device (28)",
+        "misc/shmutils.cc:88 NCCL WARN Error: failed to extend /dev/shm/nccl-WU88OE to 9637892 \
+         bytes, error: No space left on device (28)",
         "NCCL INFO Ring 00 : 2[3d000] -> 3[3e000] via direct shared memory",
     ),
     (
         SharedMemoryFull,
         "include/shm.h:28 NCCL WARN Call to posix_fallocate failed : No space left on device",
-        "NCCL WARN Error while attaching to shared memory segment /dev/shm/nccl-, error: No such file or directory",
+        "NCCL WARN Error while attaching to shared memory segment /dev/shm/nccl-, error: No \
+         such file or directory",
     ),
     (
         SharedMemoryFull,
-        "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm).",
-        "triton.runtime.errors.OutOfResources: out of resource: shared memory, Required: 131072, Hardware limit: 101376",
+        "ERROR: Unexpected bus error encountered in worker. This might be caused by \
+         insufficient shared memory (shm).",
+        "triton.runtime.errors.OutOfResources: out of resource: shared memory, Required: \
+         131072, Hardware limit: 101376",
     ),
     (
         SharedMemoryFull,
@@ -142,7 +169,8 @@ const OF_LOG_LINES: &[Example] = &[
     ),
     (
         GpuMemoryTaken,
-        "ValueError: Free memory on device (8.1/22.07 GiB) on startup is less than desired GPU memory utilization (0.9, 19.86 GiB).",
+        "ValueError: Free memory on device (8.1/22.07 GiB) on startup is less than desired GPU \
+         memory utilization (0.9, 19.86 GiB).",
         "INFO gpu_memory_utilization=0.9",
     ),
     (
@@ -162,17 +190,21 @@ const OF_LOG_LINES: &[Example] = &[
     ),
     (
         GpuMemoryFull,
-        "ValueError: No available memory for the cache blocks. Try increasing `gpu_memory_utilization` when initializing the engine.",
+        "ValueError: No available memory for the cache blocks. Try increasing \
+         `gpu_memory_utilization` when initializing the engine.",
         "INFO Available KV cache memory: 3.1 GiB",
     ),
     (
         GpuMemoryFull,
-        "ValueError: The model's max seq len (32768) is larger than the maximum number of tokens that can be stored in KV cache (9520).",
-        "ValueError: User-specified max_model_len (65536) is greater than the derived max_model_len",
+        "ValueError: The model's max seq len (32768) is larger than the maximum number of \
+         tokens that can be stored in KV cache (9520).",
+        "ValueError: User-specified max_model_len (65536) is greater than the derived \
+         max_model_len",
     ),
     (
         GpuMemoryFull,
-        "OOM when allocating tensor with shape[64,512] and type float on /job:localhost/replica:0/task:0/device:GPU:0 by allocator GPU_0_bfc",
+        "OOM when allocating tensor with shape[64,512] and type float on \
+         /job:localhost/replica:0/task:0/device:GPU:0 by allocator GPU_0_bfc",
         "OOM when allocating tensor with shape[64,512] on /device:CPU:0 by allocator cpu",
     ),
     (
@@ -212,7 +244,8 @@ const OF_LOG_LINES: &[Example] = &[
     ),
     (
         RoleDenied,
-        "botocore.exceptions.ClientError: An error occurred (AccessDenied): User: arn:aws:sts::1:assumed-role/a/b is not authorized to perform: s3:GetObject",
+        "botocore.exceptions.ClientError: An error occurred (AccessDenied): User: \
+         arn:aws:sts::1:assumed-role/a/b is not authorized to perform: s3:GetObject",
         "ERROR user bob is not authorized",
     ),
 ];
@@ -225,7 +258,8 @@ const OF_BOOT_LINES: &[Example] = &[
     ),
     (
         GpuFault,
-        "NVRM: Xid (PCI:0000:00:1e): 48, pid=1, An uncorrectable double bit error (DBE) has been detected",
+        "NVRM: Xid (PCI:0000:00:1e): 48, pid=1, An uncorrectable double bit error (DBE) has \
+         been detected",
         "NVRM: Xid (PCI:0000:00:1e): 31, pid=7, MMU Fault",
     ),
     (
@@ -245,13 +279,16 @@ const OF_BOOT_LINES: &[Example] = &[
     ),
     (
         UserDataFailed,
-        "util.py[WARNING]: Failed to run module scripts-user (scripts in /var/lib/cloud/instance/scripts)",
+        "util.py[WARNING]: Failed to run module scripts-user (scripts in \
+         /var/lib/cloud/instance/scripts)",
         "util.py[WARNING]: Failed to run module ssh-authkey-fingerprints",
     ),
     (
         RoleDenied,
-        "User: arn:aws:sts::1:assumed-role/a/i-1 is not authorized to perform: ecs:RegisterContainerInstance",
-        "User: arn:aws:sts::1:assumed-role/a/i-1 is not authorized to perform: ssm:UpdateInstanceInformation",
+        "User: arn:aws:sts::1:assumed-role/a/i-1 is not authorized to perform: \
+         ecs:RegisterContainerInstance",
+        "User: arn:aws:sts::1:assumed-role/a/i-1 is not authorized to perform: \
+         ssm:UpdateInstanceInformation",
     ),
 ];
 

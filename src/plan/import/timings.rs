@@ -170,7 +170,10 @@ impl<'a> Row<'a> {
         }
 
         let result = outcome(&word).unwrap_or_else(|| {
-            self.assumed.push(format!("the outcome {word:?} is not known, so such rows count as having none; write ok or failed"));
+            self.assumed.push(format!(
+                "the outcome {word:?} is not known, so such rows count as having none; write ok \
+                 or failed"
+            ));
             Fate::Unlabelled
         });
         let cloud = if cloud.is_empty() { CLOUD } else { &cloud };

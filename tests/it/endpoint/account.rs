@@ -366,7 +366,8 @@ let host = text("containerInstance");
             "DescribeScalingActivities" if text("AutoScalingGroupName") == "gpu-asg" => {
                 json!({"Activities": [{
                     "ActivityId": format!("a{:?}{}", request.token(), self.generation), "AutoScalingGroupName": "gpu-asg", "StartTime": self.ago(200), "StatusCode": "Failed", "Description": "Launching a new EC2 instance.",
-                    "StatusMessage": "VcpuLimitExceeded - You have requested more vCPU capacity than your current vCPU limit of 4 allows.",
+                    "StatusMessage": "VcpuLimitExceeded - You have requested more vCPU capacity \
+                                      than your current vCPU limit of 4 allows.",
                 }]})
             }
             "DescribeScalingActivities" => json!({"Activities": []}),

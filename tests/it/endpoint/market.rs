@@ -87,7 +87,8 @@ pub fn answer(account: &Account, request: &Request) -> Option<Value> {
         "DescribeScalingActivities" if request.input["AutoScalingGroupName"] == "gpu-asg" => {
             json!({"Activities": [{
                 "ActivityId": "a", "AutoScalingGroupName": "gpu-asg", "StartTime": account.ago(200), "StatusCode": "Failed", "Description": "Launching a new EC2 instance.",
-                "StatusMessage": "We currently do not have sufficient g5.xlarge capacity in the Availability Zone you requested (us-east-1a).",
+                "StatusMessage": "We currently do not have sufficient g5.xlarge capacity in the \
+                                  Availability Zone you requested (us-east-1a).",
             }]})
         }
         "DescribeAutoScalingGroups" => groups(account, request, selection),

@@ -53,7 +53,8 @@ pub fn may_stop_all(service: &Service) -> bool {
 pub fn by_its_controller<'a>(text: &str) -> Change<'a> {
     Change::new(
         format!(
-            "{text} Use its deployment controller: ECS refuses that change for a service with task sets."
+            "{text} Use its deployment controller: ECS refuses that change for a service with \
+             task sets."
         ),
         Risk::StartsDeployment,
     )

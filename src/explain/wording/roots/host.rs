@@ -69,7 +69,8 @@ pub fn word(case: &Case, root: &Root, line: Option<&LogLine>) -> Option<Told> {
     match root {
         Root::NoInstanceRole(instance) => told(
             format!("{instance} has no instance profile, so its agent cannot call ECS."),
-            "Give the launch template an instance profile with the ECS role, then replace the hosts.",
+            "Give the launch template an instance profile with the ECS role, then replace the \
+             hosts.",
             new_hosts,
         ),
         Root::WrongCluster(instance, other) => told(
@@ -94,7 +95,8 @@ pub fn word(case: &Case, root: &Root, line: Option<&LogLine>) -> Option<Told> {
                 "The NVIDIA libraries do not match the kernel's driver on {}{says}",
                 instance.map_or("its host", |id| id)
             ),
-            "Keep user data and updates from changing NVIDIA's packages, or use an AMI in which they match. Then replace the host.",
+            "Keep user data and updates from changing NVIDIA's packages, or use an AMI in which \
+             they match. Then replace the host.",
             Risk::RestartsTasks,
         ),
         Root::DriverOlderThanGpu(instance) => told(
@@ -110,7 +112,8 @@ pub fn word(case: &Case, root: &Root, line: Option<&LogLine>) -> Option<Told> {
                 )),
                 driver.map_or(String::new(), |version| format!(" {version}"))
             ),
-            "Use an image built for an older CUDA, or move the hosts to an AMI with a newer driver.",
+            "Use an image built for an older CUDA, or move the hosts to an AMI with a newer \
+             driver.",
             Risk::StartsDeployment,
         ),
         Root::DiskFull {

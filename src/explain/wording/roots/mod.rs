@@ -78,7 +78,8 @@ fn with_lead(mut wording: Wording, lead: &Lead) -> Wording {
         Lead::NoMountTargets(file_system) => look_at(
             format!(" This account and region have no mount target for {file_system}."),
             format!(
-                "Check that {file_system} exists, and give it a mount target in each of the service's zones."
+                "Check that {file_system} exists, and give it a mount target in each of the \
+                 service's zones."
             ),
         ),
         Lead::Unavailable(group) => {

@@ -86,7 +86,8 @@ fn no_route(facts: &NoRoute) -> Option<Told> {
             format!("Use a subnet that has a NAT gateway{or_endpoints}.")
         }
         Lack::PublicAddress => format!(
-            "Have the launch template give hosts a public address, or use a subnet that has a NAT gateway{or_endpoints}."
+            "Have the launch template give hosts a public address, or use a subnet that has a \
+             NAT gateway{or_endpoints}."
         ),
         _ => format!(
             "Create a NAT gateway in a public subnet and route {subnet} through it{or_endpoints}."
@@ -191,7 +192,8 @@ pub fn word(root: &Root) -> Option<Told> {
                     path.map_or(String::new(), |path| format!(" on {path}")),
                     expected.map_or(String::new(), |codes| format!(", which expects {codes}")),
                 ),
-                "Point the target group's check at a path that the application serves, or mend that path.",
+                "Point the target group's check at a path that the application serves, or mend \
+                 that path.",
                 Risk::ChangesCheck,
             )
         }

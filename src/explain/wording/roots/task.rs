@@ -119,7 +119,8 @@ fn gpu_memory(
     told(
         format!("The model needs more GPU memory than {gpu} has{size}."),
         format!(
-            "Make it smaller (a shorter context, a smaller batch, quantised weights), or use a larger GPU{}.",
+            "Make it smaller (a shorter context, a smaller batch, quantised weights), or use a \
+             larger GPU{}.",
             larger.map_or(String::new(), |(_, name)| format!(": {name}"))
         ),
         Risk::StartsDeployment,
@@ -266,7 +267,8 @@ pub fn word(root: &Root, line: Option<&LogLine>) -> Option<Told> {
                 "It needs more shared memory than its {}{says}",
                 limit.unwrap_or(DEFAULT_SHARED_MEMORY)
             ),
-            "Raise linuxParameters.sharedMemorySize (in MiB) in its container definition. Several GiB is usual for GPU work.",
+            "Raise linuxParameters.sharedMemorySize (in MiB) in its container definition. \
+             Several GiB is usual for GPU work.",
             deploys,
         ),
         _ => None,
