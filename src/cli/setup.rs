@@ -9,8 +9,19 @@ use crate::aws::{Call, PROBE_TAG, Statement};
 
 pub fn iam_policy(probe: bool) -> Outcome {
     let reservations = "arn:*:ec2:*:*:capacity-reservation/*";
-    let allow = |action: &str, key: String, value: &str| json!({"Effect": "Allow", "Action": [action], "Resource": reservations, "Condition": {"StringEquals": {key: value}}});
-    let reads = |calls: Vec<Call>| json!({"Effect": "Allow", "Action": calls.iter().map(|call| call.action()).collect::<Vec<_>>(), "Resource": "*"});
+    let allow = |action: &str, key: String, value: &str| {
+        json!({
+            "Effect": "Allow",
+            "Action": [action],
+            "Resource": reservations,
+            "Condition": {"StringEquals": {key: value}},
+        })
+    };
+    let reads = |calls: Vec<Call>| {
+        let actions: Vec<_> = calls.iter().map(|call| call.action()).collect();
+        json!({"Effect": "Allow", "Action": actions, "Resource": "*"})
+    };
+
     let statements = if probe {
         vec![
             reads(vec![Call::DescribeCapacityReservations, Call::GetProducts]),

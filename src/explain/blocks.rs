@@ -108,12 +108,14 @@ pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
         ));
     }
     let (Some(reclaim), Some(end)) = (window.reclaim_at(), reservation.ends_at) else {
-        care.details.push(if reservation.interruptible { "Interruptible: its owner can take it back, terminating its instances at two minutes' notice."
-                .to_owned() } else {
-                "An ordinary reservation: when it ends its instances keep running, but nothing \
-                 holds their places."
-                    .to_owned()
-            });
+        let on_ending = if reservation.interruptible {
+            "Interruptible: its owner can take it back, terminating its instances at two minutes' \
+             notice."
+        } else {
+            "An ordinary reservation: when it ends its instances keep running, but nothing holds \
+             their places."
+        };
+        care.details.push(on_ending.to_owned());
         return care;
     };
     let instances: Vec<_> = window.instances(snapshot).collect();

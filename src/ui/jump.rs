@@ -130,7 +130,10 @@ fn looks_like_a_region(name: &str) -> bool {
     let parts: Vec<_> = name.split('-').collect();
     let is_word =
         |part: &&str| !part.is_empty() && part.chars().all(|letter| letter.is_ascii_lowercase());
-    matches!(parts.split_last(), Some((number, words)) if number.parse::<u8>().is_ok() && words.len() >= 2 && words.iter().all(is_word))
+    let Some((number, words)) = parts.split_last() else {
+        return false;
+    };
+    number.parse::<u8>().is_ok() && words.len() >= 2 && words.iter().all(is_word)
 }
 
 impl App {

@@ -347,12 +347,29 @@ pub fn too_big(case: &Unplaced, too_big: &TooBig) -> Option<Wording> {
                 .filter(|prospect| prospect.resources.is_possible());
             let large = or(fitting.map(|prospect| &prospect.kind.name));
             let small = and(case.types_too_small().map(|prospect| &prospect.kind.name));
-            Wording::new(format!("ECS will not scale {group} for it: it goes by the group's \
-                                  smallest type, and {} has {has}.", smallest.kind.name))
-                .inferred(Kind::Groups, format!("{large} would hold it, but ECS leaves out any task that the smallest type cannot."))
-                .inferred(Kind::ReservationMetric, "CapacityProviderReservation does not count such a task, so it can look healthy.".to_owned())
-                                .failing_that(Setting::Launches, format!("Remove {small} from {group}."), Risk::LargerForEveryone)
-                .change(format!("Give it a new provider, whose group has only {large}."), Risk::StartsDeployment)
+
+            let summary = format!(
+                "ECS will not scale {group} for it: it goes by the group's smallest type, and {} \
+                 has {has}.",
+                smallest.kind.name
+            );
+            let left_out = format!(
+                "{large} would hold it, but ECS leaves out any task that the smallest type cannot."
+            );
+            let uncounted =
+                "CapacityProviderReservation does not count such a task, so it can look healthy.";
+            Wording::new(summary)
+                .inferred(Kind::Groups, left_out)
+                .inferred(Kind::ReservationMetric, uncounted.to_owned())
+                .failing_that(
+                    Setting::Launches,
+                    format!("Remove {small} from {group}."),
+                    Risk::LargerForEveryone,
+                )
+                .change(
+                    format!("Give it a new provider, whose group has only {large}."),
+                    Risk::StartsDeployment,
+                )
         }
     })
 }

@@ -93,8 +93,14 @@ pub fn word(case: &Case, fault: &ScalingFault) -> Option<Wording> {
     Some(match fault {
         ScalingFault::Bypassed(provider) => {
             let name = &provider.name;
-            let wording = Wording::new(format!("It runs with a launch type, so ECS never scales for it, though the provider {name} could run it."))
-                .reported(Kind::Services, "launchType is EC2, with no capacityProviderStrategy.".to_owned());
+            let summary = format!(
+                "It runs with a launch type, so ECS never scales for it, though the provider \
+                 {name} could run it."
+            );
+            let wording = Wording::new(summary).reported(
+                Kind::Services,
+                "launchType is EC2, with no capacityProviderStrategy.".to_owned(),
+            );
             match case.demand.service {
                 Some(_) => wording,
                 None => wording.change(
