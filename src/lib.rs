@@ -21,6 +21,9 @@ mod engine;
 mod explain;
 mod files;
 mod fit;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
 mod history;
 mod model;
 mod output;

@@ -23,7 +23,7 @@ mod snapshot;
 mod stock;
 mod wait;
 mod watch;
-mod when;
+pub mod when;
 mod why;
 
 use std::{io::Write, process::ExitCode};

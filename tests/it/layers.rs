@@ -134,3 +134,23 @@ fn no_layer_knows_what_it_must_not() {
     }
     assert_eq!(faults, [""; 0]);
 }
+
+/// `cargo install --git` looks in every folder that is not hidden, and refuses to choose.
+#[test]
+fn no_second_package_is_in_sight_of_an_install() {
+    let mut folders = vec![PathBuf::from(".")];
+    let mut manifests = Vec::new();
+
+    while let Some(folder) = folders.pop() {
+        for entry in std::fs::read_dir(folder).unwrap() {
+            let entry = entry.unwrap();
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name == "Cargo.toml" {
+                manifests.push(entry.path());
+            } else if entry.path().is_dir() && !name.starts_with('.') && name != "target" {
+                folders.push(entry.path());
+            }
+        }
+    }
+    assert_eq!(manifests, [Path::new("./Cargo.toml")]);
+}
