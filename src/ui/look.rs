@@ -1,6 +1,9 @@
 //! Themes, and how they degrade on a plainer terminal.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{anyhow, bail};
 use ratatui::{
@@ -14,7 +17,7 @@ use crate::{
     files,
 };
 
-const BUILT_IN: [(&str, &str); 6] = [
+const BUILT_IN: &[(&str, &str)] = &[
     ("dark", include_str!("../../themes/dark.toml")),
     ("light", include_str!("../../themes/light.toml")),
     ("wall", include_str!("../../themes/wall.toml")),
@@ -82,13 +85,13 @@ pub struct Look {
 }
 
 fn user_theme(path: &Path, built_in: &[Theme]) -> anyhow::Result<Theme> {
-    let (file, name): (ThemeFile, _) = (
-        load_toml(path)?,
-        path.file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
-    );
+    let file: ThemeFile = load_toml(path)?;
+    let name = path
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+
     let find = |wanted: &str| built_in.iter().find(|(known, _)| known == wanted);
     let base = match &file.base {
         Some(base) => find(base),
@@ -108,6 +111,31 @@ fn user_theme(path: &Path, built_in: &[Theme]) -> anyhow::Result<Theme> {
     ))
 }
 
+fn built_in_themes() -> anyhow::Result<Vec<Theme>> {
+    let mut themes = Vec::new();
+    for (name, text) in BUILT_IN {
+        let file: ThemeFile = parse_toml(text)?;
+        themes.push(((*name).to_owned(), file.colours().collect()));
+    }
+    Ok(themes)
+}
+
+fn theme_files(folder: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = folder.read_dir() else {
+        return Vec::new();
+    };
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|ending| ending == "toml"));
+    paths.sort();
+    paths
+}
+
+/// It replaces any of the same name.
+fn add_theme(themes: &mut Vec<Theme>, theme: Theme) {
+    themes.retain(|(name, _)| *name != theme.0);
+    themes.push(theme);
+}
+
 impl Look {
     /// `folder` holds the user's own themes.
     pub fn new(
@@ -116,54 +144,37 @@ impl Look {
         depth: Depth,
         ascii: bool,
     ) -> anyhow::Result<Self> {
-        let built_in = BUILT_IN.iter().map(|(name, text)| {
-            Ok((
-                (*name).to_owned(),
-                parse_toml::<ThemeFile>(text)?.colours().collect(),
-            ))
-        });
-        let built_in = built_in.collect::<anyhow::Result<Vec<Theme>>>()?;
-        let mut paths: Vec<_> = folder
-            .and_then(|folder| folder.read_dir().ok())
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
-        paths.retain(|path| path.extension().is_some_and(|ending| ending == "toml"));
-        paths.sort();
-        let file = wanted
-            .filter(|name| name.contains('/') || name.ends_with(".toml"))
-            .map(Path::new);
+        let built_in = built_in_themes()?;
         let mut themes = built_in.clone();
         let mut wanted = wanted.unwrap_or("dark").to_owned();
-        for path in paths.iter().map(|path| &**path).chain(file) {
-            let chosen =
-                Some(path) == file || path.file_stem().is_some_and(|stem| *stem == *wanted);
-            // A mistake in a theme that is not in use must not keep the console shut.
-            let Some(theme) = user_theme(path, &built_in)
-                .map(Some)
-                .or_else(|error| if chosen { Err(error) } else { Ok(None) })?
-            else {
-                continue;
-            };
-            if Some(path) == file {
-                wanted.clone_from(&theme.0);
+
+        for path in folder.map(theme_files).unwrap_or_default() {
+            match user_theme(&path, &built_in) {
+                Ok(theme) => add_theme(&mut themes, theme),
+                Err(error) if path.file_stem().is_some_and(|stem| *stem == *wanted) => {
+                    return Err(error);
+                }
+                // A mistake in a theme that is not in use must not keep the console shut.
+                Err(_) => {}
             }
-            themes.retain(|(name, _)| *name != theme.0);
-            themes.push(theme);
         }
+
+        let is_path = wanted.contains('/') || wanted.ends_with(".toml");
+        if is_path {
+            let theme = user_theme(Path::new(&wanted), &built_in)?;
+            wanted.clone_from(&theme.0);
+            add_theme(&mut themes, theme);
+        }
+
         let Some(first) = themes.iter().position(|(name, _)| *name == wanted) else {
+            let names: Vec<_> = themes.iter().map(|(name, _)| name.as_str()).collect();
             bail!(
                 "there is no theme `{wanted}`; the themes are {}",
-                themes
-                    .iter()
-                    .map(|(name, _)| &**name)
-                    .collect::<Vec<_>>()
-                    .join(", ")
+                names.join(", ")
             );
         };
         themes.rotate_left(first);
+
         for (ink, colour) in themes.iter_mut().flat_map(|(_, colours)| colours) {
             *colour = Self::degrade(*ink, *colour, depth);
         }
