@@ -67,6 +67,7 @@ fn console(hosts: usize) {
         };
         endpoint.state().calls.iter().filter(in_bucket).count() as f64 / STEADY.as_secs_f64()
     };
+
     let tasks = rate(&["Tasks", "ContainerInstances"]) * 5.0;
     let services = rate(&["Services"]) * 5.0;
     println!(
@@ -83,6 +84,7 @@ fn console(hosts: usize) {
         endpoint.state().account.jobs = jobs;
         timed(|| _ = console.shows(&format!("WAITING {}", 2 + jobs)))
     };
+
     let rounds = if hosts <= 500 { 6 } else { 1 };
     println!(
         "{hosts} hosts: a new standalone wait shows within {:.1} s (worst of {rounds})",

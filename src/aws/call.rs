@@ -147,6 +147,7 @@ impl Call {
             // Auto Scaling publishes no rates, so it gets the smaller of the usual ones.
             _ => (self.action(), 50.0, 20.0),
         };
+
         Bucket {
             name,
             burst,

@@ -51,6 +51,7 @@ pub async fn reserve(api: &Api, type_name: &str, zone: &str) -> Read<(String, St
         .end_date(end)
         .send()
     };
+
     let call = Call::CreateCapacityReservation;
     let made = required(call, api.call(call, send).await?.capacity_reservation)?;
     let state = state_name(&made);
@@ -125,6 +126,7 @@ pub async fn leftovers(api: &Api) -> Read<Vec<(String, String)>> {
             .set_next_token(token)
             .send()
     };
+
     let found = api
         .all(Call::DescribeCapacityReservations, send, |page| {
             listed(page.capacity_reservations, page.next_token)
@@ -141,6 +143,7 @@ pub async fn leftovers(api: &Api) -> Read<Vec<(String, String)>> {
                 reservation.available_instance_count,
             ) == (Some(1), Some(1))
     };
+
     Ok(found
         .into_iter()
         .filter(ours)

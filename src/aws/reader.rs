@@ -49,6 +49,7 @@ impl Reader {
             cluster,
             profile,
         };
+
         let store = Rc::new(Store::new(Snapshot {
             target,
             taken_at: now(),

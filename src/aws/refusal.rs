@@ -37,6 +37,7 @@ pub fn classify(
         Some(400..500) => (Fault::Failed, false),
         _ => (Fault::Failed, true),
     };
+
     let text = match (fault, code) {
         // Some of these errors quote the signed request, session token included.
         (Fault::Credentials, _) => {

@@ -57,6 +57,7 @@ fn of_fargate(proposal: &Proposal) -> Option<Misfit> {
              that has them.",
         );
     }
+
     let is_whole = !proposal.is_bare && proposal.not_known.is_empty();
     let has_its_size = definition.cpu.is_some() && definition.memory.is_some();
     if is_whole && !(has_its_size && definition.awsvpc) {

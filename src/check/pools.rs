@@ -160,6 +160,7 @@ fn image(issues: &mut Issues, pool: &Pool) {
     else {
         return;
     };
+
     let name = snapshot
         .images
         .get(image)
@@ -182,6 +183,7 @@ fn image(issues: &mut Issues, pool: &Pool) {
             [step],
         );
     }
+
     if image.starts_with("resolve:ssm") && (name.contains("recommended") || name.contains("latest"))
     {
         let step = Step::change(

@@ -73,6 +73,7 @@ fn judge(case: &Case) -> Judgement {
     if let Some(Route::Fargate(_)) = case.demand.route() {
         return faultless(Outcome::Now, "Fargate needs no host.".to_owned());
     }
+
     if let Some(unplaced) = &case.unplaced {
         let asked = format!(
             "{} of {}",

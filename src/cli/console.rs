@@ -119,6 +119,7 @@ pub fn demo(context: &Context, screen: Screen, drill: Drill) -> Outcome {
             Vec::new(),
         );
     }
+
     why::show(
         &context.views(
             vec![drill.start(engine::now()).world.observe()],

@@ -39,6 +39,7 @@ fn of_cluster(context: &Context, snapshot: &Snapshot, arguments: &Headroom) -> V
         launch_time: arguments.launch_time,
         price: arguments.price.map(|price| price.0),
     };
+
     let key = snapshot.target.key();
     let (remembered, runs, spans) = match arguments.from {
         // A file's answer must not depend on this machine's history.

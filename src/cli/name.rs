@@ -54,6 +54,7 @@ impl Name<'_> {
                 workloads.insert(task.workload.clone());
             }
         }
+
         for job in snapshot.jobs.values() {
             let is_named = |spec: &&JobSpec| {
                 self.is_job(job)

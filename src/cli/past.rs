@@ -186,6 +186,7 @@ impl Context<'_> {
                 sighted.push((sighting.at, target));
             }
         }
+
         // A profile may have been pointed at another account since.
         let account = sighted
             .iter()
@@ -233,6 +234,7 @@ impl Context<'_> {
                 );
             }
         }
+
         for selection in &self.selections {
             let selection = &by_cluster(selection, &latest);
             for name in wanted(selection) {
@@ -304,6 +306,7 @@ impl Context<'_> {
                 }
             }
         }
+
         if !found.is_empty() {
             found.extend(
                 lacking

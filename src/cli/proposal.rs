@@ -117,6 +117,7 @@ fn narrow(
             "there is no capacity provider {name}{hint}"
         );
     }
+
     if let Some(name) = service {
         let known = views
             .iter()

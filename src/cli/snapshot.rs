@@ -35,6 +35,7 @@ pub fn run(context: &Context, output: &Path, redacted: bool) -> Outcome {
         ))
         .into());
     }
+
     if redacted {
         let causes = |snapshots: &[Snapshot]| {
             let views = context.views(snapshots.to_vec(), &context.view_options(), false);
@@ -55,6 +56,7 @@ pub fn run(context: &Context, output: &Path, redacted: bool) -> Outcome {
             );
         }
     }
+
     let bytes = snapshot_file::encode(&snapshots)?;
     files::write_private(output, &bytes)
         .with_context(|| format!("cannot write {}", output.display()))?;

@@ -65,6 +65,7 @@ impl Log<'_> {
                 line.summary
             )
         };
+
         // A log that cannot be written must not change the verdict.
         if let Err(error) = self.spinner.suspend(|| print(text + "\n")) {
             warn(&error.to_string());
@@ -125,6 +126,7 @@ fn verdict(log: &Log, followers: &[Waiting], elapsed: Duration) -> Option<Outcom
                 .map(|()| Exit::NeedsPerson),
         );
     }
+
     for seen in seen.values() {
         let cluster = seen.view.snapshot.clusters.status.error.as_ref();
         if let Some(error) =
@@ -265,6 +267,7 @@ async fn wait(context: &Context<'_>, arguments: &Wait) -> Outcome {
             .any(|pair| pair[0].cluster != pair[1].cluster)
             || context.selections.len() > 1,
     };
+
     let log = &log;
     let mut following: FuturesUnordered<_> = followers
         .iter()

@@ -23,6 +23,7 @@ pub fn run(context: &Context, why: Why) -> Outcome {
     if let Some(since) = &why.since {
         return report::run(context, &why, since);
     }
+
     let snapshots = match &why.at {
         Some(at) => context.recall(at)?,
         None => context.read(
@@ -34,6 +35,7 @@ pub fn run(context: &Context, why: Why) -> Outcome {
             },
         )?,
     };
+
     let mut views = context.views(snapshots, &context.view_options(), why.from.is_none());
     if let Some(name) = &why.about {
         views = narrow(views, Name(name))?;
@@ -53,6 +55,7 @@ pub fn show(views: &[View], about: Option<&str>, format: Format) -> Outcome {
             .flat_map(|view| &view.report.waits)
             .map(|wait| (wait.outlook, wait.cause.code))
     };
+
     // A step that has overrun has a known cause and needs a look; an unknown cause is "could not
     // tell".
     let needs_person = outlooks().any(|(outlook, code)| {
@@ -124,6 +127,7 @@ fn narrow(mut views: Vec<View>, name: Name) -> anyhow::Result<Vec<View>> {
         });
         !workloads.is_empty() || !view.sees_every_wait()
     });
+
     if views.is_empty() {
         return Err(name.unknown(&known));
     }

@@ -25,6 +25,7 @@ impl World {
         if cluster != snapshot.target.cluster {
             snapshot.siblings.insert(cluster.clone(), ());
         }
+
         let environment = Environment {
             name: name.into(),
             cluster: Some(cluster),
@@ -39,6 +40,7 @@ impl World {
                 .unwrap_or_default(),
             ..Environment::default()
         };
+
         snapshot.environments.insert(name.into(), environment);
         snapshot
             .environment_groups
@@ -65,6 +67,7 @@ impl World {
             vcpus: 4,
             ..JobSpec::default()
         };
+
         if self.snapshot.definitions.get(&spec.definition).is_none() {
             self.define(family, Request::of_job(&spec).gpu, spec.memory.0);
             self.snapshot
@@ -76,6 +79,7 @@ impl World {
                 .job_definitions
                 .insert(spec.workload(), spec.clone());
         }
+
         let job = Job {
             id: id.clone(),
             name: format!("{family}-{}", &id[..4]).into(),

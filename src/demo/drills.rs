@@ -129,6 +129,7 @@ fn outgrow_gpu(simulation: &mut Simulation) {
     let has_loaded = |task: &Task| {
         task.definition == "chat:1" && task.started_at.is_some_and(|at| now - at >= Secs(15))
     };
+
     for task in simulation.live(has_loaded) {
         let world = &mut simulation.world;
         world.log(&task.id, now, &LOG);
@@ -272,6 +273,7 @@ impl Drill {
         } else {
             &["g5.xlarge"]
         };
+
         world.pool(
             "gpu",
             types,
@@ -320,6 +322,7 @@ impl Drill {
             }
             _ => {}
         }
+
         let mut simulation = Simulation::new(
             world,
             Box::new(move |simulation, elapsed| self.play(simulation, elapsed.0 - 60)),

@@ -40,6 +40,7 @@ impl Simulation {
             };
             1000u32.checked_div(Room::of_type(smallest?, None).slots(&request))
         };
+
         let waiting =
             self.live(|task| task.host.is_none() && task.provider.as_ref() == Some(&provider.name));
         let busy = self
@@ -162,6 +163,7 @@ impl Simulation {
                     .to_owned(),
             ));
         }
+
         let type_name = snapshot.launch_types(group).first()?;
         let message = format!(
             "We currently do not have sufficient {type_name} capacity in the Availability Zone \
@@ -199,6 +201,7 @@ impl Simulation {
                 series.split_off(series.len().saturating_sub(60)),
             );
         }
+
         let snapshot = &mut self.world.snapshot;
         let mut used = BTreeMap::new();
         for host in snapshot

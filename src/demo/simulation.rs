@@ -120,6 +120,7 @@ impl Simulation {
                 .members
                 .retain(|member| member.instance != host.instance)
         });
+
         let cause = format!(
             "At {} an instance was taken out of service in response to {cause}",
             self.world.now
@@ -141,6 +142,7 @@ impl Simulation {
         for provider in self.world.snapshot.providers.clone().values() {
             self.grow(provider, elapsed);
         }
+
         self.schedule();
         self.run_jobs();
         let snapshot = &mut self.world.snapshot;
@@ -149,6 +151,7 @@ impl Simulation {
                 .as_ref()
                 .is_none_or(|stop| now - stop.at < Secs::hours(1))
         });
+
         let tasks = &snapshot.tasks;
         self.world.written.retain(|id, _| tasks.get(id).is_some());
         snapshot.logs.retain(|key, _| {
@@ -156,6 +159,7 @@ impl Simulation {
                 .get(key.split('/').next().unwrap_or_default())
                 .is_some()
         });
+
         snapshot
             .activities
             .retain(|_, activity| now - activity.at < Secs::hours(6));
@@ -183,6 +187,7 @@ impl Simulation {
                 .fit(&request)
                 .is_possible()
         };
+
         let service = task
             .workload
             .service()
@@ -196,6 +201,7 @@ impl Simulation {
                     && other.host.as_ref() == Some(&host.id)
             })
         };
+
         open.filter(fits)
             .filter(|host| !(is_distinct && runs_it(host)))
             .min_by_key(|host| (host.remaining.gpus.len(), host.registered_at))
@@ -212,6 +218,7 @@ impl Simulation {
             task.workload.service().is_none()
                 && task.started_at.is_some_and(|at| now - at >= length)
         };
+
         for task in self.live(finished).iter() {
             self.world.stop(
                 &task.id,
@@ -220,6 +227,7 @@ impl Simulation {
                 "Essential container in task exited",
             )
         }
+
         for task in self.live(Task::is_starting) {
             match (
                 task.connected_at,

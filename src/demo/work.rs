@@ -28,6 +28,7 @@ impl World {
             }),
             ..ContainerDefinition::default()
         };
+
         let definition = Definition {
             id: id.clone(),
             cpu: Some(Cpu(1024)),
@@ -71,6 +72,7 @@ impl World {
             .collect(),
             ..Deployment::default()
         };
+
         self.snapshot.services.edit(&name.into(), |service| {
             for old in service.deployments.iter_mut() {
                 old.primary = false;
@@ -96,6 +98,7 @@ impl World {
                 .filter(|known| known.id.family() == name)
                 .last()
         };
+
         let definition = deployment.map_or_else(latest, |deployment| {
             self.snapshot.definitions.get(&deployment.definition)
         });
@@ -156,6 +159,7 @@ impl World {
             left.ports_taken.extend(&container.ports);
             host.task_count += 1;
         });
+
         let containers = vec![Container {
             name: container.name,
             gpus,
@@ -223,6 +227,7 @@ impl World {
         else {
             return;
         };
+
         self.count_running(id, -i32::from(task.status == TaskStatus::Running));
         for host in task.host.iter() {
             self.snapshot.hosts.edit(host, |host| {
@@ -232,6 +237,7 @@ impl World {
                 host.task_count = host.task_count.saturating_sub(1);
             });
         }
+
         let stop = Stop {
             code: code.into(),
             reason: reason.into(),

@@ -50,6 +50,7 @@ impl World {
             target,
             ..Snapshot::default()
         };
+
         snapshot.clusters.insert("ml".into(), Cluster::default());
         for &(name, vcpus, gib, gpus, model, gpu_memory, price) in TYPES {
             let memory = MiB(gib * 1024);
@@ -85,6 +86,7 @@ impl World {
                     .collect(),
             );
         }
+
         for (number, zone) in (1..).zip(ZONES.iter().chain(&["us-east-1c"])) {
             snapshot.subnets.insert(
                 format!("subnet-{zone}").into(),
@@ -98,6 +100,7 @@ impl World {
                 },
             );
         }
+
         for class in QuotaClass::OF_EC2.iter() {
             snapshot.quotas.insert(class.code.into(), 768);
         }
@@ -143,6 +146,7 @@ impl World {
             warmup: Secs(300),
             ..ManagedScaling::default()
         });
+
         let provider = Provider {
             name: name.into(),
             group: Some(group.clone()),
@@ -151,6 +155,7 @@ impl World {
             termination_protection: Some(true),
             ..Provider::default()
         };
+
         snapshot.providers.insert(name.into(), provider);
         snapshot
             .clusters
@@ -161,6 +166,7 @@ impl World {
             target: Some(100.0),
             tracks_reservation: true,
         };
+
         snapshot.policies.insert(group.clone(), vec![policy]);
         snapshot.schedules.insert(group.clone(), Vec::new());
         let template = Template {
@@ -170,6 +176,7 @@ impl World {
             type_name: types.first().map(|name| (*name).into()),
             ..Template::default()
         };
+
         let reference = TemplateRef::Template {
             id: None,
             name: Some(template.name.clone()),
@@ -185,6 +192,7 @@ impl World {
             template: Some(reference),
             ..Group::default()
         };
+
         snapshot.groups.insert(group, settings);
         if types.len() > 1 {
             self.allow_types(name, types);
@@ -250,6 +258,7 @@ impl World {
             ends_at: Some(self.now + ends_in),
             interruptible: false,
         };
+
         self.snapshot.reservations.insert(id.clone(), block);
         self.template(pool, |template| {
             template.market = Market::Block;
@@ -306,6 +315,7 @@ impl World {
         else {
             return id;
         };
+
         let zone = group
             .zones
             .iter()
@@ -336,6 +346,7 @@ impl World {
                 deleted_on_termination: true,
             }],
         };
+
         let type_name = instance.type_name.clone();
         let template_version = template.version.clone();
         let member = Member {
@@ -347,6 +358,7 @@ impl World {
             template_id: None,
             template_version,
         };
+
         self.group(pool, |group| {
             group.members.push(member);
             group.desired = group.desired.max(group.members.len() as u32);
@@ -356,6 +368,7 @@ impl World {
                 .reservations
                 .edit(id, |r| r.available = r.available.saturating_sub(1))
         }
+
         self.snapshot.instances.insert(id.clone(), Some(instance));
         if ago < Secs::hours(6) {
             self.activity(
@@ -384,6 +397,7 @@ impl World {
         } else {
             0
         };
+
         let resources = Resources {
             cpu: Cpu::vcpus(kind.vcpus),
             memory: MiB(kind.memory.0 / 100 * 96),
@@ -392,6 +406,7 @@ impl World {
                 .collect(),
             ports_taken: vec![Port::Tcp(22)],
         };
+
         let attributes = [
             ("ecs.instance-type", &*instance.type_name),
             ("ecs.ami-id", &instance.image),

@@ -175,6 +175,7 @@ fn ending(before: &Snapshot, after: &Snapshot, wait: &Wait) -> String {
             }
         }
     }
+
     let group = |snapshot: &Snapshot| {
         snapshot
             .group_of(snapshot.providers.get(wait.provider.as_ref()?)?)
@@ -186,6 +187,7 @@ fn ending(before: &Snapshot, after: &Snapshot, wait: &Wait) -> String {
     {
         reasons.push(format!("the maximum of {name} rose from {old} to {new}"));
     }
+
     let joined = after
         .hosts
         .values()
@@ -197,6 +199,7 @@ fn ending(before: &Snapshot, after: &Snapshot, wait: &Wait) -> String {
             .iter()
             .filter_map(|arn| after.tasks.get(arn_tail(arn)))
     };
+
     let started = tasks().filter(|task| task.started_at.is_some()).count();
     let dropped = tasks()
         .filter(|task| task.started_at.is_none() && task.stop.is_some())

@@ -423,6 +423,7 @@ impl<F: Fn(Update)> Following<'_, F> {
                 episodes,
             );
         }
+
         for notice in recorder.take_notices() {
             tracing::info!("{notice}");
             self.publish(Update::Notice(notice));

@@ -184,6 +184,7 @@ impl Selection {
         {
             return Err(TargetError::Unknown(error.message.to_string()));
         }
+
         let of_cluster = self
             .accounts
             .iter()
@@ -221,6 +222,7 @@ impl Selection {
                 message: text.as_str().into(),
             },
         };
+
         let queues = self.queues.iter().map(|(name, _)| &**name);
         let names: Vec<_> = self
             .clusters

@@ -56,6 +56,7 @@ impl View {
         } else {
             Vec::new()
         };
+
         issues.retain(|issue| {
             !view_options
                 .ignored_checks
@@ -67,6 +68,7 @@ impl View {
         } else {
             Survey::default()
         };
+
         let is_read =
             |deployment: &Deployment| snapshot.definitions.get(&deployment.definition).is_some();
         let is_fully_checked = is_checked

@@ -107,6 +107,7 @@ pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
             count(reservation.count, "instance")
         ));
     }
+
     let (Some(reclaim), Some(end)) = (window.reclaim_at(), reservation.ends_at) else {
         let on_ending = if reservation.interruptible {
             "Interruptible: its owner can take it back, terminating its instances at two minutes' \
@@ -118,6 +119,7 @@ pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
         care.details.push(on_ending.to_owned());
         return care;
     };
+
     let instances: Vec<_> = window.instances(snapshot).collect();
     let tasks: Vec<_> = instances
         .iter()
@@ -131,6 +133,7 @@ pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
             and(tasks.iter().map(|task| task.workload.name()))
         ));
     }
+
     if let Some(kind) = snapshot
         .types
         .get(&reservation.type_name)
@@ -141,6 +144,7 @@ pub fn care(cluster: &ClusterIndex, window: Window) -> Care {
             kind.instance_store_gb
         ));
     }
+
     let later = snapshot.reservations.values().filter(|next| {
         next.is_block
             && next.type_name == reservation.type_name
@@ -248,6 +252,7 @@ pub fn extension_steps(cluster: &ClusterIndex, window: Window) -> Vec<Step> {
             .option("capacity-block-extension-offering-id", &offer.id);
         Step::change(text, "paid up front, and cannot be cancelled").run(cluster.line(command))
     };
+
     let ask = |text: &str| {
         let command = about_block(Operation::DescribeCapacityBlockExtensionOfferings)
             .option("capacity-block-extension-duration-hours", 24);

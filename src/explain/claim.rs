@@ -148,6 +148,7 @@ impl<'a> Claim<'a> {
             );
             (host, fit)
         };
+
         let is_on_its_side = |host: &&IndexedHost| {
             host.attributes.contains_key("ecs.capability.external") == demand.is_external()
         };

@@ -34,6 +34,7 @@ pub fn needs(cluster: &ClusterIndex, cases: &[Case], verdicts: &[Verdict]) -> Ne
             of_task(task, &mut needs);
         }
     }
+
     for service in cluster.snapshot.services.values() {
         of_rollout(cluster, service, &mut needs);
     }
@@ -109,6 +110,7 @@ fn of_demand(case: &Case, needs: &mut Needs) {
                 .map(|deployment| Need::Definition(deployment.definition.clone())),
         );
     }
+
     needs.extend(
         cure::revision::previous(case.cluster, demand)
             .cloned()
@@ -182,6 +184,7 @@ fn of_hosts(case: &Unplaced, needs: &mut Needs) {
                 .map(|host| Need::TasksOnHost(host.id.clone())),
         );
     }
+
     if !case.request.ports.is_empty() {
         let holders = case.funnel.iter().flat_map(|(host, _)| host.holders());
         let on_host_network =

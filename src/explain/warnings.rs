@@ -115,6 +115,7 @@ fn block_warnings(cluster: &ClusterIndex, window: Window) -> [Option<Warning>; 2
             )
         }
     });
+
     let closing = window
         .extend_by()
         .filter(near)
@@ -153,6 +154,7 @@ fn spot_notice(cluster: &ClusterIndex, instance: &InstanceId, noticed: Time) -> 
     {
         return None;
     }
+
     let tasks = and(host.holders().map(|task| task.workload.name()));
     let runs = if tasks.is_empty() {
         tasks
@@ -222,6 +224,7 @@ fn runs_refused(cluster: &ClusterIndex, workload: &WorkloadId, runs: &RefusedRun
         ),
         None => Step::look("Mend what the reason names, and run it again: ECS does not retry."),
     };
+
     Warning {
         urgent: true,
         happened_at: Some(runs.last_at),

@@ -264,6 +264,7 @@ fn test(input: &mut &str) -> Result<Test> {
         Operator::In => preceded(multispace0, list).parse_next(input)?,
         _ => vec![preceded(multispace0, alt((quoted, bare))).parse_next(input)?],
     };
+
     let compile = |pattern: &str| RegexBuilder::new(pattern).size_limit(1 << 18).build().ok();
     let pattern = arguments.first().filter(|_| operator == Operator::Matches);
     let pattern =
@@ -334,6 +335,7 @@ fn bare(input: &mut &str) -> Result<String> {
             || input[at..].starts_with("&&")
             || input[at..].starts_with("||")
     };
+
     let (argument, rest) = input.split_at(
         input
             .char_indices()

@@ -278,6 +278,7 @@ impl Room {
                 Verdict::from(self.total_gpus > 0).min(Verdict::Unknown),
             ),
         }
+
         fit.require(Reason::Cpu, self.cpu >= request.cpu);
         fit.require(Reason::Memory, self.memory.covers(request.memory));
         fit.require(

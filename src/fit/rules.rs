@@ -100,6 +100,7 @@ pub fn eligibility(request: &Request, candidate: Candidate) -> Fit {
             ..
         } => (like, architecture, zone),
     };
+
     let existing = model.filter(|_| matches!(candidate, Candidate::Existing { .. }));
     if let Some(wanted) = &request.architecture {
         let found = architecture.or_else(|| existing?.attribute("ecs.cpu-architecture"));
@@ -108,6 +109,7 @@ pub fn eligibility(request: &Request, candidate: Candidate) -> Fit {
             found.map_or(Verdict::Unknown, |found| (wanted == found).into()),
         );
     }
+
     // An empty group says nothing about attributes.
     if let Some(host) = model {
         let cannot_share = matches!(request.gpu, GpuRequest::Shared(_))
@@ -118,6 +120,7 @@ pub fn eligibility(request: &Request, candidate: Candidate) -> Fit {
             !cannot_share && missing_attributes(request, host).next().is_none(),
         );
     }
+
     if !request.subnets.is_empty() {
         let subnet = existing.and_then(|host| host.attribute("ecs.subnet-id"));
         let verdict = match (&request.zones, zone.or_else(|| existing?.zone())) {
@@ -127,6 +130,7 @@ pub fn eligibility(request: &Request, candidate: Candidate) -> Fit {
         };
         fit.require(Reason::Zone, verdict);
     }
+
     for query in &request.member_of {
         fit.require(
             Reason::MemberOf,

@@ -144,6 +144,7 @@ impl Database {
             }
             _ => {}
         }
+
         let (database, version) = Self::connect(path, WRITERS_PATIENCE)?;
         if version == 0 {
             let identity = format!(
@@ -153,6 +154,7 @@ impl Database {
                 "PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE; {SCHEMA} {identity} COMMIT;"
             ))?;
         }
+
         // A write-ahead log needs shared memory, which two hosts on NFS do not have. The change
         // fails while another process has the file open in that mode, and is made by a later one.
         let _ = database
@@ -299,6 +301,7 @@ impl Database {
                 .map(|(key, usual)| (key, usual.time))
                 .collect()
         }
+
         let phases = self
             .latest::<Episode>(target, 100)?
             .into_iter()
@@ -308,6 +311,7 @@ impl Database {
                 && spent.phase == "scaling decision"
                 && (Secs(1)..Secs::minutes(6)).contains(&spent.took)
         });
+
         Ok(Remembered {
             decision: usual(decisions.map(|spent| ((), spent.took)), 50).remove(&()),
             boot: usual(

@@ -102,6 +102,7 @@ impl Redactor {
                     .or_insert_with(|| format!("{kind}{serial}"));
             }
         }
+
         Ok(Self {
             lengths: aliases.keys().map(String::len).collect(),
             aliases,

@@ -87,6 +87,7 @@ pub fn decode(bytes: &[u8]) -> anyhow::Result<Vec<Snapshot>> {
         );
         unpacked().read_to_end(&mut json)?;
     }
+
     let json = files::decode(if json.is_empty() { bytes } else { &json }).context(FOREIGN)?;
     match serde_json::from_str::<Envelope<IgnoredAny>>(&json) {
         Ok(header) if header.format != FORMAT => bail!(FOREIGN),

@@ -174,6 +174,7 @@ fn store_records(
     {
         database.put(key, activity)?;
     }
+
     let is_new = |host: &&Host| {
         before.is_none_or(|old| {
             old.hosts.get(&host.id).is_none() || old.instance(&host.instance).is_none()
@@ -187,6 +188,7 @@ fn store_records(
     {
         database.put(key, &registration)?;
     }
+
     let changed = snapshot.tasks.values().filter(|row| {
         before
             .and_then(|old| old.tasks.get(&row.id))

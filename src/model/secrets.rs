@@ -151,6 +151,7 @@ mod tests {
                 mask_log_line(line)
             );
         }
+
         for line in [
             "KeyError: 'rope_scaling'",
             "/usr/local/lib/python3.12/site-packages/torch/nn/modules/module.py",

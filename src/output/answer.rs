@@ -53,6 +53,7 @@ fn status(wait: &Wait, now: Time) -> String {
         Some(_) => format!(" ECS may give up on {which} at any moment."),
         None => String::new(),
     };
+
     let age = now - wait.since;
     let noun = if wait.workload.is_job() {
         "job"
@@ -80,6 +81,7 @@ fn path(page: &mut Page, wait: &Wait) {
             &step.text,
         );
     }
+
     let later: Vec<_> = wait
         .path
         .iter()
@@ -110,6 +112,7 @@ pub fn wait(wait: &Wait, others: &[&Wait], now: Time) -> Page {
         }));
         page.add(Role::Plain, format!("The same cause holds up {names}."));
     }
+
     path(page.gap(), wait);
     page.gap().steps(&wait.next_steps);
     page.gap().section(
@@ -130,6 +133,7 @@ pub fn wait(wait: &Wait, others: &[&Wait], now: Time) -> Page {
             phase.name, phase.took_s, phase.usual_s
         )
     });
+
     let phases: Vec<_> = phases.collect();
     page.section(
         Role::Plain,

@@ -118,6 +118,7 @@ pub fn page(advice: &[Spare], with_tables: bool) -> Page {
             has_figures.then(|| basis(spare)),
         );
     }
+
     if advice
         .iter()
         .any(|spare| spare.recommended_target.is_some())

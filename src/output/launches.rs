@@ -125,6 +125,7 @@ fn failures(launches: &Launches, with_types: bool) -> Vec<String> {
             ));
         }
     }
+
     let mut logged: Vec<_> = launches.logged_refusals.iter().collect();
     logged.sort_by_key(|(.., times)| Reverse(*times));
     for (cloud, cause, type_name, zone, times) in logged {
@@ -181,6 +182,7 @@ fn tables(page: &mut Page, launches: &Launches, names_clouds: bool) {
         }
         page.gap().table(&rows);
     }
+
     let key = "Contended: within an hour after a slow or refused request of the same type and \
                region. A dash: too few requests, or that share was never filled. Boot: the \
                median from delivery to a registered host.";

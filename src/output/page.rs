@@ -208,6 +208,7 @@ impl Page {
                 Role::Plain | Role::Aside => format!("\n{}:\n\n- {escaped}\n", escape(heading)),
             };
         }
+
         while out.contains("\n\n\n") {
             out = out.replace("\n\n\n", "\n\n");
         }

@@ -168,6 +168,7 @@ fn section(page: &mut Page, incident: &PastIncident, now: Time) {
         1 => text,
         _ => format!("{}: {text}", wait.workload.name()),
     };
+
     let mut changed: Vec<_> = waits
         .iter()
         .flat_map(|wait| &wait.changed)

@@ -120,6 +120,7 @@ pub fn page(stock: &Stock) -> Page {
             ),
         );
     }
+
     if stock.offers.is_empty() {
         page.add(
             Role::Plain,

@@ -202,6 +202,7 @@ fn curve(
             filled_high,
         }
     };
+
     let (filled_low, filled_high) = shares(within);
     Curve {
         by,

@@ -151,6 +151,7 @@ fn summary(spare: &Spare, kind: &InstanceType, objective: Secs) -> String {
             given.until - given.from
         );
     }
+
     if spare.arrivals == 0 {
         let gpus = count(kind.gpus, "GPU");
         return format!("No host of it holds such a task: {} has {gpus}.", kind.name);
@@ -195,6 +196,7 @@ pub fn spare(
         max_hosts: group.max,
         dollars_an_hour: question.price.or(snapshot.prices.get(&kind.name).copied()),
     };
+
     let mut all = arrivals(&runs(cluster, pool, history), from, question);
     // Headroom is no cure for a task that no host holds.
     all.retain(|task| task.gpus <= kind.gpus);

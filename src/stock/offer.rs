@@ -171,6 +171,7 @@ impl<'a> Search<'a> {
                 needed_vcpus: kind.vcpus.saturating_mul(hosts),
             }
         });
+
         Offer {
             way,
             type_name: kind.name.clone(),

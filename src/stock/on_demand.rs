@@ -57,6 +57,7 @@ fn of_type<'a>(search: &Search<'a>, way: Way, kind: &'a InstanceType) -> Option<
         }
         _ => format!("Give it a provider whose group launches {}.", kind.name),
     };
+
     let risk = if way == Way::OtherGpu {
         Risk::OtherGpu
     } else {

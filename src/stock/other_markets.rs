@@ -129,6 +129,7 @@ pub fn spot_or_on_demand(search: &Search) -> Option<Offer> {
         ),
         None => "No Spot placement score is known for these zones.".into(),
     };
+
     if best.is_some() && order.types.len() < TYPES_FOR_A_FAIR_SCORE {
         evidence += " With under three types it always scores low.";
     }

@@ -64,6 +64,7 @@ pub fn rows(cluster: &ClusterIndex) -> Vec<BlockRow> {
             || reservation.interruptible && reservation.state == "active"
             || used.contains(&reservation.id)
     };
+
     let row = |reservation: &Reservation| {
         let window = Window::of(snapshot, reservation);
         BlockRow {
@@ -78,6 +79,7 @@ pub fn rows(cluster: &ClusterIndex) -> Vec<BlockRow> {
             care: care(cluster, window),
         }
     };
+
     let mut rows: Vec<_> = snapshot
         .reservations
         .values()

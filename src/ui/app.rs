@@ -428,6 +428,7 @@ impl App {
             let task = item.row.task(&item.view)?;
             Some((item.view.snapshot.target.clone(), task.definition.clone()))
         };
+
         Controls {
             interest: Interest {
                 stock: self.shows_stock(),

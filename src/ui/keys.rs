@@ -182,6 +182,7 @@ impl Keymap {
                 .flat_map(|keys| &keys.0)
                 .any(|other| parse(other) == Some(key))
         };
+
         for (action, usual) in Action::all() {
             let names = match overrides.get(&action) {
                 Some(keys) => keys.0.clone(),

@@ -195,6 +195,7 @@ impl Look {
             }
             _ => Depth::Sixteen,
         };
+
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
             .into_iter()
             .find_map(variable);

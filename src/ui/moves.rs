@@ -142,6 +142,7 @@ impl App {
             }),
             (None, None) => None,
         };
+
         if request.is_none() {
             self.message = Some(
                 "Select a task, or a workload that has started one, to read its log.".to_owned(),

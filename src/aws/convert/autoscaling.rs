@@ -32,6 +32,7 @@ fn mixed_policy(source: &sdk::MixedInstancesPolicy) -> Option<MixedPolicy> {
     if !shares.distribution_segments().is_empty() {
         return None;
     }
+
     let number = |value: Option<i32>| u32::try_from(value?).ok();
     let distribution = Distribution {
         on_demand_allocation_strategy: shares.on_demand_allocation_strategy().map(Text::from),
@@ -48,6 +49,7 @@ fn mixed_policy(source: &sdk::MixedInstancesPolicy) -> Option<MixedPolicy> {
         }),
         spot_max_price: shares.spot_max_price().map(Text::from),
     };
+
     Some(MixedPolicy {
         overrides,
         distribution,

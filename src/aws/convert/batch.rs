@@ -21,6 +21,7 @@ pub fn environment(source: &sdk::ComputeEnvironmentDetail) -> Environment {
         Some(kind) if source.r#type() != Some(&sdk::CeType::Unmanaged) => kind.as_str(),
         _ => "UNMANAGED",
     };
+
     let status = source.status().map(sdk::CeStatus::as_str);
     let strategy = resources.and_then(|resources| resources.allocation_strategy());
     let mut tags = source.tags().into_iter().flatten();
@@ -305,6 +306,7 @@ pub fn job(source: &sdk::JobDetail) -> Job {
             .filter(|(_, count)| *count > 0)
             .collect()
     });
+
     let size = size!(source.container(), source.ecs_properties());
     let dependencies = source
         .depends_on()

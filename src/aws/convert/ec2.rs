@@ -22,6 +22,7 @@ pub fn instance(source: &sdk::Instance) -> Instance {
             deleted_on_termination: ebs.delete_on_termination == Some(true),
         })
     };
+
     let state = source
         .state()
         .and_then(|state| state.name())

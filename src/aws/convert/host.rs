@@ -19,6 +19,7 @@ fn resources(entries: &[sdk::Resource]) -> Resources {
             _ => amount(Some(entry.integer_value)),
         })
     };
+
     let set = |name: &str| entry(name).map_or(&[][..], sdk::Resource::string_set_value);
     let ports = |name: &str, port: fn(u16) -> Port| {
         set(name)
@@ -26,6 +27,7 @@ fn resources(entries: &[sdk::Resource]) -> Resources {
             .filter_map(|text| text.parse().ok())
             .map(port)
     };
+
     Resources {
         cpu: Cpu(number("CPU")),
         memory: MiB(number("MEMORY")),

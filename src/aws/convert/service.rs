@@ -247,6 +247,7 @@ pub fn service_deployment(source: &sdk::ServiceDeployment) -> ServiceDeployment 
     } else {
         &[]
     };
+
     ServiceDeployment {
         arn: text(source.service_deployment_arn()),
         stage: text(source.lifecycle_stage().map(|stage| stage.as_str())),
@@ -286,6 +287,7 @@ pub fn provider(source: &sdk::CapacityProvider) -> Provider {
         smallest_step: step(scaling.and_then(|scaling| scaling.minimum_scaling_step_size)),
         largest_step: step(scaling.and_then(|scaling| scaling.maximum_scaling_step_size)),
     };
+
     let managed = source.managed_instances_provider().map(|managed| {
         let wanted = managed
             .instance_launch_template()
@@ -294,6 +296,7 @@ pub fn provider(source: &sdk::CapacityProvider) -> Provider {
             .map(|wanted| requirements!(wanted))
             .unwrap_or_default()
     });
+
     Provider {
         name: text(source.name()),
         // A group's name may hold slashes of its own.

@@ -237,6 +237,7 @@ fn container_definition(
             protocol,
         )
     };
+
     let logs = source
         .log_configuration()
         .filter(|logs| logs.log_driver().as_str() == "awslogs")

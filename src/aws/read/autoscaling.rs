@@ -83,6 +83,7 @@ pub async fn schedules(api: &Api, store: &Store, group: GroupName) -> Read<()> {
             .set_next_token(token)
             .send()
     };
+
     let found = api
         .all(Call::DescribeScheduledActions, send, |page| {
             (

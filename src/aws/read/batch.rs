@@ -87,6 +87,7 @@ pub async fn groups(api: &Api, store: &Store) -> Read<()> {
             .include_instances(false);
         request.max_records(100).set_next_token(token).send()
     };
+
     let found = api
         .all(Call::DescribeAutoScalingGroups, send, |page| {
             (page.auto_scaling_groups, page.next_token)
@@ -127,6 +128,7 @@ pub async fn sibling(api: &Api, store: &Store, cluster: ClusterName) -> Read<()>
             },
         );
     }
+
     for task in store
         .get()
         .tasks

@@ -44,6 +44,7 @@ async fn series(api: &Api, metrics: Vec<Metric>, window: Secs) -> Read<Vec<Serie
             .metric_stat(statistic)
             .build()
     };
+
     for queries in metrics
         .into_iter()
         .enumerate()
@@ -94,6 +95,7 @@ async fn series(api: &Api, metrics: Vec<Metric>, window: Secs) -> Read<Vec<Serie
             }
         }
     }
+
     for points in all.iter_mut() {
         points.sort_by_key(|(at, _)| *at);
     }
@@ -135,6 +137,7 @@ pub async fn quota_use(api: &Api, store: &Store, codes: &[Text]) -> Read<()> {
             ],
         )
     };
+
     for (class, points) in classes
         .iter()
         .zip(series(api, classes.iter().map(of).collect(), Secs::minutes(15)).await?)
@@ -200,6 +203,7 @@ pub async fn utilisation(api: &Api, store: &Store) -> Read<()> {
         };
         of_instance.or_else(|| of_workload().map(Text::from))
     };
+
     let (keys, metrics): (Vec<_>, Vec<_>) = by_agent
         .into_iter()
         .chain(by_insights)
@@ -215,6 +219,7 @@ pub async fn utilisation(api: &Api, store: &Store) -> Read<()> {
             .or_default()
             .extend(points.last().map(|(_, percent)| percent));
     }
+
     latest.retain(|_, values| !values.is_empty());
     let mean = |values: Vec<f64>| values.iter().sum::<f64>() / values.len() as f64;
     let means = latest.into_iter().map(|(key, values)| (key, mean(values)));

@@ -73,6 +73,7 @@ pub async fn cluster(api: &Api, store: &Store) -> Read<()> {
             ),
         ));
     };
+
     api.learn_account(found.cluster_arn());
     store.edit(|snapshot| {
         snapshot
@@ -107,6 +108,7 @@ pub async fn providers(api: &Api, store: &Store, names: &[Text]) -> Read<()> {
         });
         Ok(())
     };
+
     // A page holds ten, so batches of ten go side by side.
     in_batches(names, 10, async |batch| describe(Some(batch), None).await).await?;
     // Managed Instances providers belong to a cluster, and may show only when it is named.
@@ -173,6 +175,7 @@ pub async fn services(api: &Api, store: &Store, part: &Part, names: &[Text]) -> 
             .set_next_token(token)
             .send()
     };
+
     api.pages(Call::ListServices, send, |page| {
         (page.service_arns, page.next_token)
     })

@@ -178,6 +178,7 @@ pub async fn template(api: &Api, store: &Store, group: GroupName) -> Read<()> {
                 .map(convert::template)
         }
     };
+
     let found = found.ok_or_else(|| {
         failure(
             call,
@@ -312,6 +313,7 @@ async fn extension_offers(api: &Api, id: &ReservationId, days: i32) -> Read<Vec<
             .set_next_token(token)
             .send()
     };
+
     let call = Call::DescribeCapacityBlockExtensionOfferings;
     let found = api
         .all(call, send, |page| {
@@ -365,6 +367,7 @@ pub async fn spot_notices(api: &Api, store: &Store) -> Read<()> {
             .set_next_token(token)
             .send()
     };
+
     let found = api
         .all(Call::DescribeSpotInstanceRequests, send, |page| {
             listed(page.spot_instance_requests, page.next_token)

@@ -170,6 +170,7 @@ pub async fn strays(api: &Api, store: &Store, instances: &[Text]) -> Read<()> {
         })
         .await
     };
+
     let others = cluster_names(api)
         .await?
         .into_iter()

@@ -44,6 +44,7 @@ async fn describe(
             .config_override(Builder::new().region(Region::new(region.to_owned())))
             .send()
     };
+
     let page = api.call(Call::DescribeStoredImages, send).await?;
     Ok((
         page.image_details.unwrap_or_default(),

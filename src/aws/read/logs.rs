@@ -82,6 +82,7 @@ impl LogStream {
                 .config_override(Builder::new().region(region.clone()))
                 .send()
         };
+
         match api.call(Call::GetLogEvents, send).await {
             Err(error) if error.fault == Fault::NotFound => Ok(None),
             page => page.map(Some),

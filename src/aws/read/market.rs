@@ -80,6 +80,7 @@ pub async fn spot_scores(api: &Api, store: &Store, key: Text) -> Read<()> {
             .set_next_token(token)
             .send()
     };
+
     let found = api
         .all(Call::GetSpotPlacementScores, send, |page| {
             listed(page.spot_placement_scores, page.next_token)
@@ -105,6 +106,7 @@ pub async fn block_offers(api: &Api, store: &Store, key: Text) -> Read<()> {
             .set_next_token(token)
             .send()
     };
+
     let found = api
         .all(Call::DescribeCapacityBlockOfferings, send, |page| {
             listed(page.capacity_block_offerings, page.next_token)

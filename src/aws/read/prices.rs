@@ -51,6 +51,7 @@ pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
     if let Some((_, price)) = cached.filter(|(at, _)| now() - *at < KEPT) {
         return Ok(Some(price));
     }
+
     let terms = [
         ("instanceType", type_name),
         ("regionCode", &region),
@@ -68,6 +69,7 @@ pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
             .build()
             .ok()
     });
+
     let filters: Vec<_> = filters.collect();
     let send = |aws: &Session, token| {
         aws.pricing
@@ -77,6 +79,7 @@ pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
             .set_next_token(token)
             .send()
     };
+
     let products = api
         .all(Call::GetProducts, send, |page| {
             (page.price_list, page.next_token)

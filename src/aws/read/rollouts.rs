@@ -23,6 +23,7 @@ pub async fn service_deployments(api: &Api, store: &Store, services: &[Text]) ->
             .service_deployment
             .clone()
     };
+
     let arns: Vec<_> = services.iter().filter_map(arn_of).collect();
     in_batches(&arns, DEPLOYMENTS_A_CALL, async |arns| {
         let call = Call::DescribeServiceDeployments;

@@ -117,6 +117,7 @@ async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Rea
             Among::Host(id) => request.container_instance(id).send(),
         }
     };
+
     let unsettled = |arns: Vec<String>| {
         listed
             .borrow_mut()
@@ -134,6 +135,7 @@ async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Rea
         };
         arns.into_iter().filter(|arn| !settled(arn)).collect()
     };
+
     let pages = api.pages(Call::ListTasks, send, |page| {
         (page.task_arns, page.next_token)
     });

@@ -45,6 +45,7 @@ async fn look_up(api: &Api, event: &str, since: Secs, pages: usize) -> Read<Vec<
             .set_next_token(token)
             .send()
     };
+
     let events: Vec<_> = api
         .pages(call, send, |page| (page.events, page.next_token))
         .take(pages)

@@ -189,6 +189,7 @@ pub fn providers(planner: &mut Planner) {
                 .map(|share| &share.provider),
         );
     }
+
     if planner.scope == Scope::Cluster || planner.needs.contains(&Need::EveryHost) {
         names.extend(
             snapshot
@@ -197,6 +198,7 @@ pub fn providers(planner: &mut Planner) {
                 .flat_map(|cluster| &cluster.providers),
         );
     }
+
     planner.want_keys(
         Part::Whole,
         names

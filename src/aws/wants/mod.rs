@@ -121,6 +121,7 @@ pub fn wants(snapshot: &Snapshot, plan: &Plan, needs: &Needs, crowd: Crowd) -> V
         ][..],
         Scope::Service(_) | Scope::Cluster => Kind::ALL,
     };
+
     let often = plan.interval.unwrap_or(ONCE);
     let mut planner = Planner {
         snapshot,
@@ -132,6 +133,7 @@ pub fn wants(snapshot: &Snapshot, plan: &Plan, needs: &Needs, crowd: Crowd) -> V
         kind: Kind::Cluster,
         wants: Vec::new(),
     };
+
     for kind in kinds {
         planner.kind = *kind;
         (declaration(*kind).plan)(&mut planner);

@@ -231,6 +231,7 @@ impl Reader {
             let family = self.word(platform, "operatingSystemFamily");
             task.is_for_windows = family.map(|name| name.to_uppercase().starts_with("WINDOWS"));
         }
+
         for kind in self.list(fields, "requiresCompatibilities")? {
             task.requires_fargate |= *kind == "FARGATE";
             task.runs_on_managed_instances |= *kind == "MANAGED_INSTANCES";
@@ -240,6 +241,7 @@ impl Reader {
             task.attributes
                 .extend(text(attribute, "name").map(|name| (name.into(), value)));
         }
+
         for constraint in self.list(fields, "placementConstraints")? {
             let expression = field(constraint, "expression")
                 .and_then(|value| self.known(value, "placementConstraints"));
@@ -328,6 +330,7 @@ pub(super) fn read(source: Source) -> Read<Proposal> {
             .or(container.size.memory_reservation)
             .is_some()
     };
+
     if source.is_bare && !reader.doubts_memory && !definition.containers.iter().all(has_memory) {
         reader.note(
             "memory",

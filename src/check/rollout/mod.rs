@@ -62,6 +62,7 @@ fn with_new_deployment(
         failed_tasks: 0,
         ..present.primary().cloned().unwrap_or_default()
     };
+
     if let Some(provider) = changes.provider {
         deployment.launch_type = None;
         deployment.strategy = vec![Share {
@@ -70,6 +71,7 @@ fn with_new_deployment(
             weight: 1,
         }];
     }
+
     Service {
         desired,
         deployments: vec![deployment],

@@ -17,6 +17,7 @@ pub fn of(call: Call) -> Cost {
         is_essential: false,
         loss,
     };
+
     match call {
         ListTasks | DescribeTasks | ListServices | DescribeServices => {
             essential("cannot tell whether anything waits")

@@ -206,6 +206,7 @@ async fn examine(selection: &Selection, shared: &Rc<Shared>, reads_logs: bool) -
         Ok(api) => api,
         Err(error) => return unusable(error.to_string()),
     };
+
     let origin = api.origin_of_credentials();
     let credentials = match trial::identity(&api).await {
         Ok(arn) => fact("credentials", Health::Ok, format!("{arn}, from {origin}.")),
@@ -221,6 +222,7 @@ async fn examine(selection: &Selection, shared: &Rc<Shared>, reads_logs: bool) -
             ),
         ),
     };
+
     let named_by = access.origin_of(
         access.region.is_some(),
         ["AWS_REGION", "AWS_DEFAULT_REGION"],

@@ -143,6 +143,7 @@ async fn time_launch(
         type_name,
         at: engine::now(),
     };
+
     let id = match aliyun.launch(type_name, template, asked.at).await {
         Ok(id) => id,
         Err(Failure::Refused { code, .. }) if REFUSALS.iter().any(|part| code.contains(part)) => {
@@ -205,6 +206,7 @@ fn check_names(arguments: &Probe, regions: &[&str]) -> anyhow::Result<()> {
                 .chars()
                 .all(|letter| letter.is_alphanumeric() || "-_.:".contains(letter))
     };
+
     for name in regions
         .iter()
         .copied()
@@ -216,6 +218,7 @@ fn check_names(arguments: &Probe, regions: &[&str]) -> anyhow::Result<()> {
             "{name:?} is not a name that Alibaba Cloud takes; use letters, digits, dots and dashes"
         );
     }
+
     for zone in distinct(&arguments.zone) {
         ensure!(
             regions.iter().any(|region| zone.starts_with(region)),
@@ -288,6 +291,7 @@ pub async fn run(context: &Context<'_>, arguments: &Probe) -> Outcome {
             }
         }
     }
+
     Ok(match (lacks_stock, has_failed) {
         (true, _) => Exit::NeedsPerson,
         (false, true) => Exit::CannotTell,

@@ -69,6 +69,7 @@ impl<'a> Run<'a> {
         } else {
             Secs(longest_life.0 / 2) * 3 + Secs(30)
         };
+
         let failed_checks =
             failed.last().and_then(|task| task.failure()) == Some(Failure::ContainerHealthCheck);
         let is_proven = |task: &Task| {

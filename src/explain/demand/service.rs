@@ -82,6 +82,7 @@ fn of_deployment<'a>(
             cluster.now,
         )
     };
+
     let is_ours = |task: &&Task| {
         service
             .deployment_of(task)

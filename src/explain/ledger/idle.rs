@@ -33,6 +33,7 @@ impl<'a> Loan<'a> {
         let Some(least_gpu) = least_gpu else {
             return loan;
         };
+
         for host in pool.hosts.iter().copied() {
             if loan.tasks >= most {
                 break;

@@ -172,6 +172,7 @@ impl<'a> Places<'a> {
                 new_hosts.add(claim, left);
             }
         }
+
         Shortfall {
             tasks: tasks_left,
             hosts: total(new_hosts.0.iter().map(|(_, hosts)| *hosts)),

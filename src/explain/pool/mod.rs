@@ -65,6 +65,7 @@ impl<'a> Pool<'a> {
             (None, Some(requirements)) => requirements.named_types(),
             (None, None) => &[],
         };
+
         let mut pool = Self {
             provider,
             environment,

@@ -103,6 +103,7 @@ fn of_group<'a>(
         }
         _ => Vec::new(),
     };
+
     let look = match refusal.error {
         LaunchError::HookAbandoned => Some(Remedy::ReadHooks(group)),
         LaunchError::ReservationFull => {
@@ -119,6 +120,7 @@ fn of_group<'a>(
         | LaunchError::Other => Some(Remedy::ReadTemplate(group)),
         _ => None,
     };
+
     let quota = case
         .account
         .refused_quota(snapshot)
@@ -332,6 +334,7 @@ pub fn outside_window<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
     if !reservation.is_block && !is_blamed {
         return None;
     }
+
     if !window.has_ended(now) {
         return Some(
             Finding::new(
@@ -342,6 +345,7 @@ pub fn outside_window<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
             .about(&reservation.id),
         );
     }
+
     let another = reservation.is_block.then_some(Remedy::FindBlock {
         like: reservation,
         hosts: reservation.count.max(1),

@@ -165,6 +165,7 @@ pub fn gpu_leaked<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
                 .request_of(task)
                 .is_some_and(|request| request.gpu.is_some())
     };
+
     let leaking = mendable(case, |host, fit| {
         if !fit.fails(Reason::Gpu)
             || !host.takes_tasks()

@@ -124,6 +124,7 @@ pub fn shut_out<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
             raise,
         )
     };
+
     Some(
         Finding::new(code, Rank::Request, fault)
             .about(&environment.name)
@@ -374,6 +375,7 @@ pub fn dependency<'a>(case: &'a Case<'a>) -> Option<Finding<'a>> {
         ),
         None => (case.cluster.now, Secs::ZERO),
     };
+
     let pace = Pace {
         since,
         limit,

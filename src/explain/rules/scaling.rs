@@ -121,6 +121,7 @@ pub fn bypassed<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
             ));
         }
     };
+
     let to_any = case
         .demand
         .service
@@ -130,6 +131,7 @@ pub fn bypassed<'a>(case: &'a Unplaced<'a>) -> Option<Finding<'a>> {
         Some(Remedy::UseProvider(_, chosen)) => chosen,
         _ => provider,
     };
+
     Some(
         Finding::new(
             Code::ProviderBypassed,

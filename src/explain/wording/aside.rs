@@ -29,6 +29,7 @@ fn outside_provider(case: &Unplaced, hosts: &[&IndexedHost]) -> Option<Wording> 
         ),
         None => host.instance.to_string(),
     };
+
     let has = agreeing(hosts.len(), "has", "have");
     let provider = &case.pool?.provider.name;
     Some(Wording::new(format!(

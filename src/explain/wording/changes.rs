@@ -66,6 +66,7 @@ pub fn deployment(cluster: &ClusterIndex, demand: &Demand) -> Option<String> {
         return (new.in_progress && cluster.now - new.created_at < Secs::days(1))
             .then(|| format!("{} was deployed at {when}.", new.definition));
     };
+
     let both = |what, read: &dyn Fn(&Definition) -> Option<String>| {
         let of = |deployment: &Deployment| {
             read(cluster.snapshot.definitions.get(&deployment.definition)?)
@@ -85,6 +86,7 @@ pub fn deployment(cluster: &ClusterIndex, demand: &Demand) -> Option<String> {
     } else {
         format!(": {}", found.join("; "))
     };
+
     Some(format!(
         "{} replaced {} at {when}{detail}.",
         new.definition, old.definition

@@ -185,6 +185,7 @@ impl Refused<'_> {
                 wording = wording.failing_that(Setting::Subnets, text, Risk::MayBeOutOfStock);
             }
         }
+
         if !on_fargate {
             let target = &self.snapshot.target;
             let command = ecswhy_line(
@@ -202,6 +203,7 @@ impl Refused<'_> {
                 Step::look("See where else such hosts can be had.").run(command),
             ));
         }
+
         if !on_spot {
             return wording
                 .look("Or wait. A Capacity Reservation would prevent the next shortage.");
@@ -214,6 +216,7 @@ impl Refused<'_> {
         {
             return wording;
         }
+
         wording.change(
             "Run some of it On-Demand until Spot returns.",
             Risk::CostsMore,
@@ -423,6 +426,7 @@ pub fn word(case: &Case, fault: &LaunchFault) -> Option<Wording> {
             "more host",
         ))
     };
+
     Some(match *fault {
         LaunchFault::Refused(ref refusal, quota) => refused(case, refusal, quota),
         LaunchFault::QuotaAhead(balance) => {

@@ -159,6 +159,7 @@ fn in_full(case: &Case, finding: &Finding, wording: Wording) -> (Explanation, Ve
                 .flat_map(Remedy::parts)
                 .all(|part| part.setting() != *setting || step(case.cluster, part).is_none())
     };
+
     let advice = wording
         .advice
         .into_iter()
@@ -174,6 +175,7 @@ fn in_full(case: &Case, finding: &Finding, wording: Wording) -> (Explanation, Ve
     if wording.root.is_some() {
         steps.sort_by_key(|step| !step.changes_something);
     }
+
     let explanation = Explanation {
         code: finding.code,
         summary: wording.summary,

@@ -116,6 +116,7 @@ fn of_placed(cluster: &ClusterIndex, task: &Task, pools: &[Pool]) -> Vec<Phase> 
             .iter()
             .find(|pool| host.provider.as_ref() == Some(&pool.provider.name))
     });
+
     let scaling = pool
         .zip(new_host)
         .map(|(pool, host)| scaling_marks(cluster, pool, task.created_at, Some(&host.instance)));

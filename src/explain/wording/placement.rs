@@ -24,6 +24,7 @@ fn no_gpu(case: &Unplaced, hosts: &[&IndexedHost]) -> Option<Wording> {
             first.instance_type?.gpus
         ),
     };
+
     let good = case
         .funnel
         .iter()
@@ -72,6 +73,7 @@ fn fleet_full(case: &Unplaced) -> Wording {
         ))
         .safest(add_hosts, Risk::CostsMore)
     };
+
     if is_full {
         wording.change("Move a task that holds the room.", Risk::InterruptsWork)
     } else {

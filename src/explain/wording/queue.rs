@@ -85,6 +85,7 @@ fn limited(case: &Case, cohort: &Cohort, reached: Limit) -> Wording {
             case.cluster.now - at
         )
     });
+
     match reached {
         Limit::Maximum(_) | Limit::Turns => {
             Wording::new([summary, quiet.unwrap_or_default()].join(" ").trim_end()).change(

@@ -82,6 +82,7 @@ fn overdue(case: &Unplaced, overdue: &[&Newcomer]) -> Option<Wording> {
          hosts."
             .to_owned()
     };
+
     Some(
         Wording::new(summary)
             .after_root(Some(match joined {

@@ -289,6 +289,7 @@ fn for_every_host(case: &Unplaced, type_name: &str, room: &Room) -> Wording {
                 daemons.map(|memory| format!("Daemons take {memory} of each host.")),
             );
     }
+
     let older = and(case
         .allowed()
         .filter(|(host, _)| case.could_ever_use(host))

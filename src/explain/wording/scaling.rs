@@ -49,6 +49,7 @@ fn at_max(account: &Account, group: &Group) -> Wording {
             account.size_needed()
         )
     };
+
     let unread =
         "Other workloads' tasks were not read, and any that wait on this pool need hosts too.";
     Wording::new(summary)

@@ -37,6 +37,7 @@ fn placing(case: &Case, hosts: &[&IndexedHost], quiet: Secs, is_late: bool) -> W
             format!("{ids} {has} room, and Batch is about to start the job.")
         });
     }
+
     if is_late {
         let seems = agreeing(hosts.len(), "seems", "seem");
         let summary =
@@ -127,6 +128,7 @@ fn on_pool(case: &Unplaced, under_way: &UnderWay, quiet: Secs, is_late: bool) ->
             pool.size
         ))
     };
+
     Some(match under_way {
         UnderWay::ManagedInstances if is_late => Wording::new(format!(
             "ECS Managed Instances has given {name} no host in {quiet}, and reported no launch \

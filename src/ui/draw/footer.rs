@@ -73,6 +73,7 @@ fn hints(canvas: &Canvas, is_filtered: bool) -> Vec<(Action, &'static str, bool)
         Some(Opening::Past(_)) => "go there",
         Some(Opening::Details) | None => "details",
     };
+
     vec![
         (Action::CopyCommand, "copy command", canvas.has_command),
         (
@@ -131,6 +132,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect) {
         let cursor = if app.typing { "█" } else { "" };
         spans.push(canvas.strong(format!("/{typed}{cursor}  "), Ink::Warning));
     }
+
     let hint = |key: &str, text: &str| {
         [
             canvas.strong(key, Ink::Accent),

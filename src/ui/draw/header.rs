@@ -72,6 +72,7 @@ fn feed(canvas: &Canvas) -> Line<'static> {
             },
         ),
     };
+
     Line::from(vec![
         canvas.span(format!(" {state}"), ink),
         canvas.span(app.format(now, "  %H:%M:%S %Z"), Ink::Dim),
@@ -95,6 +96,7 @@ pub fn title(canvas: &mut Canvas, area: Rect) {
         }
         views => format!("{} clusters", views.len()),
     };
+
     let feed = feed(canvas);
     let left = Rect {
         width: area.width.saturating_sub(feed.width() as u16),

@@ -56,6 +56,7 @@ pub fn details(canvas: &mut Canvas, area: Rect) {
         (_, Some(item)) => (canvas.title_of(item, area.width), "details"),
         (_, None) => ("Nothing is selected".to_owned(), ""),
     };
+
     let inner = canvas.panel(
         area,
         &title,

@@ -116,6 +116,7 @@ impl Canvas<'_> {
             Role::Path(Passage::NotReached) => ("  ", Ink::Dim),
             _ => ("", Ink::Dim),
         };
+
         let style = match row.role {
             Role::Title(_) | Role::Headline => self.look.bold(Ink::Text),
             Role::Path(Passage::Stuck | Passage::UnderWay | Passage::NotKnown) => {
@@ -132,6 +133,7 @@ impl Canvas<'_> {
             Role::Command => self.look.ink(Ink::Command),
             _ => self.look.ink(Ink::Text),
         };
+
         let indent = mark.chars().count() + row.label.len();
         let lines = if matches!(row.role, Role::Fixed | Role::Columns) {
             vec![(&row.text).into()]

@@ -78,6 +78,7 @@ pub fn gpus(canvas: &mut Canvas, area: Rect) {
             hosts::use_or_state(canvas, host),
         ]
     };
+
     canvas.table(
         inner,
         &[],

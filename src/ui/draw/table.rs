@@ -82,6 +82,7 @@ impl Canvas<'_> {
         } else {
             String::new()
         };
+
         let inner = self.panel(area, title, &format!("{position}by {}", app.order_name()));
         if app.items.is_empty() {
             let text = if app.filter.value().is_empty() {
@@ -116,6 +117,7 @@ impl Canvas<'_> {
             }
             rows.push(cells);
         }
+
         let mut heading = heading.to_vec();
         if names_clusters && head > 0 {
             heading.insert(0, "CLUSTER");

@@ -205,6 +205,7 @@ fn draw(canvas: &mut Canvas, area: Rect) {
     } else {
         "The reservations have not been read."
     };
+
     let heading = [
         "RESERVATION",
         "HOSTS",

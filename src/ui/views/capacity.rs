@@ -69,6 +69,7 @@ pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
         (None, Some(_)) => canvas.cell("off", Ink::Dim),
         (None, None) => canvas.cell("managed", Ink::Dim),
     };
+
     let sizes = pool.group.as_ref().map(|group| {
         let short = group.in_service < group.desired as usize || group.healthy < group.in_service;
         canvas.cell(
@@ -79,6 +80,7 @@ pub fn summary(canvas: &Canvas, pool: &PoolRow, width: usize) -> Cells {
             if short { Ink::Warning } else { Ink::Text },
         )
     });
+
     let errors = if pool.errors_in_10m > 0 {
         format!("✖ {}", pool.errors_in_10m)
     } else {

@@ -135,6 +135,7 @@ fn describe(page: &mut Page, snapshot: &Snapshot, row: &HostRow, now: Time) {
             kind.gpu_memory.gib()
         )
     });
+
     let left = row
         .left
         .map(|(cpu, memory)| format!("{cpu} and {memory} left"));
@@ -174,6 +175,7 @@ fn describe(page: &mut Page, snapshot: &Snapshot, row: &HostRow, now: Time) {
             .and_then(|id| snapshot.tasks.get(id))
             .map(|task| format!("{index} {} ({})", task.workload.name(), task.id.short()))
     };
+
     let held: Vec<_> = row.cells.iter().enumerate().filter_map(holder).collect();
     page.section(
         Role::Plain,
@@ -258,6 +260,7 @@ fn draw(canvas: &mut Canvas, area: Rect) {
     let cost = dollars.map_or(String::new(), |hourly| {
         format!(", ${:.0} at On-Demand prices", hourly * 24.0)
     });
+
     let mut line = vec![
         canvas.strong(count(idle, "idle GPU"), Ink::Text),
         canvas.span(
@@ -285,6 +288,7 @@ fn draw(canvas: &mut Canvas, area: Rect) {
             ]
         }));
     }
+
     let advice = canvas.cell(
         "BUSY needs the CloudWatch agent's nvidia_gpu metrics, or Container Insights.",
         Ink::Dim,

@@ -47,6 +47,7 @@ pub fn cells(canvas: &Canvas, moment: &Moment, is_brief: bool) -> Cells {
     } else {
         String::new()
     };
+
     let ink = if moment.bad { Ink::Bad } else { Ink::Accent };
     let [time, lane] = if is_brief {
         [
@@ -59,6 +60,7 @@ pub fn cells(canvas: &Canvas, moment: &Moment, is_brief: bool) -> Cells {
             canvas.cell(moment.lane, ink),
         ]
     };
+
     vec![
         time,
         lane,

@@ -221,6 +221,7 @@ impl<'a> Search<'a> {
             }
             return None;
         };
+
         if let WayOut::Lacks(lack) = way_out {
             let mut unreached = attempt.needed.clone();
             unreached.retain(|destination| network.endpoint_in_use(*destination).is_none());

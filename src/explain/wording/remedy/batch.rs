@@ -198,6 +198,7 @@ pub fn through_environment<'a>(
         ),
         _ => return None,
     };
+
     let change = Change::new(
         format!("Add {} to {}.", and(&added), environment.name),
         risk,

@@ -49,6 +49,7 @@ fn fix_endpoint<'a>(cluster: &ClusterIndex, vpc: &VpcId, fix: &EndpointFix) -> C
     let modify = |endpoint: &VpcEndpoint| {
         Command::new(ModifyVpcEndpoint).option("vpc-endpoint-id", &endpoint.id)
     };
+
     match fix {
         EndpointFix::CreateGateway(tables) => Change::new(
             "Create a gateway endpoint for S3, which is free.",
@@ -119,6 +120,7 @@ pub fn permit<'a>(cluster: &ClusterIndex, blockage: &Blockage) -> Option<Change<
     } else {
         (port, port)
     };
+
     let ports = if first == last {
         format!("port {port}")
     } else {
@@ -130,6 +132,7 @@ pub fn permit<'a>(cluster: &ClusterIndex, blockage: &Blockage) -> Option<Change<
             .option("group-id", group)
             .option("ip-permissions", permission)
     };
+
     let (way, allow, revoke) = match blockage.direction {
         Direction::Inbound => (
             "in from",
@@ -142,6 +145,7 @@ pub fn permit<'a>(cluster: &ClusterIndex, blockage: &Blockage) -> Option<Change<
             RevokeSecurityGroupEgress,
         ),
     };
+
     Some(
         Change::new(
             format!("Let {ports} {way} {name}, in {group}."),

@@ -43,6 +43,7 @@ fn no_route(facts: &NoRoute) -> Option<Told> {
     } else {
         format!("{} cannot be reached", name(*failed))
     };
+
     let fault = match (facts.lack, facts.unused, failed.service()) {
         (Lack::PublicAddress, ..) => format!(
             "{subnet} goes out through an internet gateway, and {} has no public address",

@@ -98,6 +98,7 @@ fn gpu_memory(
             .split(" of which")
             .next()
     });
+
     let size = logged
         .filter(|size| size.len() <= LONGEST_SIZE)
         .map(str::to_owned);

@@ -91,6 +91,7 @@ fn of_incident<'a>(app: &App, view: &'a View, waits: &[&'a Wait]) -> Option<Head
     if let Some(rollout) = rollout.filter(|rollout| rollout.old_serving > 0) {
         scope.push(format!("rollout: {} old serve", rollout.old_serving));
     }
+
     if app.views.len() > 1 {
         scope.push(app.label(&view.snapshot.target));
     }
@@ -137,6 +138,7 @@ fn of_warning<'a>(app: &App, view: &View, warning: &'a Warning) -> Option<Headli
             (warning.name(), None)
         }
     };
+
     let ink = block
         .and_then(|block| blocks::next_step(block, now))
         .map_or(Ink::Warning, |(_, ink)| ink);
@@ -195,6 +197,7 @@ fn of_sight(app: &App, has_waits: bool) -> Option<Headline<'static>> {
             stale,
         ));
     }
+
     let blind = names(&|view| !view.sees_every_wait());
     if app.views.is_empty() || app.views.iter().any(|view| !view.sees_every_wait()) {
         let is_loading = app.views.iter().any(|view| view.snapshot.loading);

@@ -92,6 +92,7 @@ pub fn rows(view: &View, owner: &Owner) -> Rows {
             rows.push(Arc::new(Uncreated { wait: index, count }));
         }
     }
+
     let mut tasks: Vec<_> = ids
         .iter()
         .filter_map(|id| snapshot.tasks.shared(id))
@@ -202,6 +203,7 @@ impl Row for TaskRow {
         } else {
             ("", self.instance(view))
         };
+
         let since = task
             .stop
             .as_ref()

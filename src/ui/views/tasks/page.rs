@@ -110,6 +110,7 @@ fn events(task: &Task, snapshot: &Snapshot, app: &App) -> Vec<String> {
     else {
         return Vec::new();
     };
+
     let until = task
         .started_at
         .or(task.stop.as_ref().map(|stop| stop.at))
@@ -119,6 +120,7 @@ fn events(task: &Task, snapshot: &Snapshot, app: &App) -> Vec<String> {
         event.message.contains(&*task.id)
             || (!names_a_task && (task.created_at..=until).contains(&event.at))
     };
+
     let line =
         |event: &ServiceEvent| format!("{} {}", app.format(event.at, "%H:%M:%S"), event.message);
     service
@@ -207,6 +209,7 @@ pub fn add_funnel(page: &mut Page, wait: &Wait, snapshot: &Snapshot, most: usize
             verdict(*fit),
         ]);
     }
+
     if table.len() > 1 {
         page.table(&table);
     }

@@ -102,6 +102,7 @@ fn spare(app: &App, most: usize) -> Vec<String> {
             place(app, view)
         ));
     }
+
     if let Some(last) = lines.last_mut().filter(|_| pools.len() > most) {
         *last += &format!(" (+{})", count(pools.len() - most, "pool"));
     }
@@ -156,6 +157,7 @@ fn next_deadline(app: &App) -> String {
                 .map(|(at, deadline)| (at, deadline, &block.reservation.id)),
         );
     }
+
     let Some((at, deadline, id)) = deadlines.into_iter().min() else {
         let is_read = app.views.iter().all(|view| view.survey.sees_every_deadline);
         return if is_read {

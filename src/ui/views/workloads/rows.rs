@@ -87,6 +87,7 @@ pub fn rows(view: &View) -> Rows {
             .unwrap_or_else(unlisted);
         rows.push(work(workload, Some(Trouble::Wait(index))));
     }
+
     for (index, warning) in view.report.warnings.iter().enumerate() {
         match view.survey.workload(&warning.subject) {
             Some(workload) => rows.push(work(workload.clone(), Some(Trouble::Warning(index)))),
@@ -95,6 +96,7 @@ pub fn rows(view: &View) -> Rows {
             None => rows.push(Arc::new(warning.clone())),
         }
     }
+
     for workload in &view.survey.workloads {
         if !repeats.contains_key(&workload.id) {
             let workload = workload.clone();
@@ -233,6 +235,7 @@ impl Row for Work {
             0 => canvas.cell("0", Ink::Dim).right_aligned(),
             _ => canvas.cell(number, ink).right_aligned(),
         };
+
         let (revision, rollout) = match &workload.rollout {
             Some(rollout) => (
                 format!(
@@ -247,6 +250,7 @@ impl Row for Work {
             ),
             None => (workload.revision.revision().to_owned(), String::new()),
         };
+
         let event = workload
             .last_event
             .as_ref()
