@@ -1,5 +1,5 @@
-//! A day of history, a seek in it, and a week's soak: `cargo bench --features bench --bench
-//! history`.
+//! A day of history, a seek in it, and a week's soak:
+//! `cargo bench --features bench --bench history`.
 
 use ecswhy::bench;
 

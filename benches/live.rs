@@ -1,6 +1,5 @@
-//! The real binary against the tests' endpoint, at 80 ms a call: `cargo bench --bench live --
-//! [PART…]`.
-//! Linux only.
+//! The real binary against the tests' endpoint, at 80 ms a call, on Linux only:
+//! `cargo bench --bench live -- [PART…]`.
 
 #![allow(dead_code, unused_imports, clippy::unwrap_used, clippy::panic)]
 
