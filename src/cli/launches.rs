@@ -69,6 +69,9 @@ fn import(paths: &[std::path::PathBuf]) -> anyhow::Result<Vec<Trial>> {
         }
         trials.extend(found.trials);
     }
+
+    // History is ordered by id. Out of that order, each row would rewrite a page of the file.
+    trials.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(trials)
 }
 
