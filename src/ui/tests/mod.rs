@@ -533,3 +533,12 @@ fn a_compute_environment_is_not_said_to_have_its_scaling_off() {
     assert!(screen.contains("none: Batch scales it"), "{screen}");
     assert!(!screen.contains(" off"), "{screen}");
 }
+
+#[test]
+fn the_chart_does_not_say_that_nothing_waits_while_jobs_do() {
+    let (mut app, _) = drill(Drill::Batch, Secs::ZERO);
+    let screen = app.typed("3").screen(160, 45);
+
+    assert!(screen.contains("listed under Workloads"), "{screen}");
+    assert!(!screen.contains("0 waiting now"), "{screen}");
+}

@@ -169,6 +169,13 @@ pub fn chart(canvas: &mut Canvas, area: Rect, pool: &PoolRow) {
         (None, None) => "none: ECS manages its instances".to_owned(),
     };
     let inner = canvas.panel(area, &title, &note);
+    // A waiting job has no task yet, so a count of tasks would say that nothing waits.
+    if pool.is_of_batch {
+        let pointer = canvas.span("Jobs that wait are listed under Workloads.", Ink::Dim);
+        canvas.line(inner, 0, pointer);
+        return;
+    }
+
     let [labels, plot] = Layout::horizontal([Length(8), Fill(1)]).areas(inner);
     let [graph, foot] = Layout::vertical([Fill(1), Length(2)]).areas(plot);
 
