@@ -1,6 +1,6 @@
 //! How reliably and how fast capacity arrives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Serialize, Serializer};
 use strum::IntoEnumIterator;
@@ -146,27 +146,45 @@ fn percentile(sorted: &[Option<Secs>], percent: usize) -> Option<Secs> {
         .filter(|_| enough)?
 }
 
-/// How many of one cloud's requests were filled in time, at least and at most.
-fn filled(trials: &[&Trial], within: Secs, regions: &ByRegion) -> (usize, usize) {
-    let mut known = 0;
-    let mut unlabelled = BTreeMap::<(&str, &str), usize>::new();
-    for trial in trials.iter().filter(|trial| trial.took <= within) {
-        match trial.result {
-            Fate::Filled => known += 1,
-            Fate::Unlabelled => *unlabelled.entry((&trial.cloud, &trial.region)).or_default() += 1,
-            _ => {}
+/// The times of the requests that were filled, or may have been. Gathered once for a whole curve.
+#[derive(Default)]
+struct Fills<'a> {
+    known: Vec<Secs>,
+    /// By cloud and region.
+    unlabelled: HashMap<(&'a str, &'a str), Vec<Secs>>,
+}
+
+impl<'a> Fills<'a> {
+    fn of(trials: &[&'a Trial]) -> Self {
+        let mut fills = Self::default();
+        for trial in trials {
+            match trial.result {
+                Fate::Filled => fills.known.push(trial.took),
+                Fate::Unlabelled => {
+                    let region = (&*trial.cloud, &*trial.region);
+                    fills.unlabelled.entry(region).or_default().push(trial.took);
+                }
+                _ => {}
+            }
         }
+        fills
     }
 
-    let mut least = known;
-    let mut most = known;
-    for (region, rows) in unlabelled {
-        if let Some(refusals) = regions.get(&region) {
-            least += rows.saturating_sub(refusals.most);
-            most += rows.min(refusals.rows - refusals.least);
+    /// How many were filled in time, at least and at most.
+    fn within(&self, limit: Secs, regions: &ByRegion) -> (usize, usize) {
+        let in_time = |times: &[Secs]| times.iter().filter(|took| **took <= limit).count();
+
+        let mut least = in_time(&self.known);
+        let mut most = least;
+        for (region, times) in &self.unlabelled {
+            if let Some(refusals) = regions.get(region) {
+                let rows = in_time(times);
+                least += rows.saturating_sub(refusals.most);
+                most += rows.min(refusals.rows - refusals.least);
+            }
         }
+        (least, most)
     }
-    (least, most)
 }
 
 fn curve(
@@ -190,8 +208,9 @@ fn curve(
     boots.sort();
 
     let sample = trials.len() as f64;
+    let fills = Fills::of(trials);
     let shares = |within| {
-        let (least, most) = filled(trials, within, regions);
+        let (least, most) = fills.within(within, regions);
         (least as f64 / sample, most as f64 / sample)
     };
     let point = |within_s: &Secs| {
