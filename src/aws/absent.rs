@@ -43,6 +43,10 @@ impl Api {
     pub fn region(&self) -> Region {
         match self.0 {}
     }
+
+    pub fn polling_rate(&self) -> f64 {
+        match self.0 {}
+    }
 }
 
 pub struct Reader(Api);
@@ -60,7 +64,7 @@ impl Reader {
 
     pub fn expect_jobs(&mut self) {}
 
-    pub fn set_crowd(&mut self, _: usize) {}
+    pub fn set_crowd(&mut self, _: usize, _: bool) {}
 
     pub fn recount(&mut self, _: Counts) {}
 

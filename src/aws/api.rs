@@ -187,10 +187,14 @@ impl Api {
     /// Waits until the rate limiter lets a call go.
     async fn take_turn(&self, call: Call) {
         let pacer = &self.connection.shared.pacer;
-        let wait = pacer.book(&self.scope(), call.bucket(), self.pace, Instant::now());
-        if !wait.is_zero() {
-            sleep(wait).await;
-        }
+        pacer
+            .take_turn(&self.scope(), call.bucket(), self.pace)
+            .await;
+    }
+
+    /// As a share of the usual rate: less after AWS has throttled us.
+    pub fn polling_rate(&self) -> f64 {
+        self.connection.shared.pacer.polling_rate(&self.scope())
     }
 
     /// Whose rate limits a call counts against.
@@ -294,7 +298,7 @@ impl Api {
                 Err(failed) => failed,
             };
             match error.fault {
-                Fault::Throttled => pacer.throttled(&self.scope(), call.bucket(), Instant::now()),
+                Fault::Throttled => pacer.throttled(&self.scope(), call.bucket(), self.pace),
                 Fault::Credentials => self.connection.rejected.set(true),
                 _ => {}
             }

@@ -34,6 +34,8 @@ pub mod probe;
 #[cfg(feature = "aws")]
 mod progress;
 #[cfg(feature = "aws")]
+mod queue;
+#[cfg(feature = "aws")]
 mod raw_reply;
 #[cfg(feature = "aws")]
 mod read;

@@ -46,12 +46,18 @@ pub struct Attempt {
 
 impl Attempt {
     /// Only what nobody has seen yet is worth more than the polling share.
-    pub fn pace(&self, priority: Priority, is_loading: bool, is_checking: bool) -> Pace {
+    pub fn pace(
+        &self,
+        priority: Priority,
+        is_loading: bool,
+        is_checking: bool,
+        is_urgent: bool,
+    ) -> Pace {
         match priority {
             Priority::Ahead if self.is_news => Pace::Ahead,
             _ if self.is_news && is_loading => Pace::Prompt,
             Priority::Usual if self.is_first && !is_checking => Pace::Prompt,
-            Priority::Usual if self.is_hurried => Pace::Next,
+            Priority::Usual if self.is_hurried || is_urgent => Pace::Next,
             _ => Pace::Steady,
         }
     }

@@ -38,6 +38,8 @@ pub struct Reader {
     running: FuturesUnordered<LocalBoxFuture<'static, (Job, Read<()>)>>,
     needs: Needs,
     crowd: Crowd,
+    /// It is in a crowd, and is in trouble or on screen.
+    is_urgent: bool,
     counts: Option<Counts>,
     /// How long until the next read is due. `None` when the reads must be planned again.
     next_due: Option<Duration>,
@@ -84,6 +86,7 @@ impl Reader {
             jobs: BTreeMap::new(),
             running: FuturesUnordered::new(),
             crowd: Crowd::ALONE,
+            is_urgent: false,
             counts: None,
             next_due: None,
         }
@@ -122,9 +125,15 @@ impl Reader {
         self.store.amend(|snapshot| snapshot.is_of_queue = true);
     }
 
-    /// How many clusters this one takes turns with.
-    pub fn set_crowd(&mut self, clusters: usize) {
-        let crowd = Crowd::of(clusters);
+    /// How many clusters this one takes turns with. An urgent one is read as if it were alone, and
+    /// its calls do not queue behind theirs.
+    pub fn set_crowd(&mut self, clusters: usize, is_urgent: bool) {
+        self.is_urgent = is_urgent && Crowd::of(clusters) != Crowd::ALONE;
+        let crowd = if is_urgent {
+            Crowd::ALONE
+        } else {
+            Crowd::of(clusters)
+        };
         if crowd == self.crowd {
             return;
         }
@@ -329,6 +338,7 @@ impl Reader {
             want.priority,
             self.store.get().loading,
             self.plan.interest.checks,
+            self.is_urgent,
         );
         let api = self.api.at(pace);
         let job = want.job.clone();

@@ -127,14 +127,19 @@ fn is_calm(view: &View) -> bool {
     view.report.waits.is_empty() && !view.report.warnings.iter().any(Warning::is_incident)
 }
 
-/// Tells the reader what this view calls for. A cluster in trouble is read as if it were alone.
+/// Tells the reader what this view calls for.
 fn steer(reading: &mut Reading, view: &View, asked: &Controls, clusters: usize) {
     reading.set_interest(Interest {
         checks: view.is_checked,
         ..asked.interest
     });
     reading.set_needs(&needs_of(view, asked));
-    reading.set_crowd(if is_calm(view) { clusters } else { 1 });
+
+    let is_on_screen = asked
+        .card
+        .as_ref()
+        .is_some_and(|(target, _)| *target == view.snapshot.target);
+    reading.set_crowd(clusters, is_on_screen || !is_calm(view));
 }
 
 /// However large the cluster, deriving views takes a small share of the thread.
@@ -204,6 +209,7 @@ impl<F: Fn(Update)> Following<'_, F> {
         let mut stand_in = None;
         let mut relisting = std::pin::pin!(self.relist(selection, &api));
         let mut listed_at = now();
+        let mut is_slowed = false;
         let census = watch::Sender::new(Census::default());
         let mut counting = std::pin::pin!(self.count(&api, listed.clone()));
         // A cluster that has left the list since the last run is read too, which ends its incidents.
@@ -233,7 +239,8 @@ impl<F: Fn(Update)> Following<'_, F> {
                             }
                             counts = &mut counting => {
                                 counting.set(self.count(&api, followed.iter().cloned().collect()));
-                                if !counts.is_empty() {
+                                self.tell_of_throttle(&api, &mut is_slowed);
+                    if !counts.is_empty() {
                                     census.send_modify(|census| census.counts = counts);
                                 }
                             }
@@ -253,6 +260,16 @@ impl<F: Fn(Update)> Following<'_, F> {
                                 }
                             }
                         }
+        }
+    }
+
+    fn tell_of_throttle(&self, api: &Api, is_slowed: &mut bool) {
+        let was_slowed = std::mem::replace(is_slowed, api.polling_rate() < 1.0);
+        if *is_slowed && !was_slowed {
+            self.publish(Update::Notice(format!(
+                "AWS throttled a call in {}. Polling is slower for an hour or more; trouble goes first.",
+                api.region()
+            )));
         }
     }
 
@@ -384,7 +401,7 @@ impl<F: Fn(Update)> Following<'_, F> {
             ..Plan::once()
         };
         let mut reading = selection.reading(api, name.clone(), plan);
-        reading.set_crowd(census.borrow().clusters);
+        reading.set_crowd(census.borrow().clusters, false);
         let mut tracker = self.engine.tracker();
         let mut episodes = Episodes::default();
         let mut turn = CheckTurn::new(&self.checking);

@@ -59,8 +59,8 @@ impl Reading {
         self.reader.expect_jobs();
     }
 
-    pub fn set_crowd(&mut self, clusters: usize) {
-        self.reader.set_crowd(clusters);
+    pub fn set_crowd(&mut self, clusters: usize, is_urgent: bool) {
+        self.reader.set_crowd(clusters, is_urgent);
     }
 
     pub fn recount(&mut self, counts: Counts) {

@@ -160,7 +160,7 @@ impl Selection {
         let crowd = clusters.len();
         let read = |cluster| {
             let mut reading = self.reading(api, cluster, plan.clone());
-            reading.set_crowd(crowd);
+            reading.set_crowd(crowd, false);
             reading.finish()
         };
         let mut snapshots = join_all(clusters.into_iter().map(read)).await;

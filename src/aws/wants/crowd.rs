@@ -7,7 +7,7 @@ const SWEPT_A_SECOND: i64 = 4;
 const SECONDS_FOR_THE_REST_OF_EACH: i64 = 6;
 const LONGEST: Secs = Secs::minutes(5);
 
-/// The clusters that a quiet one takes turns with. One in which something waits is alone.
+/// The clusters that a quiet one takes turns with. One in trouble or on screen is alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Crowd(i64);
 

@@ -14,7 +14,7 @@ pub fn reservation_metric(planner: &mut Planner) {
     planner.want_keys(
         Part::Whole,
         scaled.map(|provider| text(&provider.name)),
-        MINUTE,
+        planner.crowd.seldom(MINUTE),
     );
 }
 

@@ -27,7 +27,11 @@ pub fn groups(planner: &mut Planner) {
     );
     let thousands_of_hosts = planner.snapshot.hosts.len() as i64 / 1000;
     let every = planner.often * (1 + thousands_of_hosts);
-    planner.want_keys(Part::Whole, names, planner.crowd.sweep(every));
+    planner.want_keys(
+        Part::Whole,
+        names,
+        planner.crowd.seldom(every).min(MINUTE.max(every)),
+    );
 }
 
 pub fn lone_groups(planner: &mut Planner) {
