@@ -15,7 +15,7 @@ pub fn allow_helpers_to_run() {}
 pub struct Shared;
 
 impl Shared {
-    pub fn for_polling() -> Rc<Self> {
+    pub fn for_polling(_: f64) -> Rc<Self> {
         Rc::new(Self)
     }
 

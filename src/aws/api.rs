@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     Access, SetupError,
+    budget::{Budget, Spender},
     pace::{Pace, Pacer},
     patience::{Patience, SLOW},
     refusal::classify,
@@ -31,12 +32,16 @@ pub type Read<T> = Result<T, ReadError>;
 pub struct Shared {
     pacer: Rc<Pacer>,
     patience: Patience,
+    budget: Rc<Budget>,
     calls: Cell<u64>,
 }
 
 impl Shared {
-    pub fn for_polling() -> Rc<Self> {
-        Rc::default()
+    pub fn for_polling(cloudwatch_budget: f64) -> Rc<Self> {
+        Rc::new(Self {
+            budget: Rc::new(Budget::of(cloudwatch_budget)),
+            ..Self::default()
+        })
     }
 
     pub fn for_one_answer() -> Rc<Self> {
@@ -51,7 +56,7 @@ impl Shared {
         Rc::new(Self {
             pacer: self.pacer.clone(),
             patience: Patience::for_one_answer(),
-            calls: Cell::new(0),
+            ..Self::default()
         })
     }
 
@@ -75,6 +80,8 @@ struct Connection {
 pub struct Api {
     connection: Rc<Connection>,
     pace: Pace,
+    /// Counts the metrics that CloudWatch charges for.
+    meter: Rc<Cell<usize>>,
 }
 
 pub fn failure(call: Call, fault: Fault, message: impl AsRef<str>) -> ReadError {
@@ -113,6 +120,7 @@ impl Api {
         Ok(Self {
             connection: Rc::new(connection),
             pace: Pace::Prompt,
+            meter: Rc::default(),
         })
     }
 
@@ -121,6 +129,18 @@ impl Api {
             pace,
             ..self.clone()
         }
+    }
+
+    pub fn metered_by(self, meter: Rc<Cell<usize>>) -> Self {
+        Self { meter, ..self }
+    }
+
+    pub fn count_metrics(&self, metrics: usize) {
+        self.meter.set(self.meter.get() + metrics);
+    }
+
+    pub fn spender(&self) -> Spender {
+        self.connection.shared.budget.spender()
     }
 
     /// For a call that follows up what a poll has just found.

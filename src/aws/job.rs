@@ -16,7 +16,7 @@ pub enum Part {
     /// Rows that are read more often than the rest, or in place of it.
     Focus,
     Stopped,
-    /// Running tasks, of which only the health can still change.
+    /// Running tasks, or their targets, of which only the health can still change.
     Settled,
     /// The hosts that the instances among the job's keys have become.
     OfInstances,
@@ -44,4 +44,7 @@ pub enum Priority {
     Ahead,
     /// Catches what a more frequent job misses, so its age is not the age of the source.
     Backstop,
+    /// Looks for trouble among quiet services, with metrics that are charged for. The budget may
+    /// slow it.
+    Screen,
 }

@@ -18,6 +18,8 @@ pub const PROBE_TAG: (&str, &str) = ("created-by", "ecswhy-probe");
 #[cfg(feature = "aws")]
 mod api;
 #[cfg(feature = "aws")]
+mod budget;
+#[cfg(feature = "aws")]
 mod clock;
 #[cfg(feature = "aws")]
 mod convert;

@@ -1,7 +1,9 @@
 //! How far one job has got, and when it is due.
 
 use std::{
+    cell::Cell,
     collections::HashSet,
+    rc::Rc,
     time::{Duration, SystemTime},
 };
 
@@ -33,6 +35,10 @@ pub struct Progress {
     /// There is a reason to read it before it is due.
     pub hurried: bool,
     pub is_ahead: bool,
+    /// Counts the metrics of a run that repeats the job. A first run reads more, and says nothing
+    /// of what polling will cost.
+    meter: Option<Rc<Cell<usize>>>,
+    metrics_a_run: usize,
 }
 
 /// A job's next run.
@@ -42,6 +48,7 @@ pub struct Attempt {
     /// It reads rows that nobody has seen yet.
     pub is_news: bool,
     pub is_hurried: bool,
+    pub meter: Rc<Cell<usize>>,
 }
 
 impl Attempt {
@@ -85,6 +92,11 @@ impl Progress {
         self.jitter = -fastrand::f64();
     }
 
+    pub fn metrics_a_day(&self, every: Secs) -> f64 {
+        let period = every.0.max(1) as f64 * (1.0 + MOST_JITTER / 2.0);
+        self.metrics_a_run as f64 * Secs::days(1).0 as f64 / period
+    }
+
     pub fn has_taken(&self, time: Duration) -> bool {
         self.began
             .is_some_and(|began| began.elapsed().is_ok_and(|elapsed| elapsed > time))
@@ -102,7 +114,7 @@ impl Progress {
         let Some(began) = self.began else {
             return Duration::ZERO;
         };
-        let costly = is_costly(&want.job);
+        let costly = is_costly(&want.job) || self.metrics_a_run > 0;
         let every = match self.error.as_ref().map(|error| error.fault) {
             _ if !polling => return Duration::MAX,
             Some(Fault::CutOff) => want.every,
@@ -152,16 +164,23 @@ impl Progress {
         self.running = true;
         self.is_ahead = want.priority == Priority::Ahead;
         self.asked.extend(keys.iter().cloned());
-        Ok(Attempt {
+
+        let attempt = Attempt {
             keys,
             is_first,
             is_hurried,
             is_news: is_first || !due_in.is_zero(),
-        })
+            meter: Rc::default(),
+        };
+        self.meter = (!attempt.is_news).then(|| attempt.meter.clone());
+        Ok(attempt)
     }
 
     pub fn finish(&mut self, outcome: Read<()>) {
         self.running = false;
+        if let Some(meter) = self.meter.take() {
+            self.metrics_a_run = meter.get();
+        }
         self.error = outcome.err();
         if self.error.is_none() {
             self.succeeded_at = Some(now());

@@ -12,7 +12,8 @@ use futures::{StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use super::{
     Api, Counts, Interest, Plan,
     api::Read,
-    job::{Job, Part, Want},
+    budget::{MetricsADay, Spender},
+    job::{Job, Part, Priority, Want},
     now,
     progress::{Progress, is_costly},
     sources::declaration,
@@ -30,6 +31,9 @@ const GATHER_FOR_EACH_ROW: Duration = Duration::from_micros(100);
 /// How long an answer waits for what it can do without.
 const FOR_OPTIONAL: Duration = Duration::from_millis(400);
 
+/// However small the budget.
+const LONGEST_PERIOD: Secs = Secs::days(1);
+
 pub struct Reader {
     api: Api,
     plan: Plan,
@@ -41,6 +45,7 @@ pub struct Reader {
     /// It is in a crowd, and is in trouble or on screen.
     is_urgent: bool,
     counts: Option<Counts>,
+    spender: Spender,
     /// How long until the next read is due. `None` when the reads must be planned again.
     next_due: Option<Duration>,
 }
@@ -79,6 +84,7 @@ impl Reader {
             ..Snapshot::default()
         }));
         Self {
+            spender: api.spender(),
             api,
             needs: plan.needs.clone(),
             plan,
@@ -297,9 +303,34 @@ impl Reader {
         }
     }
 
+    fn keep_to_budget(&self, wanted: &mut [Want]) {
+        let mut metrics = MetricsADay::default();
+        for want in wanted.iter() {
+            let Some(progress) = self.jobs.get(&want.job) else {
+                continue;
+            };
+            match want.priority {
+                Priority::Screen => metrics.screens += progress.metrics_a_day(want.every),
+                _ => metrics.others += progress.metrics_a_day(want.every),
+            }
+        }
+        self.spender.declare(metrics);
+
+        let slowdown = self.spender.slowdown();
+        for want in wanted
+            .iter_mut()
+            .filter(|want| want.priority == Priority::Screen)
+        {
+            want.every = Secs((want.every.0 as f64 * slowdown) as i64).min(LONGEST_PERIOD);
+        }
+        self.store
+            .amend(|snapshot| snapshot.overspend = self.spender.overspend());
+    }
+
     /// Starts what is due, and says how long it is until the next is.
     fn plan_reads(&mut self) -> Duration {
-        let wanted = self.wanted();
+        let mut wanted = self.wanted();
+        self.keep_to_budget(&mut wanted);
         let idle = wanted
             .iter()
             .map(|want| self.start_if_due(want))
@@ -340,7 +371,7 @@ impl Reader {
             self.plan.interest.checks,
             self.is_urgent,
         );
-        let api = self.api.at(pace);
+        let api = self.api.at(pace).metered_by(run.meter.clone());
         let job = want.job.clone();
         let store = self.store.clone();
         self.running.push(Box::pin(async move {

@@ -35,7 +35,7 @@ fn status_of(
             Priority::Backstop => progress
                 .succeeded_at
                 .map(|_| progress.failing_since.unwrap_or(snapshot.taken_at)),
-            Priority::Usual | Priority::Ahead => progress.succeeded_at,
+            Priority::Usual | Priority::Ahead | Priority::Screen => progress.succeeded_at,
         };
         read_at = read_at.into_iter().chain(current_until).min();
         error = error.or_else(|| progress.error.clone());

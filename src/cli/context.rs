@@ -150,6 +150,7 @@ impl<'a> Context<'a> {
         Ok(Feed::Live(engine::Live {
             selections: self.selections.clone(),
             interval: self.config.interval(),
+            cloudwatch_budget: self.config.cloudwatch_budget(),
             reads_logs: !self.common.no_logs,
             recorder,
             leftovers,

@@ -165,7 +165,7 @@ fn verdict(log: &Log, followers: &[Waiting], elapsed: Duration) -> Option<Outcom
 struct NoSuchService(ServiceName);
 
 async fn followers(context: &Context<'_>, arguments: &Wait) -> anyhow::Result<Vec<Waiting>> {
-    let shared = Shared::for_polling();
+    let shared = Shared::for_polling(context.config.cloudwatch_budget());
     let mut names: Vec<_> = arguments
         .services
         .iter()

@@ -20,6 +20,7 @@ use crate::{
 #[serde(default, deny_unknown_fields)]
 pub struct ConfigFile<Keys> {
     pub interval: Option<Length>,
+    cloudwatch_budget: Option<Price>,
     pub theme: Option<String>,
     pub ascii: bool,
     pub bell: bool,
@@ -184,6 +185,11 @@ impl<Keys: Default + DeserializeOwned> ConfigFile<Keys> {
         self.interval.map_or(Secs(5), |length| length.0)
     }
 
+    /// In dollars a day. The default covers 400 services that each have a load balancer.
+    pub fn cloudwatch_budget(&self) -> f64 {
+        self.cloudwatch_budget.map_or(15.0, |dollars| dollars.0)
+    }
+
     pub fn thresholds(&self) -> Thresholds {
         let set = &self.thresholds;
         let usual = Thresholds::default();
@@ -321,6 +327,10 @@ mod tests {
         assert_eq!(
             (sample.interval(), sample.thresholds(), sample.retention()),
             (usual.interval(), usual.thresholds(), usual.retention())
+        );
+        assert_eq!(
+            sample.cloudwatch_budget,
+            Some(Price(usual.cloudwatch_budget()))
         );
     }
 

@@ -62,7 +62,7 @@ struct Following<'a, F> {
 }
 
 pub async fn run<F: Fn(Update)>(engine: &Engine<F>, feed: Live) {
-    let shared = Shared::for_polling();
+    let shared = Shared::for_polling(feed.cloudwatch_budget);
     let mut controls = engine.controls.clone();
     let leftovers = Leftovers::new(feed.leftovers);
     let mut switched_to = None;

@@ -35,6 +35,8 @@ use crate::{demo::Drill, history::Recorder, model::*};
 pub struct Live {
     pub selections: Vec<Selection>,
     pub interval: Secs,
+    /// In dollars a day.
+    pub cloudwatch_budget: f64,
     pub reads_logs: bool,
     pub recorder: Option<Recorder>,
     pub leftovers: Vec<Leftover>,

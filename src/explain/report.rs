@@ -368,6 +368,7 @@ pub enum WarningCode {
     ScalingHeld,
     ServingErrors,
     Restarting,
+    OverBudget,
 }
 
 impl WarningCode {
@@ -390,7 +391,8 @@ impl WarningCode {
             | Self::SpotNotice
             | Self::GaveUp
             | Self::RolledBack
-            | Self::RunTaskRefused => None,
+            | Self::RunTaskRefused
+            | Self::OverBudget => None,
         }
     }
 }

@@ -138,6 +138,11 @@ pub fn is_of_lattice(text: &str) -> bool {
     text.contains(":vpc-lattice:")
 }
 
+/// As CloudWatch names it: `targetgroup/api/73e2d6bc24d8a067`.
+pub fn target_group_dimension(arn: &str) -> &str {
+    arn.rsplit(':').next().unwrap_or_default()
+}
+
 /// `api` of `arn:…:targetgroup/api/73e2d6bc24d8a067`.
 pub fn target_group_name(arn: &str) -> &str {
     arn.split('/').nth(1).unwrap_or(arn)

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Secs, Series, Service, Snapshot, Span, Text, Time};
+use super::{Secs, Series, Service, Snapshot, Span, Text, Time, target_group_dimension};
 
 /// A metric's points at even steps. It takes a tenth of the room of a `Series` in history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -136,12 +136,22 @@ impl Snapshot {
         for arn in &service.target_groups {
             for balancer in self.balancers_of_groups.get(arn)? {
                 if balancer.starts_with("app/") {
-                    pairs.push((arn.rsplit(':').next().unwrap_or_default(), balancer));
+                    pairs.push((target_group_dimension(arn), balancer));
                 }
             }
         }
         Some(pairs)
     }
+}
+
+/// Polling would cost more than its budget for CloudWatch. Each amount is in dollars a day.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Overspend {
+    pub budget: f64,
+    pub unslowed: f64,
+    pub slowed: f64,
+    /// How many times longer than usual the screens of quiet services take.
+    pub slowdown: f64,
 }
 
 #[cfg(test)]

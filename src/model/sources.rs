@@ -89,6 +89,11 @@ macro_rules! snapshot {
             /// The profile that commands which change something are to name. It is the config's.
             #[serde(skip)]
             pub change_profile: Option<Text>,
+            #[serde(skip)]
+            pub overspend: Option<Overspend>,
+            /// The services, and the target groups as CloudWatch names them, that a firing alarm watches.
+            #[serde(skip)]
+            pub alarmed: std::sync::Arc<std::collections::BTreeSet<Text>>,
             $($(#[$doc])* #[serde(rename = $stored $(, alias = $former)?)] pub $field: Source<$key, $row>,)*
         }
 

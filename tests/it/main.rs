@@ -28,6 +28,7 @@ mod restarts;
 mod roots;
 mod services;
 mod serving;
+mod sparing;
 mod stock;
 mod watching;
 

@@ -70,6 +70,19 @@ impl Watching {
         }
     }
 
+    pub fn warning(&self, code: &str) -> Value {
+        let find = || {
+            self.events
+                .lock()
+                .unwrap()
+                .iter()
+                .find(|event| event["warning"]["code"] == code)
+                .cloned()
+        };
+        assert!(eventually(|| find().is_some()), "no {code} came");
+        find().unwrap()
+    }
+
     /// The next event that is no warning, which must be of this kind.
     pub fn next(&mut self, kind: &str) -> Value {
         let next = || {

@@ -54,6 +54,7 @@ pub async fn series_in(api: &Api, queries: Vec<Query>, span: Span) -> Read<Vec<S
     const QUERIES_A_CALL: usize = 500;
 
     let call = Call::GetMetricData;
+    api.count_metrics(queries.len());
     let mut all = vec![Series::new(); queries.len()];
     let mut numbered = Vec::new();
     for (index, query) in queries.into_iter().enumerate() {
@@ -170,8 +171,14 @@ pub async fn quota_use(api: &Api, store: &Store, codes: &[Text]) -> Read<()> {
     Ok(())
 }
 
-/// A target group with no recent point has no target, as far as CloudWatch knows.
-pub async fn target_counts(api: &Api, store: &Store, arns: &[Text]) -> Read<()> {
+/// The latest of one count, for each target group that a load balancer checks. One with no recent
+/// point has no target, as far as CloudWatch knows.
+async fn latest_counts<'a>(
+    api: &Api,
+    store: &Store,
+    name: &str,
+    arns: impl Iterator<Item = &'a Text>,
+) -> Read<BTreeMap<&'a Text, f64>> {
     /// The newest point is a minute or two old.
     const WINDOW: Secs = Secs::minutes(5);
 
@@ -179,7 +186,6 @@ pub async fn target_counts(api: &Api, store: &Store, arns: &[Text]) -> Read<()> 
     let mut metrics = Vec::new();
     for arn in arns {
         let balancers = store.get().balancers_of_groups.get(arn).cloned();
-        // With no load balancer, nothing checks its targets.
         let Some(balancer) = balancers.unwrap_or_default().into_iter().next() else {
             continue;
         };
@@ -188,22 +194,37 @@ pub async fn target_counts(api: &Api, store: &Store, arns: &[Text]) -> Read<()> 
             Some("gwy") => "AWS/GatewayELB",
             _ => "AWS/ApplicationELB",
         };
-        let group = arn.rsplit(':').next().unwrap_or_default();
-        let dimensions = [("TargetGroup", group), ("LoadBalancer", &balancer)];
-
+        let dimensions = [
+            ("TargetGroup", target_group_dimension(arn)),
+            ("LoadBalancer", &balancer),
+        ];
         asked.push(arn);
-        metrics.push(metric(namespace, "HealthyHostCount", &dimensions));
-        metrics.push(metric(namespace, "UnHealthyHostCount", &dimensions));
+        metrics.push(metric(namespace, name, &dimensions));
     }
 
     let found = means(api, metrics, WINDOW).await?;
     let latest = |points: &Series| points.last().map_or(0.0, |(_, mean)| *mean);
+    Ok(asked.into_iter().zip(found.iter().map(latest)).collect())
+}
+
+/// A target that turns unhealthy lowers the healthy count, so the other is read only on a change.
+/// Each is a mean over the load balancer's nodes, so a doubt rounds towards trouble.
+pub async fn target_counts(api: &Api, store: &Store, arns: &[Text]) -> Read<()> {
+    let healthy = latest_counts(api, store, "HealthyHostCount", arns.iter()).await?;
+    let all_healthy = |arn: &Text| TargetCounts {
+        healthy: healthy.get(arn).map_or(0, |mean| mean.floor() as u32),
+        unhealthy: 0,
+    };
+
+    let has_changed = |arn: &&Text| store.get().target_counts.get(*arn) != Some(&all_healthy(arn));
+    let changed = healthy.keys().copied().filter(has_changed);
+    let unhealthy = latest_counts(api, store, "UnHealthyHostCount", changed).await?;
+
     store.edit(|snapshot| {
-        for (arn, [healthy, unhealthy]) in asked.into_iter().zip(found.as_chunks().0) {
-            // Each is a mean over the load balancer's nodes, so a doubt rounds towards trouble.
+        for (arn, mean) in unhealthy {
             let counts = TargetCounts {
-                healthy: latest(healthy).floor() as u32,
-                unhealthy: latest(unhealthy).ceil() as u32,
+                unhealthy: mean.ceil() as u32,
+                ..all_healthy(arn)
             };
             snapshot.target_counts.insert(arn.clone(), counts);
         }

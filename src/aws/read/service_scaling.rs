@@ -1,6 +1,6 @@
 //! Service auto scaling, and the alarms that drive it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use aws_sdk_applicationautoscaling::types::ServiceNamespace;
 use aws_sdk_cloudwatch::types::{Metric, MetricAlarm, StateValue};
@@ -63,6 +63,28 @@ fn is_low_alarm(name: &str) -> bool {
     name.starts_with("TargetTracking-") && name.contains("-AlarmLow-")
 }
 
+/// The target groups, and the services of this cluster, whose metrics an alarm watches.
+fn watched_by(alarm: &MetricAlarm, cluster: &str) -> Vec<Text> {
+    let of_math = alarm
+        .metrics()
+        .iter()
+        .filter_map(|query| Some(query.metric_stat()?.metric()?.dimensions()));
+    let mut watched = Vec::new();
+    for dimensions in of_math.chain([alarm.dimensions()]) {
+        let value = |name| {
+            dimensions
+                .iter()
+                .find(|each| each.name() == Some(name))?
+                .value()
+        };
+        watched.extend(value("TargetGroup").map(Text::from));
+        if value("ClusterName") == Some(cluster) {
+            watched.extend(value("ServiceName").map(Text::from));
+        }
+    }
+    watched
+}
+
 pub async fn firing_alarms(api: &Api, store: &Store) -> Read<()> {
     let call = Call::DescribeAlarms;
     let send = |aws: &Session, token| {
@@ -99,7 +121,21 @@ pub async fn firing_alarms(api: &Api, store: &Store) -> Read<()> {
         }
     }
 
-    store.edit(|snapshot| snapshot.firing_alarms.replace(by_service));
+    // An alarm that scales a service fires in the ordinary course of a day.
+    let is_of_trouble = |alarm: &&MetricAlarm| {
+        alarm
+            .alarm_actions()
+            .iter()
+            .all(|arn| service_of_policy(arn).is_none())
+    };
+    let alarmed = found
+        .iter()
+        .filter(is_of_trouble)
+        .flat_map(|alarm| watched_by(alarm, &ours));
+    store.edit(|snapshot| {
+        snapshot.firing_alarms.replace(by_service);
+        snapshot.alarmed = Arc::new(alarmed.collect());
+    });
     let message = format!(
         "more than {} alarms are in ALARM. Name one service to read its own",
         found.len()

@@ -51,7 +51,7 @@ pub fn tasks(planner: &mut Planner) {
         planner.want_backstop(Part::Stopped, crowd.rarely(every));
     }
 
-    if planner.plan.interval.is_some() && !snapshot.loading {
+    if planner.is_past_first_read() {
         let every = (planner.often * 8).min(RECHECK_HEALTH).max(planner.often);
         planner.want_backstop(Part::Settled, crowd.rarely(every));
     }

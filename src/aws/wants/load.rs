@@ -32,6 +32,15 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// Alarms are free to read, and have no delay of ours.
+    pub(super) fn is_alarmed(&self, service: &Service) -> bool {
+        let alarmed = &self.snapshot.alarmed;
+        let mut groups = service.target_groups.iter();
+        self.is_past_first_read()
+            && (alarmed.contains(text(&service.name))
+                || groups.any(|arn| alarmed.contains(target_group_dimension(arn))))
+    }
+
     fn want_services(&mut self, names: impl Iterator<Item = &'a ServiceName>, every: Secs) {
         if self.plan.reads_load {
             for name in self.at_most(MOST_SERVICES, names.map(text)) {
@@ -53,13 +62,16 @@ pub fn scalable_targets(planner: &mut Planner) {
 
 /// A named service's own alarms are read instead.
 pub fn firing_alarms(planner: &mut Planner) {
-    let has_scaling = planner
-        .snapshot
-        .scalable_targets
-        .values()
-        .any(Option::is_some);
-    if has_scaling && planner.plan.about.is_none() {
-        planner.want(Part::Whole, planner.crowd.seldom(MINUTE));
+    if planner.plan.about.is_some() {
+        return;
+    }
+    let snapshot = planner.snapshot;
+    let every = planner.crowd.seldom(MINUTE);
+    if snapshot.scalable_targets.values().any(Option::is_some) {
+        planner.want(Part::Whole, every);
+    } else if planner.is_past_first_read() && snapshot.services.values().any(Service::has_targets) {
+        // Here they only say where to look first.
+        planner.want(Part::Optional, every);
     }
 }
 
@@ -90,11 +102,18 @@ pub fn recent_errors(planner: &mut Planner) {
             .application_balancers(service)
             .is_some_and(|pairs| !pairs.is_empty())
     });
-    planner.want_keys(
-        Part::Whole,
-        services.iter().map(|service| text(&service.name)),
-        ERRORS_EVERY,
-    );
+
+    let mut quiet = Vec::new();
+    let mut alarmed = Vec::new();
+    for service in services {
+        if alarmed.len() < MOST_SERVICES && planner.is_alarmed(service) {
+            alarmed.push(text(&service.name));
+        } else {
+            quiet.push(text(&service.name));
+        }
+    }
+    planner.want_keys_as(Priority::Screen, Part::Whole, quiet, ERRORS_EVERY);
+    planner.want_keys(Part::Focus, alarmed, ERRORS_EVERY);
 }
 
 pub fn loads(planner: &mut Planner) {
@@ -110,7 +129,8 @@ pub fn loads(planner: &mut Planner) {
 
 pub fn restart_counts(planner: &mut Planner) {
     let services = planner.services_under_load();
-    planner.want_keys(
+    planner.want_keys_as(
+        Priority::Screen,
         Part::Whole,
         services.iter().map(|service| text(&service.name)),
         RARELY,

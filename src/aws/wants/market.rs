@@ -20,7 +20,7 @@ pub fn reservation_metric(planner: &mut Planner) {
 
 pub fn utilisation(planner: &mut Planner) {
     if planner.plan.interest.utilisation && planner.snapshot.is_whole(SourceKind::Instances) {
-        planner.want(Part::Whole, RARELY);
+        planner.push(Part::Whole, Vec::new(), RARELY, Priority::Screen);
     }
 }
 

@@ -218,6 +218,10 @@ impl<'a> Planner<'a> {
         self.often * least_intervals.max((rows / ROWS_AN_INTERVAL) as i64)
     }
 
+    fn is_past_first_read(&self) -> bool {
+        self.plan.interval.is_some() && !self.snapshot.loading
+    }
+
     fn is_polling_large_cluster(&self) -> bool {
         self.plan.interval.is_some() && is_large(self.snapshot)
     }

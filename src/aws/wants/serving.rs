@@ -3,10 +3,15 @@
 
 use super::*;
 
-/// Elastic Load Balancing's burst. Among more target groups, CloudWatch says which to read.
+/// Elastic Load Balancing's burst. Among more target groups, CloudWatch says which to read first.
 const READ_DIRECTLY: usize = 40;
 /// In intervals: half a minute by default.
 const TARGETS_EVERY: i64 = 6;
+/// Polling takes this many such periods to read four times as many in turn. That is still as soon
+/// as CloudWatch would tell, and is free.
+const MOST_TURNS: usize = 4;
+/// With CloudWatch's two minutes and `settle`, an unhealthy target is told within three.
+const COUNTS_EVERY: Secs = Secs(30);
 /// A target group seldom moves to another load balancer.
 const BALANCERS_EVERY: Secs = Secs::minutes(30);
 
@@ -28,18 +33,37 @@ impl<'a> Planner<'a> {
         services
     }
 
-    /// Empty where each can be read directly.
-    fn screened_groups(&self) -> Vec<&'a str> {
+    /// Empty where all can be read at once.
+    fn too_many_groups(&self) -> Vec<&'a str> {
         let groups = target_groups_of(&self.balanced_services());
         if self.named_service().is_some() || groups.len() <= self.crowd.share_of(READ_DIRECTLY) {
             return Vec::new();
         }
         groups
     }
+
+    /// Those of too many that polling reads in turn.
+    fn swept_groups(&self) -> Vec<&'a str> {
+        if !self.is_past_first_read() {
+            return Vec::new();
+        }
+        let mut groups = self.too_many_groups();
+        groups.truncate(self.crowd.share_of(READ_DIRECTLY * MOST_TURNS));
+        groups
+    }
+
+    /// Those of which CloudWatch's counts are read.
+    fn screened_groups(&self) -> Vec<&'a str> {
+        let mut groups = self.too_many_groups();
+        if self.snapshot.targets.status.error.is_none() {
+            groups.drain(..self.swept_groups().len());
+        }
+        groups
+    }
 }
 
 pub fn balancers_of_groups(planner: &mut Planner) {
-    let mut groups = planner.screened_groups();
+    let mut groups = planner.too_many_groups();
     groups.extend(target_groups_of(&planner.services_under_load()));
     planner.want_keys(Part::Whole, groups, BALANCERS_EVERY);
 }
@@ -47,12 +71,17 @@ pub fn balancers_of_groups(planner: &mut Planner) {
 pub fn target_counts(planner: &mut Planner) {
     let mut groups = planner.screened_groups();
     groups.retain(|arn| planner.snapshot.balancers_of_groups.get(*arn).is_some());
-    planner.want_keys(Part::Whole, groups, MINUTE);
+    planner.want_keys_as(
+        Priority::Screen,
+        Part::Whole,
+        groups,
+        COUNTS_EVERY.max(planner.often),
+    );
 }
 
 pub fn targets(planner: &mut Planner) {
     let snapshot = planner.snapshot;
-    let is_screened = !planner.screened_groups().is_empty();
+    let is_screened = !planner.too_many_groups().is_empty();
 
     let mut waiting = Vec::new();
     let mut others = Vec::new();
@@ -63,7 +92,10 @@ pub fn targets(planner: &mut Planner) {
                 .contains(&Need::TargetsOf(service.name.clone()))
         {
             waiting.push(service);
-        } else if !is_screened || snapshot.targets_look_amiss(service) {
+        } else if !is_screened
+            || snapshot.targets_look_amiss(service)
+            || planner.is_alarmed(service)
+        {
             others.push(service);
         }
     }
@@ -77,6 +109,16 @@ pub fn targets(planner: &mut Planner) {
             Part::Whole,
             target_groups_of(&others),
             planner.often * TARGETS_EVERY,
+        );
+
+        let swept = planner.swept_groups();
+        let at_once = planner.crowd.share_of(READ_DIRECTLY).max(1);
+        let turns = swept.len().div_ceil(at_once).min(MOST_TURNS) as i64;
+        planner.want_keys_as(
+            Priority::Backstop,
+            Part::Settled,
+            swept,
+            planner.often * TARGETS_EVERY * turns,
         );
         return;
     }

@@ -6,8 +6,8 @@ use super::{Place, Warning, WarningCode};
 use crate::{
     capacity::{ClusterIndex, Window},
     model::{
-        Denial, Ending, EventKind, InstanceId, RefusedRuns, Secs, Service, ServiceEvent, Task,
-        Text, Time, Trigger, WorkloadId,
+        Denial, Ending, EventKind, InstanceId, Overspend, RefusedRuns, Secs, Service, ServiceEvent,
+        Task, Text, Time, Trigger, WorkloadId,
     },
     remedy::{Look, Remedy, Risk, Step, step},
     words::{and, count, sentence},
@@ -44,6 +44,34 @@ pub fn warning(
     }
 }
 
+fn over_budget(cluster: &ClusterIndex, over: Overspend) -> Warning {
+    let mut summary = format!(
+        "ecswhy's CloudWatch reads would cost ${:.2} a day, over its budget of ${:.2}.",
+        over.unslowed, over.budget
+    );
+    if over.slowdown > 1.0 {
+        summary += &format!(
+            " Unhealthy targets and 5xx errors of quiet services now take up to {:.1} times as long to be noticed.",
+            over.slowdown
+        );
+    }
+    let advice = "Raise cloudwatch_budget in the config file, or watch fewer clusters.";
+    Warning {
+        details: vec![format!(
+            "It now spends ${:.2} a day. Services that are in trouble, are selected or have a firing alarm are read as often as before.",
+            over.slowed
+        )],
+        next_steps: vec![Step::look(advice)],
+        ..warning(
+            cluster,
+            WarningCode::OverBudget,
+            "CloudWatch",
+            None,
+            summary,
+        )
+    }
+}
+
 pub fn warnings(cluster: &ClusterIndex) -> Vec<Warning> {
     let snapshot = cluster.snapshot;
     let blocks = snapshot
@@ -54,6 +82,7 @@ pub fn warnings(cluster: &ClusterIndex) -> Vec<Warning> {
         .flat_map(|block| block_warnings(cluster, Window::of(snapshot, block)))
         .flatten()
         .collect();
+    warnings.extend(snapshot.overspend.map(|over| over_budget(cluster, over)));
     warnings.extend(
         snapshot
             .spot_notices

@@ -8,17 +8,19 @@ use super::{
     batch, load,
     market::{self, Selection},
     serving,
+    shop::Shop,
     trouble::{self, Trouble},
     wire::Request,
 };
 
-const ARN: &str = "arn:aws:ecs:us-east-1:123456789012";
+pub const ARN: &str = "arn:aws:ecs:us-east-1:123456789012";
 
 /// Serial numbers rise by this much with each generation.
 const GENERATION: usize = 1_000_000;
 
 #[derive(Default)]
 pub struct Account {
+    pub shop: Option<Shop>,
     pub groups_are_deleted: bool,
     /// The event capture is on, and has this many stops of this task group.
     pub captured: Option<(&'static str, usize)>,
@@ -78,6 +80,16 @@ impl Account {
         }
     }
 
+    pub fn shop(services: usize) -> Self {
+        Self {
+            shop: Some(Shop {
+                services,
+                ..Shop::default()
+            }),
+            ..Self::new(0, 100)
+        }
+    }
+
     pub fn now(&self) -> i64 {
         jiff::Timestamp::now().as_second() + self.skew
     }
@@ -88,7 +100,7 @@ impl Account {
             .to_string()
     }
 
-    fn page(&self, request: &Request, key: &str, ids: Vec<String>) -> Value {
+    pub fn page(&self, request: &Request, key: &str, ids: Vec<String>) -> Value {
         let start = request.token().unwrap_or(0);
         let next = Some(start + self.page_size)
             .filter(|next| *next < ids.len())
@@ -97,7 +109,7 @@ impl Account {
     }
 
     /// Anything named `gone` vanishes between its list and its describe.
-    fn describe(&self, request: &Request, key: &str, one: impl Fn(&str) -> Value) -> Value {
+    pub fn describe(&self, request: &Request, key: &str, one: impl Fn(&str) -> Value) -> Value {
         let (gone, found): (Vec<_>, Vec<_>) = request
             .list(key)
             .into_iter()
@@ -310,6 +322,13 @@ impl Account {
     }
 
     fn answer_for_one_cluster(&self, request: &Request) -> Result<Value, &'static str> {
+        if let Some(reply) = self
+            .shop
+            .as_ref()
+            .and_then(|shop| shop.answer(self, request))
+        {
+            return Ok(reply);
+        }
         if let Some(reply) = super::night::answer(self, request) {
             return reply;
         }

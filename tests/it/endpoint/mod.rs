@@ -3,10 +3,12 @@
 
 mod account;
 mod batch;
+mod limits;
 mod load;
 mod market;
 mod night;
 mod serving;
+mod shop;
 pub mod trouble;
 mod wire;
 
@@ -20,6 +22,7 @@ use std::{
 };
 
 pub use account::Account;
+pub use limits::Limits;
 pub use market::Selection;
 use serde_json::Value;
 use wire::Request;
@@ -45,6 +48,8 @@ pub struct State {
     /// By call, or `*`.
     pub faults: HashMap<String, Fault>,
     pub latency: Duration,
+    /// With none, nothing is throttled.
+    pub limits: Option<Limits>,
     /// Requests signed with this key are refused as expired.
     pub expired_key: Option<&'static str>,
     pub calls: Vec<(Instant, String, Value)>,
@@ -108,6 +113,15 @@ impl Endpoint {
             .collect()
     }
 
+    /// How many of those since then CloudWatch would charge for.
+    pub fn metrics_read(&self, since: Instant) -> usize {
+        let state = self.state();
+        let recent = state.calls.iter().filter(|(at, ..)| *at >= since);
+        recent
+            .filter_map(|(_, _, input)| Some(input["MetricDataQueries"].as_array()?.len()))
+            .sum()
+    }
+
     /// All that the program's environment holds.
     pub fn environment(&self) -> Vec<(&'static str, String)> {
         let fixed = [
@@ -155,7 +169,12 @@ fn serve(stream: impl Read + Write, state: &Mutex<State>) -> Option<()> {
             .expired_key
             .filter(|key| request.key == *key)
             .map(|_| Fault::Refuse(400, "ExpiredToken"));
-        let fault = expired.or(state
+        let is_throttled = state
+            .limits
+            .as_mut()
+            .is_some_and(|limits| !limits.admits(&request.call, began));
+        let throttled = is_throttled.then_some(Fault::Refuse(400, "Throttling"));
+        let fault = expired.or(throttled).or(state
             .faults
             .get(&request.call)
             .or(state.faults.get("*"))

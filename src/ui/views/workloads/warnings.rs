@@ -33,6 +33,7 @@ pub fn gist(warning: &Warning, view: &View, now: Time) -> String {
         WarningCode::ScalingHeld => "cannot scale out".to_owned(),
         WarningCode::ServingErrors => format!("{} 5xx errors", warning.figure),
         WarningCode::Restarting => "keeps restarting".to_owned(),
+        WarningCode::OverBudget => "over its budget".to_owned(),
         WarningCode::RunTaskRefused => "RunTask refused".to_owned(),
         WarningCode::SpotNotice => match warning.deadline.filter(|at| *at > now) {
             Some(at) => format!("Spot interruption in {}", at - now),
@@ -60,7 +61,13 @@ impl Row for Warning {
     fn position(&self, _: &View, order: &str) -> i64 {
         match order {
             "age" | "GPUs" => i64::MAX,
-            _ if self.code == WarningCode::BlockEnding && !self.urgent => Standing::Notice as i64,
+            _ if matches!(
+                self.code,
+                WarningCode::BlockEnding | WarningCode::OverBudget
+            ) && !self.urgent =>
+            {
+                Standing::Notice as i64
+            }
             _ => Standing::Warned as i64,
         }
     }
@@ -68,7 +75,7 @@ impl Row for Warning {
     fn cells(&self, view: &View, canvas: &Canvas) -> Cells {
         const ENOUGH_OF_AN_ID: usize = 8;
 
-        let is_id = !self.subject.contains(':');
+        let is_id = !self.subject.contains(':') && self.subject.contains('-');
         let name = self
             .subject
             .get(..ENOUGH_OF_AN_ID)

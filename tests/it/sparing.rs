@@ -1,0 +1,94 @@
+//! A large account costs few calls and little money, and what is spared hides nothing.
+
+use std::time::Instant;
+
+use crate::{
+    Account, Endpoint,
+    endpoint::{Fault, Limits},
+    pty::eventually,
+    watching::BRISK,
+};
+
+/// Of 200 services, those that polling reads in turn, and one that is left to CloudWatch.
+const SWEPT: &str = "app10";
+const SCREENED: &str = "app99";
+
+fn count(endpoint: &Endpoint, call: &str) -> usize {
+    endpoint
+        .calls()
+        .iter()
+        .filter(|made| made.ends_with(call))
+        .count()
+}
+
+fn watch_targets_fail(name: &str, counts_lag: bool, is_alarmed: bool) {
+    let endpoint = Endpoint::start(Account::shop(200)).brisk();
+    let mut watching = endpoint.watch("-c ml");
+    assert!(eventually(|| count(&endpoint, "DescribeTargetHealth") > 0));
+
+    let mut state = endpoint.state();
+    let shop = state.account.shop.as_mut().unwrap();
+    shop.unhealthy = Some(name.to_owned());
+    (shop.counts_lag, shop.is_alarmed) = (counts_lag, is_alarmed);
+    drop(state);
+    assert_eq!(
+        watching.next("wait-opened")["wait"]["workload"],
+        format!("service:{name}")
+    );
+}
+
+#[test]
+fn among_many_services_failing_targets_are_found_in_turn_or_by_their_counts_or_by_an_alarm() {
+    std::thread::scope(|scope| {
+        scope.spawn(|| watch_targets_fail(SWEPT, true, false));
+        scope.spawn(|| watch_targets_fail(SCREENED, false, false));
+        scope.spawn(|| watch_targets_fail(SCREENED, true, true));
+    });
+}
+
+#[test]
+fn past_its_budget_watch_says_so_and_reads_fewer_metrics() {
+    let endpoint = Endpoint::start(Account::shop(200));
+    endpoint.write(
+        ".config/ecswhy/config.toml",
+        &format!("cloudwatch_budget = 0.01\n{BRISK}"),
+    );
+    let watching = endpoint.watch("-c ml --incidents");
+
+    let warning = watching.warning("over-budget");
+    let summary = warning["summary"].as_str().unwrap();
+    assert!(
+        summary.contains("over its budget of $0.01") && summary.contains("times as long"),
+        "{summary}"
+    );
+
+    // More turns than come between two reads of the counts.
+    let (told_at, turns) = (Instant::now(), count(&endpoint, "DescribeTargetHealth"));
+    assert!(eventually(
+        || count(&endpoint, "DescribeTargetHealth") > turns + 90
+    ));
+    assert_eq!(endpoint.metrics_read(told_at), 0);
+}
+
+#[test]
+fn a_throttle_is_told() {
+    let endpoint = Endpoint::small().brisk();
+    let throttle = Fault::Refuse(400, "Throttling");
+    endpoint
+        .state()
+        .faults
+        .insert("ecs:ListServices".to_owned(), throttle);
+    let _watching = endpoint.watch("-c ml");
+    endpoint.awaits("errors", "AWS throttled a call in us-east-1");
+}
+
+#[test]
+fn one_answer_about_400_services_is_not_throttled() {
+    let endpoint = Endpoint::start(Account::shop(400));
+    endpoint.state().limits = Some(Limits::default());
+    endpoint.state().account.shop.as_mut().unwrap().unhealthy = Some("app399".to_owned());
+
+    let ran = endpoint.run("why -c ml --json");
+    assert_eq!(ran.json()["waits"][0]["workload"], "service:app399");
+    assert_eq!(endpoint.state().limits.as_ref().unwrap().throttled, []);
+}
