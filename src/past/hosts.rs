@@ -6,8 +6,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::{calls_about, maximum_at};
 use crate::model::*;
 
-/// An instance that has gone since is taken to have registered this long after its launch.
-const BOOT: Secs = Secs::minutes(2);
 /// ECS places a waiting task on an instance with room within this long.
 const PLACES_WITHIN: Secs = Secs(30);
 
@@ -70,7 +68,7 @@ fn add_gone_members(
             healthy: true,
             ..Member::default()
         };
-        let registered_at = launched_at.map_or(at - Secs::days(1), |time| time + BOOT);
+        let registered_at = launched_at.map_or(at - Secs::days(1), |time| time + PAST_BOOT);
         if let Some(host) = stand_in(today, group, &member).filter(|_| registered_at <= at) {
             let host = Host {
                 id: id.into(),
@@ -83,7 +81,7 @@ fn add_gone_members(
         let instance = Instance {
             id: id.into(),
             type_name: member.type_name.clone(),
-            launched_at: registered_at - BOOT,
+            launched_at: registered_at - PAST_BOOT,
             has_profile: true,
             ..Instance::default()
         };
@@ -165,10 +163,18 @@ fn rewind_group(today: &Snapshot, group: &Group, then: &mut Snapshot) {
     then.groups.insert(group.name.clone(), group);
 }
 
-/// What ECS's latest complaints say that the instances lacked.
-fn complaints(then: &Snapshot) -> String {
+/// What ECS's latest complaints say that a provider's instances lacked. A service with no provider may
+/// use any instance.
+fn complaints(then: &Snapshot, provider: Option<&ProviderName>) -> String {
     let mut all = String::new();
     for service in then.services.values().filter(|service| service.is_short()) {
+        let shares = service
+            .primary()
+            .map_or(&[][..], |primary| then.strategy_of(primary));
+        if !shares.is_empty() && !shares.iter().any(|share| Some(&share.provider) == provider) {
+            continue;
+        }
+
         let mut current = service
             .events
             .iter()
@@ -255,13 +261,19 @@ fn take_resources(then: &mut Snapshot) {
         .filter(was_drained)
         .filter_map(|task| task.host.as_ref());
     let drained: BTreeSet<_> = drained.collect();
-    let complaints = complaints(then);
-    let lacked = |name| {
-        complaints.contains(&format!("insufficient {name}"))
-            || complaints.contains(&format!("resource:{name}"))
-    };
 
-    for host in then.hosts.clone().values() {
+    let mut by_provider = HashMap::new();
+    let hosts = then.hosts.clone();
+    for host in hosts.values() {
+        let provider = host.provider.as_ref();
+        let complaints = by_provider
+            .entry(provider)
+            .or_insert_with(|| complaints(then, provider));
+        let lacked = |name| {
+            complaints.contains(&format!("insufficient {name}"))
+                || complaints.contains(&format!("resource:{name}"))
+        };
+
         let holders = held.get(&host.id).map_or(&[][..], Vec::as_slice);
         let mut left = Resources {
             ports_taken: host.remaining.ports_taken.clone(),
@@ -321,5 +333,34 @@ pub fn rewind(today: &Snapshot, then: &mut Snapshot) {
             then.reservations
                 .edit(id, |block| block.state = "active".into());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::demo::World;
+
+    #[test]
+    fn a_complaint_fills_only_the_instances_that_its_service_could_use() {
+        let mut world = World::new(Time(1_798_191_127));
+        let hosts = ["full", "roomy"].map(|pool| {
+            world.pool(pool, &["g5.2xlarge"], 4);
+            world.host(pool)
+        });
+        world.service("llm", "full", 1, GpuRequest::None, 4096);
+        let complaint = ServiceEvent {
+at: world.now,
+message: "(service llm) was unable to place a task because no container instance met all of its requirements. The closest matching (container-instance 1) has insufficient memory available.".into(),
+};
+        world
+            .snapshot
+            .services
+            .edit(&"llm".into(), |service| service.events.insert(0, complaint));
+
+        let mut then = world.observe();
+        take_resources(&mut then);
+        let has_memory = |id| then.hosts.get(&id).unwrap().remaining.memory > MiB(0);
+        assert_eq!(hosts.map(has_memory), [false, true]);
     }
 }

@@ -5,7 +5,7 @@ mod tasks;
 
 pub use rollouts::PastDeployment;
 use serde::{Deserialize, Serialize};
-pub use tasks::{REASON_NOT_KEPT, unnamed_gpus};
+pub use tasks::{PAST_BOOT, REASON_NOT_KEPT, unnamed_gpus};
 
 use super::*;
 

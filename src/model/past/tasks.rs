@@ -10,8 +10,8 @@ pub const REASON_NOT_KEPT: &str = "ECS has not kept why it stopped";
 
 /// ECS acts on a failed health check, a new count or a stopped task within this long.
 const ACTS_WITHIN: Secs = Secs::minutes(5);
-/// How long an instance is taken to need, from its launch to its first task.
-const BOOT: Secs = Secs::minutes(2);
+/// How long an instance that has gone is taken to have needed, from its launch to its first task.
+pub const PAST_BOOT: Secs = Secs::minutes(2);
 
 /// Stands for GPUs whose ids are in no record.
 pub fn unnamed_gpus(count: u32) -> Vec<GpuId> {
@@ -79,7 +79,7 @@ impl Inference<'_> {
         if !has_waited {
             return Some(created_at);
         }
-        Some(launches.iter().find(|each| each.is_delivered_launch())?.at + BOOT)
+        Some(launches.iter().find(|each| each.is_delivered_launch())?.at + PAST_BOOT)
     }
 
     fn new_task(&self, id: &TaskId, created_at: Time, deployment: Option<&Deployment>) -> Task {
