@@ -11,7 +11,7 @@ use super::{autoscaling::activity_pages, rollouts, service_scaling};
 use crate::{
     aws::{
         Api, Session,
-        api::{Read, cut_off_if},
+        api::{Read, cut_off_if, required},
         convert::{service as convert, time},
         raw_reply::RawReply,
         store::Store,
@@ -126,7 +126,8 @@ pub async fn deployments(api: &Api, store: &Store, service: ServiceName) -> Read
             .set_service_revision_arns(Some(arns));
         request.customize().interceptor(raw.clone()).send()
     };
-    api.call(Call::DescribeServiceRevisions, send).await?;
+    let call = Call::DescribeServiceRevisions;
+    required(call, api.call(call, send).await?.service_revisions)?;
     let reply = raw.take();
 
     let convert = |source: &aws_sdk_ecs::types::ServiceDeployment| {
