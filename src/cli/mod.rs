@@ -116,7 +116,9 @@ fn kind_of(error: &anyhow::Error) -> ErrorKind {
     match error.downcast_ref() {
         Some(TargetError::Setup(error)) if error.is_unset() => ErrorKind::Usage,
         Some(TargetError::Setup(_) | TargetError::Unlisted(_)) => ErrorKind::CannotTell,
-        _ if error.is::<CannotTell>() => ErrorKind::CannotTell,
+        _ if error.is::<CannotTell>() || error.is::<past::UnreadableHistory>() => {
+            ErrorKind::CannotTell
+        }
         _ => ErrorKind::Usage,
     }
 }

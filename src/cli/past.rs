@@ -89,8 +89,13 @@ fn stand_in(target: Target, at: Time, file: &str, message: &str) -> Snapshot {
     Snapshot::unread(target, at, error)
 }
 
-pub fn unreadable(error: HistoryError) -> CannotTell {
-    CannotTell(format!("cannot read the history: {error}"))
+/// There is a history, and it is damaged or not ours to read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UnreadableHistory(String);
+
+pub fn unreadable(error: HistoryError) -> UnreadableHistory {
+    UnreadableHistory(format!("cannot read the history: {error}"))
 }
 
 pub struct Past {
@@ -209,7 +214,7 @@ impl Context<'_> {
             .context("history is turned off, by --no-history or in the config file")?;
         let database = Database::read(&path)
             .map_err(|error| {
-                CannotTell(format!(
+                UnreadableHistory(format!(
                     "cannot read the history in {}: {error}",
                     path.display()
                 ))

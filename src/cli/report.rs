@@ -8,7 +8,7 @@ use super::{
     CannotTell, Context, Exit, Outcome,
     args::Why,
     name::{unknown, workload_names},
-    past::{Past, unreadable},
+    past::{Past, UnreadableHistory, unreadable},
     warn, when,
 };
 use crate::{
@@ -73,7 +73,7 @@ pub fn run(context: &Context, why: &Why, since: &str) -> Outcome {
             Err(error) => warn(&format!("only history was read: {error:#}")),
         }
     }
-    if let Some(error) = no_history.filter(|error| error.to_string().starts_with("cannot read")) {
+    if let Some(error) = no_history.filter(|error| error.is::<UnreadableHistory>()) {
         warn(&format!("only AWS was read: {error}"));
     }
     if let Some(name) = name.filter(|_| !names.is_known) {
