@@ -15,6 +15,12 @@ fn main() -> anyhow::Result<()> {
         criterion.bench_function(&format!("explain {hosts} hosts"), |bencher| {
             bencher.iter(&explain)
         });
+        for filter in ["mo", "model-1"] {
+            let mut press = bench::typing(hosts, filter)?;
+            criterion.bench_function(&format!("type {filter}, {hosts} hosts"), |bencher| {
+                bencher.iter(&mut press)
+            });
+        }
         let screens = [
             ("workloads", "1"),
             ("filtered", "/model-1\n"),

@@ -124,6 +124,26 @@ pub fn drawing(
     })
 }
 
+/// Types the last letter of a filter, or rubs it out, and draws the workloads at 250×70.
+pub fn typing(hosts: u32, filter: &str) -> anyhow::Result<impl FnMut() -> bool + use<>> {
+    let mut app = console()?;
+    let mut terminal = Terminal::new(TestBackend::new(250, 70))?;
+    let view = Arc::new(View::new(troubled(hosts), &app.options.view_options));
+    app.receive([((0, 0), Some(view))]);
+    for key in format!("/{filter}").chars() {
+        app.handle(&Event::Key(KeyCode::Char(key).into()));
+    }
+
+    let last = KeyCode::Char(filter.chars().last().unwrap_or(' '));
+    let mut keys = [KeyCode::Backspace, last].into_iter().cycle();
+    Ok(move || {
+        if let Some(key) = keys.next() {
+            app.handle(&Event::Key(key.into()));
+        }
+        terminal.draw(|frame| ui::draw(frame, &mut app)).is_ok()
+    })
+}
+
 fn replace_task(world: &mut World, nth: usize) {
     let live = world
         .snapshot

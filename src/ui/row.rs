@@ -148,7 +148,12 @@ impl Filter {
 
 /// Copies only a text that needs it: this runs for every row of every view, on the drawing thread.
 fn in_lower_case(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+    let has_capital = if text.is_ascii() {
+        text.bytes().any(|byte| byte.is_ascii_uppercase())
+    } else {
+        text.chars().any(char::is_uppercase)
+    };
+    if !has_capital {
         Cow::Borrowed(text)
     } else {
         Cow::Owned(text.to_lowercase())

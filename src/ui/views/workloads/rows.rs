@@ -1,6 +1,6 @@
 //! A row for each workload, for each further wait of one, and for each warning.
 
-use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
+use std::{borrow::Cow, collections::HashMap, sync::Arc};
 
 use ratatui::text::Line;
 
@@ -64,7 +64,7 @@ struct Work {
 
 pub fn rows(view: &View) -> Rows {
     let mut rows = Rows::new();
-    let mut repeats = BTreeMap::<WorkloadId, usize>::new();
+    let mut repeats = HashMap::<WorkloadId, usize>::new();
     let mut work = |workload: Arc<WorkloadRow>, trouble| {
         let seen = repeats.entry(workload.id.clone()).or_default();
         let repeat = *seen;
