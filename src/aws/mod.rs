@@ -20,6 +20,8 @@ mod api;
 #[cfg(feature = "aws")]
 mod budget;
 #[cfg(feature = "aws")]
+mod cache;
+#[cfg(feature = "aws")]
 mod clock;
 #[cfg(feature = "aws")]
 mod convert;
@@ -74,8 +76,8 @@ pub use {
         batch::topology,
         census::census,
         cluster::{cluster_names, service_names},
+        definitions::fetch_definition,
         prices::price,
-        tasks::fetch_definition,
     },
     reader::Reader,
     session::profile_names,

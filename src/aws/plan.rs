@@ -9,6 +9,8 @@ pub const CLUSTERS_READ_IN_FULL: usize = 6;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Interest {
     pub checks: bool,
+    /// Every field of each task definition that the checks read.
+    pub settings: bool,
     pub utilisation: bool,
     /// The names of AMIs.
     pub images: bool,
@@ -28,6 +30,7 @@ pub struct Interest {
 impl Interest {
     pub const NONE: Self = Self {
         checks: false,
+        settings: false,
         utilisation: false,
         images: false,
         prices: false,

@@ -10,8 +10,9 @@ use super::{
     api::Read,
     job::{Part, Want},
     read::{
-        archives, autoscaling, balancers, batch, cloudwatch, cluster, ec2, hosts, images, jobs,
-        load, logs, market, network, past, prices, rollouts, service_scaling, tasks, trail,
+        archives, autoscaling, balancers, batch, cloudwatch, cluster, definitions, ec2, hosts,
+        images, jobs, load, logs, market, network, past, prices, rollouts, service_scaling, tasks,
+        trail,
     },
     store::{Store, each},
     wants::{self, Planner},
@@ -213,7 +214,7 @@ declarations! { |api, store, part, keys|
         prune as_wanted!(service_revisions, ServiceRevisions), follows None, Ordinary;
     Protections: plan wants::protections, read rollouts::protections(api, store, keys),
         prune as_wanted!(protections, Protections), follows None, Ordinary;
-    Definitions: plan wants::definitions, read tasks::definitions(api, store, keys),
+    Definitions: plan wants::definitions, read definitions::definitions(api, store, part, keys),
         prune prune_definitions, follows None, Ordinary;
     Hosts: plan wants::hosts, read hosts::hosts(api, store, part, keys),
         prune by_its_read, follows None, Ordinary;

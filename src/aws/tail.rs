@@ -6,7 +6,7 @@ use super::{
     Api,
     api::Read,
     pace::Pace,
-    read::{logs::LogStream, tasks::fetch_definition},
+    read::{definitions::fetch_definition, logs::LogStream},
 };
 use crate::model::*;
 

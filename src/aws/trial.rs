@@ -4,7 +4,7 @@ use aws_sdk_cloudwatch::types::{Metric, MetricDataQuery, MetricStat};
 use aws_sdk_ec2::types::{InstanceRequirementsRequest, MemoryMiBRequest, VCpuCountRangeRequest};
 use aws_smithy_types::DateTime;
 
-use super::{Api, Session, api::Read, convert, now, read::tasks::fetch_definition};
+use super::{Api, Session, api::Read, convert, now, read::definitions::fetch_definition};
 use crate::model::{Call, ClusterName, Fault, Text, with_calls};
 
 /// A name that nothing has.

@@ -18,6 +18,7 @@ use crate::{
 pub fn run(context: &Context, output: &Path, redacted: bool) -> Outcome {
     let interest = Interest {
         checks: true,
+        settings: true,
         ..Interest::default()
     };
     let mut snapshots = context.read_as(

@@ -30,12 +30,27 @@ pub struct Definition {
     pub needs_neuron: bool,
     /// Present once it is INACTIVE: the names of the fields that a copy must be registered with.
     pub deregistered_fields: Option<Vec<Text>>,
-    /// Every field, for comparing it with another. Empty in the first files.
+    /// Every field, for comparing it with another. Empty in the first files, and where only the checks
+    /// needed it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub settings: Vec<Setting>,
 }
 
 impl Definition {
+    /// Without its status, which can change, and its settings, of which the hidden ones can be compared only
+    /// within one run.
+    pub fn for_checks(&self) -> Self {
+        Self {
+            deregistered_fields: None,
+            settings: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        !self.settings.is_empty()
+    }
+
     pub fn container(&self, name: &str) -> Option<&ContainerDefinition> {
         self.containers
             .iter()

@@ -92,3 +92,62 @@ fn one_answer_about_400_services_is_not_throttled() {
     assert_eq!(ran.json()["waits"][0]["workload"], "service:app399");
     assert_eq!(endpoint.state().limits.as_ref().unwrap().throttled, []);
 }
+
+fn cached_definitions(endpoint: &Endpoint) -> Vec<std::path::PathBuf> {
+    let files = std::fs::read_dir(endpoint.home.path().join(".cache/ecswhy/definitions"));
+    files
+        .into_iter()
+        .flatten()
+        .map(|file| file.unwrap().path())
+        .collect()
+}
+
+fn definitions_read(endpoint: &Endpoint, arguments: &str) -> (usize, crate::Ran) {
+    endpoint.state().calls.clear();
+    let ran = endpoint.run(arguments);
+    (count(endpoint, "DescribeTaskDefinition"), ran)
+}
+
+#[test]
+fn a_second_check_finds_the_same_and_reads_only_the_definitions_of_what_waits() {
+    let endpoint = Endpoint::start(Account::new(110, 100));
+    let (first_reads, first) = definitions_read(&endpoint, "check -c ml --json");
+    let (second_reads, second) = definitions_read(&endpoint, "check -c ml --json");
+    assert!(
+        first_reads >= 45 && second_reads == 1,
+        "{first_reads} {second_reads}"
+    );
+    assert_eq!(first.json()["findings"], second.json()["findings"]);
+    assert_ne!(first.json()["findings"], serde_json::json!([]));
+
+    let files = cached_definitions(&endpoint);
+    let text = std::fs::read_to_string(&files[0]).unwrap();
+    assert!(
+        text.contains("containers") && !text.contains("TOKEN") && !text.contains("hunter2"),
+        "{text}"
+    );
+
+    for file in &files {
+        std::fs::write(file, &text[..text.len() / 2]).unwrap();
+    }
+    let (reads, damaged) = definitions_read(&endpoint, "check -c ml --json");
+    assert!(reads >= 45);
+    assert_eq!(first.json()["findings"], damaged.json()["findings"]);
+
+    for arguments in [
+        "check -c ml --region us-west-2",
+        "snapshot -c ml -o moment.gz",
+    ] {
+        assert!(
+            definitions_read(&endpoint, arguments).0 >= 45,
+            "{arguments}"
+        );
+    }
+}
+
+#[test]
+fn a_small_cluster_is_checked_afresh() {
+    let endpoint = Endpoint::small();
+    assert!(definitions_read(&endpoint, "check -c ml").0 >= 5);
+    assert_eq!(cached_definitions(&endpoint).len(), 0);
+}

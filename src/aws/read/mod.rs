@@ -7,6 +7,7 @@ pub mod batch;
 pub mod census;
 pub mod cloudwatch;
 pub mod cluster;
+pub mod definitions;
 pub mod ec2;
 pub mod hosts;
 pub mod images;

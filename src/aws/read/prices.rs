@@ -1,7 +1,5 @@
 //! On-Demand prices from the Price List, kept on disk for a week.
 
-use std::path::PathBuf;
-
 use aws_sdk_pricing::types::{Filter, FilterType};
 use serde_json::Value;
 
@@ -9,23 +7,13 @@ use crate::{
     aws::{
         Api, Session,
         api::Read,
-        now,
+        cache::Cache,
         store::{Store, in_batches},
     },
     model::*,
 };
 
-const KEPT: Secs = Secs::days(7);
-
-fn cache_file(region: &str, type_name: &str) -> Option<PathBuf> {
-    let name = format!("{region}_{type_name}");
-    let plain = name
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    crate::files::cache_dir()
-        .filter(|_| plain)
-        .map(|folder| folder.join("prices").join(name))
-}
+static CACHE: Cache = Cache::new("prices", Secs::days(7));
 
 fn hourly_price(product: &str, currency: &str) -> Option<f64> {
     let product: Value = serde_json::from_str(product).ok()?;
@@ -41,14 +29,11 @@ fn hourly_price(product: &str, currency: &str) -> Option<f64> {
 /// For an hour of Linux on shared tenancy, in the region's currency.
 pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
     let region = api.region();
-    let file = cache_file(&api.region(), type_name);
+    let key = format!("{region}_{type_name}");
     if region.partition().price_list.is_none() {
         return Ok(None);
     }
-    let cached = file
-        .as_ref()
-        .and_then(|file| serde_json::from_slice::<(Time, f64)>(&std::fs::read(file).ok()?).ok());
-    if let Some((_, price)) = cached.filter(|(at, _)| now() - *at < KEPT) {
+    if let Some(price) = CACHE.get(&key) {
         return Ok(Some(price));
     }
 
@@ -88,13 +73,8 @@ pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
     let price = products
         .iter()
         .find_map(|product| hourly_price(product, region.currency()));
-    if let Some((file, price)) = file.zip(price) {
-        // The cache only saves a call, so a folder that cannot be written is no fault.
-        let _ = file.parent().map(crate::files::create_private_dir);
-        let _ = crate::files::write_private(
-            &file,
-            serde_json::json!([now(), price]).to_string().as_bytes(),
-        );
+    if let Some(price) = price {
+        CACHE.put(&key, &price);
     }
     Ok(price)
 }

@@ -1,4 +1,4 @@
-//! Tasks and their definitions. A task that has settled is described again only for its health: any
+//! Tasks. A task that has settled is described again only for its health: any
 //! other change takes it off its list.
 
 use std::{cell::RefCell, collections::HashSet};
@@ -7,7 +7,7 @@ use aws_sdk_ecs::types::DesiredStatus;
 use futures::TryStreamExt;
 
 use super::{found_some, vanished};
-use crate::aws::raw_reply::RawReply;
+
 use crate::{
     aws::{
         Api, Session,
@@ -215,33 +215,6 @@ pub async fn listings(api: &Api, store: &Store, keys: &[Text]) -> Read<()> {
             Err(error) if error.fault != Fault::NotFound => return Err(error),
             _ => store.edit(|snapshot| snapshot.listings.insert(key.clone(), ())),
         }
-    }
-    Ok(())
-}
-
-pub async fn fetch_definition(api: &Api, id: &str) -> Read<Definition> {
-    let call = Call::DescribeTaskDefinition;
-    let raw = RawReply::default();
-    let reply = api
-        .call(call, |aws| {
-            aws.ecs
-                .describe_task_definition()
-                .task_definition(id)
-                .customize()
-                .interceptor(raw.clone())
-                .send()
-        })
-        .await?;
-    Ok(convert::definition(
-        &required(call, reply.task_definition)?,
-        &raw.take()["taskDefinition"],
-    ))
-}
-
-pub async fn definitions(api: &Api, store: &Store, ids: &[Text]) -> Read<()> {
-    for id in ids {
-        let definition = fetch_definition(api, id).await?;
-        store.edit(|snapshot| snapshot.definitions.insert((**id).into(), definition));
     }
     Ok(())
 }

@@ -7,8 +7,9 @@ use super::*;
 /// Focused reads cost calls of their own, so only this many run.
 const FOCUSED_SERVICES: usize = 6;
 const FOCUSED_HOSTS: usize = 100;
-/// Definitions that only the checks need, so that a new wait's never queues behind hundreds.
-const CHECKED_AT_ONCE: usize = 10;
+/// About a burst of definitions. Fewer are read afresh each time, and polling asks for no more at once,
+/// since its checks may stop.
+const DEFINITIONS_AT_ONCE: usize = 40;
 /// So that a task which turns unhealthy shows within a minute.
 const RECHECK_HEALTH: Secs = Secs(40);
 
@@ -101,36 +102,50 @@ pub fn protections(planner: &mut Planner) {
 
 pub fn definitions(planner: &mut Planner) {
     let snapshot = planner.snapshot;
-    let mut ids: BTreeSet<_> = needed!(planner, Definition).collect();
-    if planner.plan.interest.checks {
-        let live = snapshot
-            .tasks
-            .values()
-            .filter(|task| task.is_live() && !task.workload.is_managed_daemon());
-        let deployments = snapshot
-            .services
-            .values()
-            .flat_map(|service| &service.deployments);
-        let mut unread: BTreeSet<_> = live.map(|task| &task.definition).collect();
-        unread.extend(deployments.map(|deployment| &deployment.definition));
-        unread.retain(|id| snapshot.definitions.get(*id).is_none());
-
-        let most = planner
-            .plan
-            .interval
-            .map_or(usize::MAX, |_| CHECKED_AT_ONCE);
-        ids.extend(unread.into_iter().take(most));
-    }
+    let mut needed: BTreeSet<_> = needed!(planner, Definition).collect();
     for id in needed!(planner, Revision) {
-        ids.remove(id);
+        needed.remove(id);
         planner.want_one(id, MINUTE);
     }
-    for id in ids
-        .into_iter()
-        .filter(|id| snapshot.definitions.get(*id).is_none())
-    {
-        planner.want_one(id, ONCE);
+    for id in &needed {
+        if !snapshot
+            .definitions
+            .get(*id)
+            .is_some_and(Definition::is_whole)
+        {
+            planner.want_one(id, ONCE);
+        }
     }
+    if !planner.plan.interest.checks {
+        return;
+    }
+
+    let live = snapshot
+        .tasks
+        .values()
+        .filter(|task| task.is_live() && !task.workload.is_managed_daemon());
+    let deployments = snapshot
+        .services
+        .values()
+        .flat_map(|service| &service.deployments);
+    let mut in_use: HashSet<_> = live.map(|task| &task.definition).collect();
+    in_use.extend(deployments.map(|deployment| &deployment.definition));
+
+    let is_many = in_use.len() > DEFINITIONS_AT_ONCE || is_large(snapshot);
+    let part = if is_many && !planner.plan.interest.settings {
+        Part::Cached
+    } else {
+        Part::Whole
+    };
+    let mut unread: Vec<_> = in_use
+        .into_iter()
+        .filter(|id| !needed.contains(id) && snapshot.definitions.get(*id).is_none())
+        .collect();
+    if planner.plan.interval.is_some() {
+        unread.sort();
+        unread.truncate(DEFINITIONS_AT_ONCE);
+    }
+    planner.want_keys(part, unread.into_iter().map(text), ONCE);
 }
 
 pub fn hosts(planner: &mut Planner) {

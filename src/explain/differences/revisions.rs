@@ -324,9 +324,7 @@ pub fn compare<'a>(case: &'a Case<'a>, needs: &mut Needs) -> Option<Comparison<'
         snapshot.definitions.get(failing.definition)?,
         snapshot.definitions.get(healthy.definition)?,
     ];
-    let is_whole = definitions
-        .iter()
-        .all(|definition| !definition.settings.is_empty());
+    let is_whole = definitions.iter().all(|definition| definition.is_whole());
     let [mut new, mut old] =
         [failing.definition, healthy.definition].map(|id| of_definition(snapshot, id, is_whole));
 

@@ -72,7 +72,7 @@ fn command_of(definition: &Definition, container: &str) -> Option<String> {
 
 /// Where a container's log goes, if not to CloudWatch Logs.
 fn log_elsewhere(definition: &Definition, container: &str) -> Option<String> {
-    if definition.settings.is_empty() || definition.container(container)?.logs.is_some() {
+    if !definition.is_whole() || definition.container(container)?.logs.is_some() {
         return None;
     }
     let options = definition
