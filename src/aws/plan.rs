@@ -58,6 +58,8 @@ pub struct Plan {
     pub needs: Needs,
     /// The span of the past that the question is about.
     pub past: Option<Span>,
+    /// Someone sees what is found while the rest is read.
+    pub is_watched: bool,
 }
 
 impl Plan {
@@ -71,6 +73,7 @@ impl Plan {
             reads_load: false,
             needs: Needs::new(),
             past: None,
+            is_watched: false,
         }
     }
 }

@@ -12,7 +12,8 @@ use tokio::sync::watch;
 use super::{
     CannotTell,
     args::{Common, Format},
-    log, print_json, print_page, progress,
+    log, print_json, print_page,
+    progress::Progress,
     selections::selections,
     warn,
 };
@@ -96,13 +97,21 @@ impl<'a> Context<'a> {
 
     /// Runs the reads of a one-shot command, and shows progress if they are slow.
     pub fn ask_aws<T>(&self, reads: impl AsyncFnOnce(&Rc<Shared>) -> T) -> anyhow::Result<T> {
+        self.ask_aws_with(&Progress::default(), reads)
+    }
+
+    fn ask_aws_with<T>(
+        &self,
+        progress: &Progress,
+        reads: impl AsyncFnOnce(&Rc<Shared>) -> T,
+    ) -> anyhow::Result<T> {
         self.start_log()?;
         let Some(agent) = &self.agent else {
             let shared = Shared::for_one_answer();
             return Ok(engine::block_on(async {
                 tokio::select! {
                     answer = reads(&shared) => answer,
-                    never = progress::show(&shared) => never,
+                    never = progress.show(&shared) => never,
                 }
             })?);
         };
@@ -180,7 +189,16 @@ impl<'a> Context<'a> {
         if let Some(file) = from {
             return self.load(file);
         }
-        Ok(self.ask_aws(async |shared| engine::read_once(&self.selections, plan, shared).await)??)
+        let progress = Progress::default();
+        let watcher = |snapshot: &Snapshot| {
+            if plan.is_watched {
+                progress.tell_first_causes(snapshot);
+            }
+        };
+        let reads = async |shared: &Rc<Shared>| {
+            engine::read_once(&self.selections, plan, shared, watcher).await
+        };
+        Ok(self.ask_aws_with(&progress, reads)??)
     }
 
     /// `remember` lets history's usual times in, which a file's answer must not depend on.

@@ -138,7 +138,10 @@ impl Found {
                 }
                 opened => opened?,
             };
-            for snapshot in selection.read(&api, clusters, &Plan::once()).await? {
+            for snapshot in selection
+                .read(&api, clusters, &Plan::once(), &|_| {})
+                .await?
+            {
                 self.add_cluster(context, &api, &snapshot).await;
             }
         }

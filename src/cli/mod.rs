@@ -231,16 +231,18 @@ fn print_json(value: &impl serde::Serialize) -> anyhow::Result<bool> {
     print(serde_json::to_string_pretty(value)? + "\n")
 }
 
-fn print_page(page: &Page, format: Format) -> anyhow::Result<bool> {
-    let on_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
-    let width = crossterm::terminal::size()
+fn width_of(stream: impl std::io::IsTerminal) -> usize {
+    let size = crossterm::terminal::size()
         .ok()
-        .filter(|_| on_terminal)
-        .map_or(100, |(columns, _)| columns.clamp(40, 110));
+        .filter(|_| stream.is_terminal());
+    size.map_or(100, |(columns, _)| columns.clamp(40, 110).into())
+}
+
+fn print_page(page: &Page, format: Format) -> anyhow::Result<bool> {
     print(if format.markdown {
         page.markdown()
     } else {
-        page.text(width.into())
+        page.text(width_of(std::io::stdout()))
     })
 }
 

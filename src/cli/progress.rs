@@ -1,32 +1,74 @@
-//! Shows that a slow one-shot command is at work.
+//! Shows that a slow one-shot command is at work, and what it has found so far. It all goes to
+//! standard error, and only on a terminal.
 
-use std::time::Duration;
+use std::{
+    cell::{OnceCell, RefCell},
+    io::{self, IsTerminal, Write},
+    time::Duration,
+};
 
 use indicatif::{ProgressBar, ProgressFinish};
 use tokio::time::sleep;
 
-use crate::aws::Shared;
+use crate::{
+    aws::Shared,
+    engine::FirstCauses,
+    model::{Snapshot, clean},
+};
 
 const QUIET_FOR: Duration = Duration::from_secs(2);
 const TICK: Duration = Duration::from_millis(200);
 
-/// Runs until it is dropped, and then clears its line. It draws only if stderr is a terminal.
-pub async fn show<T>(shared: &Shared) -> T {
-    sleep(QUIET_FOR).await;
-    // Before the first call, a credential process may be asking for something on that line.
-    while shared.calls_made() == 0 {
-        sleep(TICK).await;
+/// Its line is cleared when it is dropped.
+#[derive(Default)]
+pub struct Progress {
+    spinner: OnceCell<ProgressBar>,
+    first_causes: RefCell<FirstCauses>,
+}
+
+impl Progress {
+    pub fn is_seen() -> bool {
+        io::stderr().is_terminal()
     }
 
-    let spinner = ProgressBar::new_spinner()
-        .with_elapsed(QUIET_FOR)
-        .with_finish(ProgressFinish::AndClear);
-    spinner.set_style(spinner.style().tick_chars("-\\|/ "));
-    loop {
-        let calls = shared.calls_made();
-        let seconds = spinner.elapsed().as_secs();
-        spinner.set_message(format!("Reading AWS: call {calls}, {seconds}s so far"));
-        spinner.tick();
-        sleep(TICK).await;
+    /// Runs until it is dropped.
+    pub async fn show<T>(&self, shared: &Shared) -> T {
+        sleep(QUIET_FOR).await;
+        // Before the first call, a credential process may be asking for something on that line.
+        while shared.calls_made() == 0 {
+            sleep(TICK).await;
+        }
+
+        let spinner = self.spinner.get_or_init(|| {
+            ProgressBar::new_spinner()
+                .with_elapsed(QUIET_FOR)
+                .with_finish(ProgressFinish::AndClear)
+        });
+        spinner.set_style(spinner.style().tick_chars("-\\|/ "));
+        loop {
+            let calls = shared.calls_made();
+            let seconds = spinner.elapsed().as_secs();
+            spinner.set_message(format!("Reading AWS: call {calls}, {seconds}s so far"));
+            spinner.tick();
+            sleep(TICK).await;
+        }
+    }
+
+    /// Takes in a snapshot that is still being read.
+    pub fn tell_first_causes(&self, snapshot: &Snapshot) {
+        for wait in self.first_causes.borrow_mut().see(snapshot) {
+            let text = format!(
+                "So far, for {} in {}: {} Still reading; the next steps follow.",
+                wait.workload.name(),
+                snapshot.target.cluster,
+                wait.cause.summary
+            );
+            let lines = textwrap::fill(&clean(&text), super::width_of(io::stderr()));
+            let print = || _ = writeln!(io::stderr(), "{lines}\n");
+            match self.spinner.get() {
+                Some(spinner) => spinner.suspend(print),
+                None => print(),
+            }
+        }
     }
 }

@@ -6,6 +6,7 @@ use super::{
     Context, Exit, Outcome,
     args::{Format, Why},
     name::{unknown, workload_names},
+    progress::Progress,
     report,
 };
 use crate::{
@@ -34,6 +35,7 @@ pub fn run(context: &Context, why: Why) -> Outcome {
             };
             let plan = Plan {
                 reads_load: true,
+                is_watched: why.about.is_none() && context.agent.is_none() && Progress::is_seen(),
                 ..context.plan(why.about.as_deref(), interest)
             };
             context.read_as(why.from.as_deref(), &plan)?

@@ -2,6 +2,7 @@
 
 mod check_turns;
 mod episodes;
+mod first_causes;
 mod gate;
 mod leftovers;
 mod live;
@@ -17,6 +18,7 @@ mod waiting;
 
 use std::{sync::Arc, thread::JoinHandle, time::Duration};
 
+pub use first_causes::FirstCauses;
 #[cfg(test)]
 pub use gate::Gate;
 pub use gate::{Sight, Standing, Unproven};

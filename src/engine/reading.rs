@@ -126,9 +126,15 @@ impl Reading {
     }
 
     /// Reads everything once.
-    pub async fn finish(mut self) -> Snapshot {
+    pub async fn finish(self) -> Snapshot {
+        self.finish_watched(&|_| {}).await
+    }
+
+    /// The same, and shows `watcher` each step.
+    pub async fn finish_watched(mut self, watcher: &impl Fn(&Snapshot)) -> Snapshot {
         while self.snapshot().loading {
             self.advance().await;
+            watcher(&self.snapshot());
         }
         self.snapshot()
     }

@@ -156,12 +156,13 @@ impl Selection {
         api: &Api,
         clusters: Vec<ClusterName>,
         plan: &Plan,
+        watcher: &impl Fn(&Snapshot),
     ) -> Result<Vec<Snapshot>, TargetError> {
         let crowd = clusters.len();
         let read = |cluster| {
             let mut reading = self.reading(api, cluster, plan.clone());
             reading.set_crowd(crowd, false);
-            reading.finish()
+            reading.finish_watched(watcher)
         };
         let mut snapshots = join_all(clusters.into_iter().map(read)).await;
         snapshots.retain(|snapshot| !self.has_lost(snapshot));
@@ -253,6 +254,7 @@ pub async fn read_once(
     selections: &[Selection],
     plan: &Plan,
     shared: &Rc<Shared>,
+    watcher: impl Fn(&Snapshot),
 ) -> Result<Vec<Snapshot>, TargetError> {
     let read = async |selection: &Selection| {
         let (api, clusters) = match selection.open(shared).await {
@@ -262,7 +264,7 @@ pub async fn read_once(
             }
             Err(error) => return Err(error),
         };
-        selection.read(&api, clusters, plan).await
+        selection.read(&api, clusters, plan, &watcher).await
     };
     let mut snapshots = join_all(selections.iter().map(read))
         .await

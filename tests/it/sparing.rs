@@ -5,7 +5,7 @@ use std::time::Instant;
 use crate::{
     Account, Endpoint,
     endpoint::{Fault, Limits},
-    pty::eventually,
+    pty::{Console, eventually},
     watching::BRISK,
 };
 
@@ -150,4 +150,12 @@ fn a_small_cluster_is_checked_afresh() {
     let endpoint = Endpoint::small();
     assert!(definitions_read(&endpoint, "check -c ml").0 >= 5);
     assert_eq!(cached_definitions(&endpoint).len(), 0);
+}
+
+#[test]
+fn a_terminal_gets_the_first_cause_of_a_large_cluster_before_its_tasks_are_all_listed() {
+    let endpoint = Endpoint::start(Account::new(5000, 100));
+    let mut console = Console::open(&endpoint, "why -c ml", &[]);
+    console.shows("So far, for llm in ml").shows("quota");
+    assert!(count(&endpoint, "ListTasks") < 200);
 }

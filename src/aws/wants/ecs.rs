@@ -66,7 +66,7 @@ pub fn listings(planner: &mut Planner) {
         }
         return;
     }
-    if !planner.is_polling_large_cluster() {
+    if !planner.is_polling_large_cluster() && !planner.is_scouting() {
         return;
     }
 

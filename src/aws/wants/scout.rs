@@ -9,9 +9,11 @@ const HOSTS_OF_EACH: usize = 2;
 const SERVICES: usize = 10;
 
 impl<'a> Planner<'a> {
-    /// Whether the first screen of a large cluster is still being read.
+    /// Whether someone is watching the first read of a large cluster.
     pub(super) fn is_scouting(&self) -> bool {
-        self.snapshot.loading && self.is_polling_large_cluster()
+        self.snapshot.loading
+            && is_large(self.snapshot)
+            && (self.plan.interval.is_some() || self.plan.is_watched)
     }
 
     pub(super) fn scouted_instances(&self) -> Vec<&'a str> {
