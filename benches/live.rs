@@ -11,19 +11,59 @@ mod pty;
 use std::{
     fmt::Display,
     io::{BufRead, BufReader},
-    process::Stdio,
+    process::{Child, Stdio},
     time::{Duration, Instant},
 };
 
-use endpoint::{Account, Endpoint, Fault};
+use endpoint::{Account, Endpoint, Fault, Limits};
 use pty::Console;
 
 const STEADY: Duration = Duration::from_secs(60);
 
-fn endpoint(hosts: usize) -> Endpoint {
-    let endpoint = Endpoint::start(Account::new(hosts, 100));
-    endpoint.state().latency = Duration::from_millis(80);
+const LATENCY: Duration = Duration::from_millis(80);
+
+fn serving(account: Account) -> Endpoint {
+    let endpoint = Endpoint::start(account);
+    endpoint.state().latency = LATENCY;
+    endpoint.state().limits = Some(Limits::default());
     endpoint
+}
+
+fn endpoint(hosts: usize) -> Endpoint {
+    serving(Account::new(hosts, 100))
+}
+
+/// The calls that were throttled since a moment.
+fn throttled(endpoint: &Endpoint, since: Instant) -> Vec<String> {
+    let state = endpoint.state();
+    let all = state.limits.iter().flat_map(|limits| &limits.throttled);
+    all.filter(|(at, _)| *at >= since)
+        .map(|(_, call)| call.clone())
+        .collect()
+}
+
+/// The least time in which a cluster can be read: its pages of tasks come one after another, and
+/// tasks and hosts share one rate limit.
+fn floor(tasks: usize, hosts: usize) -> f64 {
+    let pages = tasks.div_ceil(100);
+    let calls = 2 * (pages + hosts.div_ceil(100));
+    let round_trips = (pages + 1) as f64 * LATENCY.as_secs_f64();
+    round_trips.max((calls as f64 - 100.0) / 20.0)
+}
+
+fn events_of(watch: &mut Child) -> impl Iterator<Item = String> + use<> {
+    BufReader::new(watch.stdout.take().unwrap())
+        .lines()
+        .map_while(Result::ok)
+}
+
+fn watch(endpoint: &Endpoint, arguments: &str) -> Child {
+    let mut command = endpoint.command(&format!("watch {arguments}"));
+    command.stdout(Stdio::piped()).spawn().unwrap()
+}
+
+fn stop(mut child: Child) {
+    child.kill().and_then(|()| child.wait()).unwrap();
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> f64 {
@@ -98,7 +138,7 @@ fn consoles() {
 }
 
 /// The most memory that a process has had, in MiB, read until it ends.
-fn peak_memory(mut child: std::process::Child) -> u64 {
+fn peak_memory(mut child: Child) -> u64 {
     let mut peak = 0;
     while child.try_wait().unwrap().is_none() {
         let status =
@@ -112,28 +152,168 @@ fn peak_memory(mut child: std::process::Child) -> u64 {
     peak / 1024
 }
 
+fn answer(endpoint: &Endpoint, command: &str, size: &str) {
+    let began = Instant::now();
+    let memory = peak_memory(
+        endpoint
+            .command(command)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    println!(
+        "{command}, {size}: {:.2} s, {} calls, {} throttled, {memory} MiB",
+        began.elapsed().as_secs_f64(),
+        endpoint.calls().len(),
+        throttled(endpoint, began).len()
+    );
+}
+
 fn answers() {
-    for (command, hosts) in [
-        ("why -c ml", 500),
-        ("why -c ml", 5000),
-        ("why llm -c ml", 5000),
-    ] {
-        let endpoint = endpoint(hosts);
-        let mut memory = 0;
-        let seconds = timed(|| {
-            memory = peak_memory(
-                endpoint
-                    .command(command)
-                    .stdout(Stdio::null())
-                    .spawn()
-                    .unwrap(),
-            )
-        });
-        println!(
-            "{command}, {hosts} hosts: {seconds:.1} s, {} calls, {memory} MiB",
-            endpoint.calls().len()
+    for hosts in [500, 5000] {
+        let floor = floor(hosts * 4 + 4, hosts + 2);
+        answer(
+            &endpoint(hosts),
+            "why -c ml",
+            &format!("{hosts} hosts (floor {floor:.2} s)"),
         );
     }
+    answer(&endpoint(5000), "why llm -c ml", "5000 hosts");
+
+    for services in [40, 400, 4000] {
+        let mut account = Account::shop(services);
+        account.shop.as_mut().unwrap().unhealthy = Some("app9".to_owned());
+        let floor = floor(services * 3, 0);
+        answer(
+            &serving(account),
+            "why -c ml",
+            &format!("{services} services (floor for tasks {floor:.2} s)"),
+        );
+    }
+
+    let endpoint = endpoint(5000);
+    let began = Instant::now();
+    let mut terminal = Console::open(&endpoint, "why -c ml", &[]);
+    terminal.shows("So far, for llm");
+    let first = began.elapsed().as_secs_f64();
+    terminal.child.wait().unwrap();
+    println!(
+        "why on a terminal, 5000 hosts: first cause after {first:.2} s, all after {:.1} s",
+        began.elapsed().as_secs_f64()
+    );
+}
+
+/// One of 400 services fails its checks just after it was read, and CloudWatch is two minutes behind.
+fn unhealthy() {
+    const CLOUDWATCH_DELAY: Duration = Duration::from_secs(120);
+
+    let fail = |name: &str, how: &str, phase: u64| {
+        let endpoint = serving(Account::shop(400));
+        let mut watch = watch(&endpoint, "-c ml --incidents");
+        let mut events = events_of(&mut watch);
+        let was_read = || {
+            endpoint.state().calls.iter().any(|(_, _, input)| {
+                input["TargetGroupArn"]
+                    .as_str()
+                    .is_some_and(|arn| arn.contains("/app10/"))
+            })
+        };
+        assert!(pty::eventually(was_read));
+        std::thread::sleep(Duration::from_secs(phase));
+
+        let set = |counts_lag| {
+            let mut state = endpoint.state();
+            let shop = state.account.shop.as_mut().unwrap();
+            (shop.unhealthy, shop.counts_lag) = (Some(name.to_owned()), counts_lag);
+        };
+        set(true);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(CLOUDWATCH_DELAY);
+                set(false);
+            });
+            let seconds = timed(|| {
+                events
+                    .find(|event| event.contains("incident-opened"))
+                    .unwrap()
+            });
+            println!("unhealthy targets among 400, {how}: an incident after {seconds:.0} s");
+        });
+        stop(watch);
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| fail("app10", "read in turn", 0));
+        for phase in [0, 6, 12, 18, 24, 30] {
+            scope.spawn(move || fail("app99", "screened", phase));
+        }
+    });
+}
+
+/// Ten minutes of `watch` on a calm cluster, as a day's charges.
+fn charges() {
+    const MEASURED: Duration = Duration::from_mins(10);
+
+    std::thread::scope(|scope| {
+        for services in [40, 400] {
+            scope.spawn(move || {
+                let endpoint = serving(Account::shop(services));
+                let watch = watch(&endpoint, "-c ml");
+                std::thread::sleep(STEADY);
+                let from = Instant::now();
+                std::thread::sleep(MEASURED);
+                let metrics = endpoint.metrics_read(from) as f64
+                    * Duration::from_hours(24).div_duration_f64(MEASURED);
+                println!("{services} services: ${:.2} a day", metrics * 0.01 / 1000.0);
+                stop(watch);
+            });
+        }
+    });
+}
+
+fn sixty_clusters() -> Endpoint {
+    let endpoint = endpoint(10);
+    let mut state = endpoint.state();
+    state.account.others = (1..60).map(|at| (format!("other-{at}"), 0)).collect();
+    state.account.waiting = 0;
+    drop(state);
+    endpoint
+}
+
+/// Six consoles, opened together on one region.
+fn war_room() {
+    const MINUTES: u32 = 8;
+
+    let endpoint = sixty_clusters();
+    let began = Instant::now();
+    let mut consoles: Vec<_> = (0..6)
+        .map(|_| Console::open(&endpoint, "--no-history", &[]))
+        .collect();
+    std::thread::sleep(STEADY * MINUTES);
+    let later = throttled(&endpoint, began + STEADY);
+    println!(
+        "six consoles: {} calls throttled in the first minute, and in the next {}: {later:?}",
+        throttled(&endpoint, began).len() - later.len(),
+        MINUTES - 1
+    );
+
+    let is_recent = |(at, call, _): &&(Instant, String, _)| {
+        at.elapsed() < STEADY && (call.ends_with("Tasks") || call.ends_with("ContainerInstances"))
+    };
+    let calls = endpoint.state().calls.iter().filter(is_recent).count();
+    println!(
+        "six consoles: together {}% of the task bucket's refill",
+        calls / 12
+    );
+
+    let mut state = endpoint.state();
+    state.account.others.insert("other-33".to_owned(), 1);
+    drop(state);
+    let seconds = timed(|| {
+        for console in &mut consoles {
+            console.shows("MISSING 1");
+        }
+    });
+    println!("six consoles: a new wait is on all of them after {seconds:.0} s");
 }
 
 /// A day of one service, with more and more in its event capture.
@@ -205,20 +385,10 @@ fn hangs() {
 fn crowd() {
     const ROUNDS: usize = 8;
     for counts_waiting in [true, false] {
-        let endpoint = endpoint(10);
-        let mut state = endpoint.state();
-        state.account.others = (1..60).map(|at| (format!("other-{at}"), 0)).collect();
-        state.account.waiting = 0;
-        state.account.counts_waiting = counts_waiting;
-        drop(state);
-        let mut watch = endpoint
-            .command("watch")
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut events = BufReader::new(watch.stdout.take().unwrap())
-            .lines()
-            .map_while(Result::ok);
+        let endpoint = sixty_clusters();
+        endpoint.state().account.counts_waiting = counts_waiting;
+        let mut watch = watch(&endpoint, "");
+        let mut events = events_of(&mut watch);
         std::thread::sleep(STEADY);
 
         let mut slowest = 0.0_f64;
@@ -239,7 +409,7 @@ fn crowd() {
             "60 clusters, counts {counts}: a new wait is told within {slowest:.1} s (worst of \
              {ROUNDS})"
         );
-        watch.kill().and_then(|()| watch.wait()).unwrap();
+        stop(watch);
     }
 }
 
@@ -247,14 +417,18 @@ fn cpu_of_children() -> f64 {
     cpu_seconds("self", WAITED_FOR_CHILDREN)
 }
 
-fn cost() {
-    for command in ["check -c ml", "snapshot -c ml --redact -o moment.gz"] {
-        for hosts in [500, 5000] {
-            let endpoint = endpoint(hosts);
+fn checks() {
+    for hosts in [500, 5000] {
+        let endpoint = endpoint(hosts);
+        for (command, turn) in [
+            ("check -c ml", "first"),
+            ("check -c ml", "second"),
+            ("snapshot -c ml --redact -o moment.gz", "any"),
+        ] {
             let before = cpu_of_children();
             let seconds = timed(|| endpoint.command(command).output());
             let cpu = cpu_of_children() - before;
-            println!("{command}, {hosts} hosts: {cpu:.2} s of CPU in {seconds:.1} s");
+            println!("{turn} {command}, {hosts} hosts: {seconds:.1} s, with {cpu:.2} s of CPU");
         }
     }
 }
@@ -310,14 +484,17 @@ fn soak() {
 }
 
 fn main() {
-    let parts: [(&str, fn()); 9] = [
+    let parts: [(&str, fn()); 12] = [
         ("past", last_night),
         ("answers", answers),
         ("imports", imports),
         ("hangs", hangs),
         ("console", consoles),
         ("crowd", crowd),
-        ("cost", cost),
+        ("war-room", war_room),
+        ("unhealthy", unhealthy),
+        ("charges", charges),
+        ("checks", checks),
         ("queue", queue),
         ("soak", soak),
     ];
