@@ -231,35 +231,36 @@ impl<F: Fn(Update)> Following<'_, F> {
                 false
             });
 
+            let stale_after = self.engine.view_options.thresholds.stale_after;
             tokio::select! {
-                            Some(deleted) = clusters.next() => {
-                                if let Some(name) = deleted {
-                                    followed.remove(&name);
-                                }
-                            }
-                            counts = &mut counting => {
-                                counting.set(self.count(&api, followed.iter().cloned().collect()));
-                                self.tell_of_throttle(&api, &mut is_slowed);
+                Some(deleted) = clusters.next() => {
+                    if let Some(name) = deleted {
+                        followed.remove(&name);
+                    }
+                }
+                counts = &mut counting => {
+                    counting.set(self.count(&api, followed.iter().cloned().collect()));
+                    self.tell_of_throttle(&api, &mut is_slowed);
                     if !counts.is_empty() {
-                                    census.send_modify(|census| census.counts = counts);
-                                }
-                            }
-                            names = &mut relisting => {
-                                relisting.set(self.relist(selection, &api));
-                                match names {
-                                    Ok(names) => {
-            listed = names;
-            listed_at = now();
-                                        self.remove_stand_in(index, &mut stand_in);
-                                    }
-                                    Err(error) if now() - listed_at > self.engine.view_options.thresholds.stale_after => {
-                                        let snapshot = selection.unreachable(&error);
-                                        self.show_stand_in(index, &mut stand_in, snapshot);
-                                    }
-                                    Err(_) => {}
-                                }
-                            }
+                        census.send_modify(|census| census.counts = counts);
+                    }
+                }
+                names = &mut relisting => {
+                    relisting.set(self.relist(selection, &api));
+                    match names {
+                        Ok(names) => {
+                            listed = names;
+                            listed_at = now();
+                            self.remove_stand_in(index, &mut stand_in);
                         }
+                        Err(error) if now() - listed_at > stale_after => {
+                            let snapshot = selection.unreachable(&error);
+                            self.show_stand_in(index, &mut stand_in, snapshot);
+                        }
+                        Err(_) => {}
+                    }
+                }
+            }
         }
     }
 
@@ -412,27 +413,32 @@ impl<F: Fn(Update)> Following<'_, F> {
         let mut card_chosen_at = Instant::now();
         loop {
             tokio::select! {
-                                        () = reading.advance() => has_news = true,
-                                        () = sleep_until(next_view), if has_news => {}
-                                        Ok(()) = census.changed() => {
-                                            if let Some(counts) = census.borrow().counts.get(&name) {
-                                                reading.recount(*counts);
-                                                has_news = true;
-                                            }
-                                        }
-                                        Ok(()) = controls.changed() => {
-                                            let before = std::mem::replace(&mut asked, controls.borrow_and_update().clone());
-                                            if asked.interest != before.interest {
-                                                reading.set_interest(asked.interest);
-                                            }
-                                            if asked.card != before.card { card_chosen_at = Instant::now(); }
-            if asked.refreshes != before.refreshes {
-                                                reading.refresh();
-                                            }
-                        // A new selection changes no view, and making one takes long in a large cluster.
-            if asked != (Controls { card: asked.card.clone(), ..before }) { next_view = Instant::now(); }
-            has_news = true; }
-                                    }
+                () = reading.advance() => has_news = true,
+                () = sleep_until(next_view), if has_news => {}
+                Ok(()) = census.changed() => {
+                    if let Some(counts) = census.borrow().counts.get(&name) {
+                        reading.recount(*counts);
+                        has_news = true;
+                    }
+                }
+                Ok(()) = controls.changed() => {
+                    let before = std::mem::replace(&mut asked, controls.borrow_and_update().clone());
+                    if asked.interest != before.interest {
+                        reading.set_interest(asked.interest);
+                    }
+                    if asked.card != before.card {
+                        card_chosen_at = Instant::now();
+                    }
+                    if asked.refreshes != before.refreshes {
+                        reading.refresh();
+                    }
+                    // A new selection changes no view, and making one takes long in a large cluster.
+                    if asked != (Controls { card: asked.card.clone(), ..before }) {
+                        next_view = Instant::now();
+                    }
+                    has_news = true;
+                }
+            }
             if !has_news || Instant::now() < next_view {
                 continue;
             }
