@@ -22,8 +22,8 @@ pub enum Part {
     OfInstances,
     /// Those of one group, service, host, definition or block, which is the job's only key.
     Of(Text),
-    /// Rows that may come from an earlier run's read.
-    Cached,
+    /// The same, where an earlier run's read will do.
+    Cached(Text),
     /// Rows that an answer shows if it has them. It hardly waits for them, and a failure is no gap.
     Optional,
     /// The keys past a limit. They are not read, and the job is a gap that says so.

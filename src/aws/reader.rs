@@ -287,7 +287,7 @@ impl Reader {
         if progress.error.is_none() && job.part != Part::Optional {
             self.store.amend(|snapshot| snapshot.taken_at = now());
         }
-        progress.is_ahead || (is_first_answer && !matches!(job.part, Part::Of(_)))
+        progress.is_ahead || (is_first_answer && !matches!(job.part, Part::Of(_) | Part::Cached(_)))
     }
 
     fn wanted(&self) -> Vec<Want> {

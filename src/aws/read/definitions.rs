@@ -1,6 +1,6 @@
 //! Task definitions. A revision never changes, so what the checks need of it is kept on disk.
 
-use std::{cell::RefCell, sync::LazyLock};
+use std::sync::LazyLock;
 
 use crate::{
     aws::{
@@ -10,7 +10,7 @@ use crate::{
         convert::task as convert,
         job::Part,
         raw_reply::RawReply,
-        store::{Store, in_batches},
+        store::Store,
     },
     model::*,
 };
@@ -61,32 +61,15 @@ async fn through_cache(api: &Api, id: &str) -> Read<Definition> {
 }
 
 pub async fn definitions(api: &Api, store: &Store, part: &Part, ids: &[Text]) -> Read<()> {
-    let missing = RefCell::new(Ok(()));
-    in_batches(ids, 1, async |id| {
-        let id = id.concat();
-        let read = match part {
-            Part::Cached => through_cache(api, &id).await,
-            _ => fetch_definition(api, &id).await,
+    for id in ids {
+        let definition = match part {
+            Part::Cached(_) => through_cache(api, id).await?,
+            _ => fetch_definition(api, id).await?,
         };
-        match read {
-            // A wait may have had the whole of it read meanwhile.
-            Ok(kept) if !kept.is_whole() && store.get().definitions.get(&*id).is_some() => {}
-            Ok(definition) => {
-                store.edit(|snapshot| snapshot.definitions.insert(id.into(), definition))
-            }
-            Err(error)
-                if matches!(
-                    error.fault,
-                    Fault::Denied | Fault::Credentials | Fault::TimedOut
-                ) =>
-            {
-                return Err(error);
-            }
-            // One that was deleted must not keep the others from being read.
-            Err(error) => _ = missing.replace(Err(error)),
+        // A wait may have had the whole of it read meanwhile.
+        if definition.is_whole() || store.get().definitions.get(&**id).is_none() {
+            store.edit(|snapshot| snapshot.definitions.insert((**id).into(), definition));
         }
-        Ok(())
-    })
-    .await?;
-    missing.into_inner()
+    }
+    Ok(())
 }

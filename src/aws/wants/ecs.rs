@@ -7,9 +7,10 @@ use super::*;
 /// Focused reads cost calls of their own, so only this many run.
 const FOCUSED_SERVICES: usize = 6;
 const FOCUSED_HOSTS: usize = 100;
-/// About a burst of definitions. Fewer are read afresh each time, and polling asks for no more at once,
-/// since its checks may stop.
-const DEFINITIONS_AT_ONCE: usize = 40;
+/// Definitions that only the checks need, so that a new wait's never queues behind hundreds.
+const CHECKED_AT_ONCE: usize = 10;
+/// One burst of calls. So few definitions are not worth keeping on disk.
+const READ_AFRESH_UP_TO: usize = 40;
 /// So that a task which turns unhealthy shows within a minute.
 const RECHECK_HEALTH: Secs = Secs(40);
 
@@ -102,13 +103,13 @@ pub fn protections(planner: &mut Planner) {
 
 pub fn definitions(planner: &mut Planner) {
     let snapshot = planner.snapshot;
-    let mut needed: BTreeSet<_> = needed!(planner, Definition).collect();
-    for id in needed!(planner, Revision) {
-        needed.remove(id);
-        planner.want_one(id, MINUTE);
-    }
+    let revisions: BTreeSet<_> = needed!(planner, Revision).collect();
+    let mut needed = revisions.clone();
+    needed.extend(needed!(planner, Definition));
     for id in &needed {
-        if !snapshot
+        if revisions.contains(id) {
+            planner.want_one(id, MINUTE);
+        } else if !snapshot
             .definitions
             .get(*id)
             .is_some_and(Definition::is_whole)
@@ -131,21 +132,23 @@ pub fn definitions(planner: &mut Planner) {
     let mut in_use: HashSet<_> = live.map(|task| &task.definition).collect();
     in_use.extend(deployments.map(|deployment| &deployment.definition));
 
-    let is_many = in_use.len() > DEFINITIONS_AT_ONCE || is_large(snapshot);
-    let part = if is_many && !planner.plan.interest.settings {
-        Part::Cached
-    } else {
-        Part::Whole
-    };
-    let mut unread: Vec<_> = in_use
-        .into_iter()
-        .filter(|id| !needed.contains(id) && snapshot.definitions.get(*id).is_none())
-        .collect();
-    if planner.plan.interval.is_some() {
-        unread.sort();
-        unread.truncate(DEFINITIONS_AT_ONCE);
+    let is_many = in_use.len() > READ_AFRESH_UP_TO || is_large(snapshot);
+    let may_be_cached = is_many && !planner.plan.interest.settings;
+
+    let is_unread =
+        |id: &&DefinitionId| !needed.contains(id) && snapshot.definitions.get(*id).is_none();
+    let unread: BTreeSet<_> = in_use.into_iter().filter(is_unread).collect();
+    let most = planner
+        .plan
+        .interval
+        .map_or(usize::MAX, |_| CHECKED_AT_ONCE);
+    for id in unread.into_iter().take(most) {
+        if may_be_cached {
+            planner.want_keys(Part::Cached(text(id).into()), [text(id)], ONCE);
+        } else {
+            planner.want_one(id, ONCE);
+        }
     }
-    planner.want_keys(part, unread.into_iter().map(text), ONCE);
 }
 
 pub fn hosts(planner: &mut Planner) {
