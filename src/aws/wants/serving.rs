@@ -10,6 +10,7 @@ const TARGETS_EVERY: i64 = 6;
 /// Polling takes this many such periods to read four times as many in turn. That is still as soon
 /// as CloudWatch would tell, and is free.
 const MOST_TURNS: usize = 4;
+const LONGEST_SWEEP: Secs = Secs::minutes(2);
 /// With CloudWatch's two minutes and `settle`, an unhealthy target is told within three.
 const COUNTS_EVERY: Secs = Secs(30);
 /// A target group seldom moves to another load balancer.
@@ -114,12 +115,9 @@ pub fn targets(planner: &mut Planner) {
         let swept = planner.swept_groups();
         let at_once = planner.crowd.share_of(READ_DIRECTLY).max(1);
         let turns = swept.len().div_ceil(at_once).min(MOST_TURNS) as i64;
-        planner.want_keys_as(
-            Priority::Backstop,
-            Part::Settled,
-            swept,
-            planner.often * TARGETS_EVERY * turns,
-        );
+        let usual = planner.often * TARGETS_EVERY;
+        let every = (usual * turns).min(LONGEST_SWEEP).max(usual);
+        planner.want_keys_as(Priority::Backstop, Part::Settled, swept, every);
         return;
     }
 
