@@ -5,6 +5,8 @@ mod hosts;
 mod load;
 mod moments;
 mod reach;
+#[cfg(test)]
+mod tests;
 mod work;
 
 use std::collections::BTreeSet;
