@@ -35,10 +35,9 @@ pub struct Progress {
     /// There is a reason to read it before it is due.
     pub hurried: bool,
     pub is_ahead: bool,
-    /// Counts the metrics of a run that repeats the job. A first run reads more, and says nothing
-    /// of what polling will cost.
-    meter: Option<Rc<Cell<usize>>>,
-    metrics_a_run: usize,
+    /// The metrics of a run of all the job's keys, and how many those are.
+    meter: Option<(Rc<Cell<usize>>, usize)>,
+    metrics_a_key: f64,
 }
 
 /// A job's next run.
@@ -92,9 +91,10 @@ impl Progress {
         self.jitter = -fastrand::f64();
     }
 
-    pub fn metrics_a_day(&self, every: Secs) -> f64 {
-        let period = every.0.max(1) as f64 * (1.0 + MOST_JITTER / 2.0);
-        self.metrics_a_run as f64 * Secs::days(1).0 as f64 / period
+    pub fn metrics_a_day(&self, want: &Want) -> f64 {
+        let period = want.every.0.max(1) as f64 * (1.0 + MOST_JITTER / 2.0);
+        let metrics = self.metrics_a_key * want.keys.len().max(1) as f64;
+        metrics * Secs::days(1).0 as f64 / period
     }
 
     pub fn has_taken(&self, time: Duration) -> bool {
@@ -114,7 +114,7 @@ impl Progress {
         let Some(began) = self.began else {
             return Duration::ZERO;
         };
-        let costly = is_costly(&want.job) || self.metrics_a_run > 0;
+        let costly = is_costly(&want.job) || self.metrics_a_key > 0.0;
         let every = match self.error.as_ref().map(|error| error.fault) {
             _ if !polling => return Duration::MAX,
             Some(Fault::CutOff) => want.every,
@@ -172,14 +172,16 @@ impl Progress {
             is_news: is_first || !due_in.is_zero(),
             meter: Rc::default(),
         };
-        self.meter = (!attempt.is_news).then(|| attempt.meter.clone());
+        self.meter = due_in
+            .is_zero()
+            .then(|| (attempt.meter.clone(), attempt.keys.len()));
         Ok(attempt)
     }
 
     pub fn finish(&mut self, outcome: Read<()>) {
         self.running = false;
-        if let Some(meter) = self.meter.take() {
-            self.metrics_a_run = meter.get();
+        if let Some((meter, keys)) = self.meter.take() {
+            self.metrics_a_key = meter.get() as f64 / keys.max(1) as f64;
         }
         self.error = outcome.err();
         if self.error.is_none() {

@@ -310,8 +310,8 @@ impl Reader {
                 continue;
             };
             match want.priority {
-                Priority::Screen => metrics.screens += progress.metrics_a_day(want.every),
-                _ => metrics.others += progress.metrics_a_day(want.every),
+                Priority::Screen => metrics.screens += progress.metrics_a_day(want),
+                _ => metrics.others += progress.metrics_a_day(want),
             }
         }
         self.spender.declare(metrics);
@@ -330,7 +330,9 @@ impl Reader {
     /// Starts what is due, and says how long it is until the next is.
     fn plan_reads(&mut self) -> Duration {
         let mut wanted = self.wanted();
-        self.keep_to_budget(&mut wanted);
+        if !self.store.get().loading {
+            self.keep_to_budget(&mut wanted);
+        }
         let idle = wanted
             .iter()
             .map(|want| self.start_if_due(want))

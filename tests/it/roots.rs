@@ -28,7 +28,9 @@ fn optional_calls(endpoint: &Endpoint) -> Vec<String> {
     let mut calls = endpoint.calls();
     let first = endpoint.run("iam-policy").json()["Statement"][0].to_string();
     calls.retain(|call| {
-        !first.contains(&format!("\"{call}\"")) && !call.starts_with("application-autoscaling:")
+        let is_of_scaling =
+            call.starts_with("application-autoscaling:") || call == "cloudwatch:DescribeAlarms";
+        !first.contains(&format!("\"{call}\"")) && !is_of_scaling
     });
     calls
 }

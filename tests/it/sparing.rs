@@ -57,8 +57,10 @@ fn past_its_budget_watch_says_so_and_reads_fewer_metrics() {
 
     let warning = watching.warning("over-budget");
     let summary = warning["summary"].as_str().unwrap();
+    // Every 32 s, 40 counts; and every 129 s, the 5xx of 200 target groups and 20 load balancers.
     assert!(
-        summary.contains("over its budget of $0.01") && summary.contains("times as long"),
+        summary.contains("would cost $2.55 a day, over its budget of $0.01")
+            && summary.contains("254.5 times as long"),
         "{summary}"
     );
 

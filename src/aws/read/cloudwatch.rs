@@ -218,7 +218,9 @@ pub async fn target_counts(api: &Api, store: &Store, arns: &[Text]) -> Read<()> 
 
     let has_changed = |arn: &&Text| store.get().target_counts.get(*arn) != Some(&all_healthy(arn));
     let changed = healthy.keys().copied().filter(has_changed);
-    let unhealthy = latest_counts(api, store, "UnHealthyHostCount", changed).await?;
+    // Changes are few, but for the first read, which must not pass for what polling costs.
+    let unmetered = api.clone().metered_by(Default::default());
+    let unhealthy = latest_counts(&unmetered, store, "UnHealthyHostCount", changed).await?;
 
     store.edit(|snapshot| {
         for (arn, mean) in unhealthy {

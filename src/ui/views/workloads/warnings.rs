@@ -33,7 +33,7 @@ pub fn gist(warning: &Warning, view: &View, now: Time) -> String {
         WarningCode::ScalingHeld => "cannot scale out".to_owned(),
         WarningCode::ServingErrors => format!("{} 5xx errors", warning.figure),
         WarningCode::Restarting => "keeps restarting".to_owned(),
-        WarningCode::OverBudget => "over its budget".to_owned(),
+        WarningCode::OverBudget => "reads over budget".to_owned(),
         WarningCode::RunTaskRefused => "RunTask refused".to_owned(),
         WarningCode::SpotNotice => match warning.deadline.filter(|at| *at > now) {
             Some(at) => format!("Spot interruption in {}", at - now),
