@@ -37,23 +37,24 @@ impl Message {
     fn is_cut_in(&self, phrase: &str) -> bool {
         let text = self.text.trim_end_matches('.');
         let mut lengths = SHORTEST_START.max(phrase.len() / 2 + 1)..phrase.len();
-        self.is_cut
-            && lengths.any(|length| {
-                phrase
-                    .get(..length)
-                    .is_some_and(|start| text.ends_with(start))
-            })
+        lengths.any(|length| {
+            phrase
+                .get(..length)
+                .is_some_and(|start| text.ends_with(start))
+        })
     }
 
     pub fn says(&self, phrase: &str) -> bool {
         let stem = phrase.trim_end_matches('*');
         let may_run_on = stem.len() < phrase.len() || !stem.ends_with(is_in_word);
-        self.is_cut_in(stem)
-            || self.text.match_indices(stem).any(|(start, _)| {
-                let starts_a_word = !self.text[..start].ends_with(is_in_word);
-                let ends_a_word = !self.text[start + stem.len()..].starts_with(is_in_word);
-                starts_a_word && (ends_a_word || may_run_on)
-            })
+        let is_whole = |(start, _): (usize, &str)| {
+            let starts_a_word = !self.text[..start].ends_with(is_in_word);
+            let ends_a_word = !self.text[start + stem.len()..].starts_with(is_in_word);
+            starts_a_word && (ends_a_word || may_run_on)
+        };
+        // Most phrases are absent, which `contains` finds far sooner than a search for places does.
+        (self.text.contains(stem) && self.text.match_indices(stem).any(is_whole))
+            || (self.is_cut && self.is_cut_in(stem))
     }
 
     pub fn says_any(&self, phrases: &[&str]) -> bool {
