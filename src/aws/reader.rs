@@ -54,7 +54,7 @@ fn left_out(kind: SourceKind, keys: usize) -> ReadError {
     ReadError {
         call: kind.call().into(),
         fault: Fault::CutOff,
-        message: format!("too much is in trouble to read it all, and {keys} more were left out. Name one service to read its own").into(),
+        message: format!("there are too many to read them all, and {keys} more were left out. Name one service to read its own").into(),
     }
 }
 
