@@ -42,13 +42,14 @@ fn throttled(endpoint: &Endpoint, since: Instant) -> Vec<String> {
         .collect()
 }
 
-/// The least time in which a cluster can be read: its pages of tasks come one after another, and
-/// tasks and hosts share one rate limit.
-fn floor(tasks: usize, hosts: usize) -> f64 {
+/// The least time in which a cluster can be read. Its pages of tasks come one after another, tasks
+/// and hosts share one rate limit, and services have another.
+fn floor(tasks: usize, hosts: usize, services: usize) -> f64 {
     let pages = tasks.div_ceil(100);
-    let calls = 2 * (pages + hosts.div_ceil(100));
+    let of_tasks = 2 * (pages + hosts.div_ceil(100));
+    let of_services = services.div_ceil(100) + services.div_ceil(10);
     let round_trips = (pages + 1) as f64 * LATENCY.as_secs_f64();
-    round_trips.max((calls as f64 - 100.0) / 20.0)
+    round_trips.max((of_tasks.max(of_services) as f64 - 100.0) / 20.0)
 }
 
 fn events_of(watch: &mut Child) -> impl Iterator<Item = String> + use<> {
@@ -171,7 +172,7 @@ fn answer(endpoint: &Endpoint, command: &str, size: &str) {
 
 fn answers() {
     for hosts in [500, 5000] {
-        let floor = floor(hosts * 4 + 4, hosts + 2);
+        let floor = floor(hosts * 4 + 4, hosts + 2, hosts / 10 * 4);
         answer(
             &endpoint(hosts),
             "why -c ml",
@@ -183,11 +184,11 @@ fn answers() {
     for services in [40, 400, 4000] {
         let mut account = Account::shop(services);
         account.shop.as_mut().unwrap().unhealthy = Some("app9".to_owned());
-        let floor = floor(services * 3, 0);
+        let floor = floor(services * 3, 0, services);
         answer(
             &serving(account),
             "why -c ml",
-            &format!("{services} services (floor for tasks {floor:.2} s)"),
+            &format!("{services} services (floor {floor:.2} s)"),
         );
     }
 
