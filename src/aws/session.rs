@@ -1,6 +1,9 @@
 //! The SDK's clients for one profile and region.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    cell::LazyCell,
+    time::{Duration, SystemTime},
+};
 
 use aws_config::{
     BehaviorVersion, SdkConfig, profile::ProfileSet, provider_config::ProviderConfig,
@@ -19,26 +22,29 @@ use super::{
 };
 use crate::model::{Region, clean};
 
+/// Most runs need few of the clients, and making one pages in much of its code.
+type OnFirstUse<Client> = LazyCell<Client, Box<dyn FnOnce() -> Client>>;
+
 pub struct Session {
     pub region: Region,
     /// Where the credentials came from, in words.
     pub origin: String,
     /// What a pasted command must name to get the same credentials.
     pub profile: Option<String>,
-    pub ecs: aws_sdk_ecs::Client,
-    pub autoscaling: aws_sdk_autoscaling::Client,
-    pub service_scaling: aws_sdk_applicationautoscaling::Client,
-    pub batch: aws_sdk_batch::Client,
-    pub ec2: aws_sdk_ec2::Client,
-    pub cloudwatch: aws_sdk_cloudwatch::Client,
-    pub quotas: aws_sdk_servicequotas::Client,
-    pub pricing: aws_sdk_pricing::Client,
-    pub logs: aws_sdk_cloudwatchlogs::Client,
-    pub balancing: aws_sdk_elasticloadbalancingv2::Client,
-    pub lattice: aws_sdk_vpclattice::Client,
-    pub ecr: aws_sdk_ecr::Client,
-    pub trail: aws_sdk_cloudtrail::Client,
-    pub sts: aws_sdk_sts::Client,
+    pub ecs: OnFirstUse<aws_sdk_ecs::Client>,
+    pub autoscaling: OnFirstUse<aws_sdk_autoscaling::Client>,
+    pub service_scaling: OnFirstUse<aws_sdk_applicationautoscaling::Client>,
+    pub batch: OnFirstUse<aws_sdk_batch::Client>,
+    pub ec2: OnFirstUse<aws_sdk_ec2::Client>,
+    pub cloudwatch: OnFirstUse<aws_sdk_cloudwatch::Client>,
+    pub quotas: OnFirstUse<aws_sdk_servicequotas::Client>,
+    pub pricing: OnFirstUse<aws_sdk_pricing::Client>,
+    pub logs: OnFirstUse<aws_sdk_cloudwatchlogs::Client>,
+    pub balancing: OnFirstUse<aws_sdk_elasticloadbalancingv2::Client>,
+    pub lattice: OnFirstUse<aws_sdk_vpclattice::Client>,
+    pub ecr: OnFirstUse<aws_sdk_ecr::Client>,
+    pub trail: OnFirstUse<aws_sdk_cloudtrail::Client>,
+    pub sts: OnFirstUse<aws_sdk_sts::Client>,
     expires: Option<SystemTime>,
 }
 
@@ -119,10 +125,15 @@ pub fn root_cause(error: &dyn std::error::Error) -> String {
 impl Session {
     fn new(config: &SdkConfig, region: Region, found: Found) -> Self {
         macro_rules! client {
-            ($sdk:ident $(, $region:expr)?) => {
-                $sdk::Client::from_conf($sdk::config::Builder::from(config).interceptor(AwsClock)$(.region($region))?.build())
-            };
+            ($sdk:ident $(, $region:expr)?) => {{
+                let config = config.clone();
+                OnFirstUse::new(Box::new(move || {
+                    let builder = $sdk::config::Builder::from(&config).interceptor(AwsClock);
+                    $sdk::Client::from_conf(builder$(.region($region))?.build())
+                }))
+            }};
         }
+
         let price_list = region.partition().price_list.map(aws_config::Region::new);
         Self {
             ecs: client!(aws_sdk_ecs),
