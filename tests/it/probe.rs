@@ -187,7 +187,7 @@ fn ctrl_c_in_the_middle_still_cancels() {
 /// Whether the text calls an operation that is not a read, on any client that `Session` holds.
 fn calls_a_write(text: &str) -> bool {
     let session = std::fs::read_to_string("src/aws/session.rs").unwrap();
-    let field = Regex::new(r"(\w+): aws_sdk_\w+::Client").unwrap();
+    let field = Regex::new(r"(\w+): OnFirstUse<aws_sdk_\w+::Client>").unwrap();
     let clients: Vec<_> = field
         .captures_iter(&session)
         .map(|found| found[1].to_owned())
