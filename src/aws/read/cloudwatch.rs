@@ -45,6 +45,13 @@ pub fn metric(namespace: &str, name: &str, dimensions: &[(&str, &str)]) -> Metri
         .build()
 }
 
+pub fn dimension_value<'a>(dimensions: &'a [Dimension], name: &str) -> Option<&'a str> {
+    dimensions
+        .iter()
+        .find(|each| each.name() == Some(name))?
+        .value()
+}
+
 /// One series for each query, in their order.
 pub async fn series(api: &Api, queries: Vec<Query>, window: Secs) -> Read<Vec<Series>> {
     series_in(api, queries, the_last(window)).await
@@ -269,13 +276,7 @@ pub async fn utilisation(api: &Api, store: &Store) -> Read<()> {
     );
     let (by_agent, by_insights) = futures::try_join!(by_agent, by_insights)?;
     let key = |metric: &Metric| {
-        let dimension = |name: &str| {
-            metric
-                .dimensions()
-                .iter()
-                .find(|dimension| dimension.name() == Some(name))?
-                .value()
-        };
+        let dimension = |name| dimension_value(metric.dimensions(), name);
         let of_instance = dimension("InstanceId")
             .filter(|id| store.get().instance(id).is_some())
             .map(Text::from);

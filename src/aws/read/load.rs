@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use aws_sdk_cloudwatch::types::{DimensionFilter, Metric};
 
 use super::{
-    cloudwatch::{Query, metric, published, series, series_in},
+    cloudwatch::{Query, dimension_value, metric, published, series, series_in},
     the_last,
 };
 use crate::{
@@ -231,13 +231,7 @@ pub async fn restart_counts(api: &Api, store: &Store, services: &[Text]) -> Read
         .name("ClusterName")
         .value(&cluster);
     let service_of = |metric: &Metric| {
-        let value = |name| {
-            metric
-                .dimensions()
-                .iter()
-                .find(|each| each.name() == Some(name))?
-                .value()
-        };
+        let value = |name| dimension_value(metric.dimensions(), name);
         let is_of_service =
             metric.dimensions().len() == 2 && value("ClusterName") == Some(&cluster);
         let name = value("ServiceName").filter(|_| is_of_service)?;

@@ -6,7 +6,7 @@ use aws_sdk_applicationautoscaling::types::ServiceNamespace;
 use aws_sdk_cloudwatch::types::{Metric, MetricAlarm, StateValue};
 use futures::{Stream, StreamExt, TryStreamExt};
 
-use super::cloudwatch::{Query, series};
+use super::cloudwatch::{Query, dimension_value, series};
 use crate::{
     aws::{
         Api, Session,
@@ -71,12 +71,7 @@ fn watched_by(alarm: &MetricAlarm, cluster: &str) -> Vec<Text> {
         .filter_map(|query| Some(query.metric_stat()?.metric()?.dimensions()));
     let mut watched = Vec::new();
     for dimensions in of_math.chain([alarm.dimensions()]) {
-        let value = |name| {
-            dimensions
-                .iter()
-                .find(|each| each.name() == Some(name))?
-                .value()
-        };
+        let value = |name| dimension_value(dimensions, name);
         watched.extend(value("TargetGroup").map(Text::from));
         if value("ClusterName") == Some(cluster) {
             watched.extend(value("ServiceName").map(Text::from));
