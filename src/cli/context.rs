@@ -1,7 +1,7 @@
 //! What every command starts from: the config, the targets and the history file.
 
 use std::{
-    cell::OnceCell,
+    cell::{LazyCell, OnceCell},
     collections::BTreeMap,
     path::{Path, PathBuf},
     rc::Rc,
@@ -44,6 +44,20 @@ pub struct Agent {
     /// It closes when the call is cancelled.
     pub is_wanted: watch::Receiver<()>,
     pub answer: OnceCell<serde_json::Value>,
+}
+
+/// Judged by the usual times that history has of its cluster.
+fn view(snapshot: Snapshot, options: &ViewOptions, history: Option<&Database>) -> View {
+    let remembered = history
+        .and_then(|history| history.remembered(&snapshot.target.key()).ok())
+        .unwrap_or_default();
+    View::new(
+        snapshot,
+        &ViewOptions {
+            remembered,
+            ..options.clone()
+        },
+    )
 }
 
 impl<'a> Context<'a> {
@@ -190,9 +204,11 @@ impl<'a> Context<'a> {
             return self.load(file);
         }
         let progress = Progress::default();
+        let (history, options) = (LazyCell::new(|| self.history()), self.view_options());
+        let diagnose = |snapshot| view(snapshot, &options, history.as_ref());
         let watcher = |snapshot: &Snapshot| {
             if plan.is_watched {
-                progress.tell_first_causes(snapshot);
+                progress.tell_first_causes(snapshot, diagnose);
             }
         };
         let reads = async |shared: &Rc<Shared>| {
@@ -209,20 +225,10 @@ impl<'a> Context<'a> {
         remember: bool,
     ) -> Vec<View> {
         let history = self.history().filter(|_| remember);
-        let view = |snapshot: Snapshot| {
-            let remembered = history
-                .as_ref()
-                .and_then(|history| history.remembered(&snapshot.target.key()).ok())
-                .unwrap_or_default();
-            View::new(
-                snapshot,
-                &ViewOptions {
-                    remembered,
-                    ..view_options.clone()
-                },
-            )
-        };
-        let views = snapshots.into_iter().map(view).collect();
+        let views = snapshots
+            .into_iter()
+            .map(|snapshot| view(snapshot, view_options, history.as_ref()))
+            .collect();
         if let Some(notice) = history.and_then(|history| history.notice()) {
             warn(&notice);
         }

@@ -12,8 +12,9 @@ use tokio::time::sleep;
 
 use crate::{
     aws::Shared,
-    engine::FirstCauses,
+    engine::{FirstCauses, View},
     model::{Snapshot, clean},
+    output::wrap,
 };
 
 const QUIET_FOR: Duration = Duration::from_secs(2);
@@ -55,15 +56,15 @@ impl Progress {
     }
 
     /// Takes in a snapshot that is still being read.
-    pub fn tell_first_causes(&self, snapshot: &Snapshot) {
-        for wait in self.first_causes.borrow_mut().see(snapshot) {
+    pub fn tell_first_causes(&self, snapshot: &Snapshot, diagnose: impl Fn(Snapshot) -> View) {
+        for (target, wait) in self.first_causes.borrow_mut().see(snapshot, diagnose) {
             let text = format!(
                 "So far, for {} in {}: {} Still reading; the next steps follow.",
                 wait.workload.name(),
-                snapshot.target.cluster,
+                target.cluster,
                 wait.cause.summary
             );
-            let lines = textwrap::fill(&clean(&text), super::width_of(io::stderr()));
+            let lines = wrap(&clean(&text), super::width_of(io::stderr())).join("\n");
             let print = || _ = writeln!(io::stderr(), "{lines}\n");
             match self.spinner.get() {
                 Some(spinner) => spinner.suspend(print),

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{View, ViewOptions};
+use super::View;
 use crate::{
     explain::{Code, Outlook, Wait},
     model::*,
@@ -30,7 +30,8 @@ pub struct FirstCauses {
     began: Instant,
     /// The latest, by target.
     looks: BTreeMap<String, Look>,
-    told: BTreeSet<(String, WorkloadId)>,
+    chosen: BTreeSet<(String, WorkloadId)>,
+    untold: Vec<(Target, Wait)>,
 }
 
 impl Default for FirstCauses {
@@ -38,7 +39,8 @@ impl Default for FirstCauses {
         Self {
             began: Instant::now(),
             looks: BTreeMap::new(),
-            told: BTreeSet::new(),
+            chosen: BTreeSet::new(),
+            untold: Vec::new(),
         }
     }
 }
@@ -49,48 +51,74 @@ fn needs_person(wait: &Wait) -> bool {
 }
 
 impl FirstCauses {
-    /// The waits to tell now. A cause must hold for two looks, since the next reply may change it.
-    pub fn see(&mut self, snapshot: &Snapshot) -> Vec<Wait> {
-        self.see_at(snapshot, Instant::now())
+    /// The waits to tell now. `diagnose` must be the answer's own, so that the two agree.
+    pub fn see(
+        &mut self,
+        snapshot: &Snapshot,
+        diagnose: impl Fn(Snapshot) -> View,
+    ) -> Vec<(Target, Wait)> {
+        self.see_at(snapshot, diagnose, Instant::now())
     }
 
-    fn see_at(&mut self, snapshot: &Snapshot, now: Instant) -> Vec<Wait> {
-        let tasks = snapshot.cluster().map_or(0, |cluster| cluster.task_count);
-        let unread = (tasks as usize).saturating_sub(snapshot.tasks.len());
-        let target = snapshot.target.key();
-        let before = self.looks.get(&target);
-        let is_due = before.is_none_or(|look| now >= look.next_at);
-        let is_long = unread > MANY_UNREAD || now - self.began > SLOW;
-        if !is_long || !is_due || self.told.len() >= MOST_TOLD {
-            return Vec::new();
+    fn see_at(
+        &mut self,
+        snapshot: &Snapshot,
+        diagnose: impl Fn(Snapshot) -> View,
+        now: Instant,
+    ) -> Vec<(Target, Wait)> {
+        if self.is_time_to_look(snapshot, now) {
+            self.look(snapshot, diagnose, now);
         }
 
+        // After the last cluster comes the answer itself, so a finished one waits for one that is not.
+        if !snapshot.loading {
+            return Vec::new();
+        }
+        std::mem::take(&mut self.untold)
+    }
+
+    fn is_time_to_look(&self, snapshot: &Snapshot, now: Instant) -> bool {
+        let tasks = snapshot.cluster().map_or(0, |cluster| cluster.task_count);
+        let unread = (tasks as usize).saturating_sub(snapshot.tasks.len());
+        let is_long = unread > MANY_UNREAD || now - self.began > SLOW;
+
+        let before = self.looks.get(&snapshot.target.key());
+        let is_due = !snapshot.loading || before.is_none_or(|look| now >= look.next_at);
+        is_long && is_due && self.chosen.len() < MOST_TOLD
+    }
+
+    fn look(&mut self, snapshot: &Snapshot, diagnose: impl Fn(Snapshot) -> View, now: Instant) {
         let work = Instant::now();
-        let mut waits = View::new(snapshot.clone(), &ViewOptions::default())
-            .report
-            .waits;
+        let mut waits = diagnose(snapshot.clone()).report.waits;
         waits.retain(needs_person);
+
+        let target = snapshot.target.key();
         let cause_of = |wait: &Wait| (wait.workload.clone(), wait.cause.code);
         let look = Look {
             next_at: now + BETWEEN_LOOKS.max(work.elapsed() * PAUSE_TIMES_THE_WORK),
             causes: waits.iter().map(cause_of).collect(),
         };
+        let before = self.looks.insert(target.clone(), look);
 
-        waits.retain(|wait| {
-            let has_held = before.is_some_and(|look| look.causes.contains(&cause_of(wait)));
-            (has_held || !snapshot.loading)
-                && self.told.len() < MOST_TOLD
-                && self.told.insert((target.clone(), wait.workload.clone()))
-        });
-        self.looks.insert(target, look);
-        waits
+        for wait in waits {
+            // The next reply may change a cause, so it must hold for two looks.
+            let has_held = before
+                .as_ref()
+                .is_some_and(|look| look.causes.contains(&cause_of(&wait)));
+            if (has_held || !snapshot.loading)
+                && self.chosen.len() < MOST_TOLD
+                && self.chosen.insert((target.clone(), wait.workload.clone()))
+            {
+                self.untold.push((snapshot.target.clone(), wait));
+            }
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::demo::World;
+    use crate::{demo::World, engine::ViewOptions};
 
     /// One service whose task is placed at once, or fits no host.
     fn loading(gpus: u32) -> Snapshot {
@@ -105,14 +133,35 @@ mod tests {
         }
     }
 
+    fn diagnose(snapshot: Snapshot) -> View {
+        View::new(snapshot, &ViewOptions::default())
+    }
+
     fn told_at_each(seconds: [u64; 4], snapshot: &Snapshot) -> [usize; 4] {
         let mut causes = FirstCauses::default();
         let began = causes.began;
         seconds.map(|at| {
             causes
-                .see_at(snapshot, began + Duration::from_secs(at))
+                .see_at(snapshot, diagnose, began + Duration::from_secs(at))
                 .len()
         })
+    }
+
+    #[test]
+    fn a_finished_cluster_is_told_of_only_while_another_is_being_read() {
+        let mut causes = FirstCauses::default();
+        let late = causes.began + Duration::from_secs(60);
+        let finished = Snapshot {
+            loading: false,
+            ..loading(8)
+        };
+        assert_eq!(causes.see_at(&finished, diagnose, late).len(), 0);
+
+        let mut other = loading(1);
+        other.target.cluster = "other".into();
+        let told = causes.see_at(&other, diagnose, late);
+        assert_eq!(told.len(), 1);
+        assert_eq!(told[0].0, finished.target);
     }
 
     #[test]
@@ -123,13 +172,7 @@ mod tests {
     #[test]
     fn nobody_is_told_early_that_no_action_is_needed() {
         let snapshot = loading(1);
-        assert_eq!(
-            View::new(snapshot.clone(), &ViewOptions::default())
-                .report
-                .waits
-                .len(),
-            1
-        );
+        assert_eq!(diagnose(snapshot.clone()).report.waits.len(), 1);
         assert_eq!(told_at_each([60, 120, 180, 240], &snapshot), [0; 4]);
     }
 }
