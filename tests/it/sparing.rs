@@ -21,8 +21,14 @@ fn count(endpoint: &Endpoint, call: &str) -> usize {
         .count()
 }
 
-fn watch_targets_fail(name: &str, counts_lag: bool, is_alarmed: bool) {
-    let endpoint = Endpoint::start(Account::shop(200)).brisk();
+fn shop_of_200(groups_are_shared: bool) -> Endpoint {
+    let mut account = Account::shop(200);
+    account.shop.as_mut().unwrap().groups_are_shared = groups_are_shared;
+    Endpoint::start(account)
+}
+
+fn watch_targets_fail(endpoint: Endpoint, name: &str, counts_lag: bool, is_alarmed: bool) {
+    let endpoint = endpoint.brisk();
     let mut watching = endpoint.watch("-c ml");
     assert!(eventually(|| count(&endpoint, "DescribeTargetHealth") > 0));
 
@@ -40,19 +46,38 @@ fn watch_targets_fail(name: &str, counts_lag: bool, is_alarmed: bool) {
 #[test]
 fn among_many_services_failing_targets_are_found_in_turn_or_by_their_counts_or_by_an_alarm() {
     std::thread::scope(|scope| {
-        scope.spawn(|| watch_targets_fail(SWEPT, true, false));
-        scope.spawn(|| watch_targets_fail(SCREENED, false, false));
-        scope.spawn(|| watch_targets_fail(SCREENED, true, true));
+        scope.spawn(|| watch_targets_fail(shop_of_200(false), SWEPT, true, false));
+        scope.spawn(|| watch_targets_fail(shop_of_200(false), SCREENED, false, false));
+        scope.spawn(|| watch_targets_fail(shop_of_200(false), SCREENED, true, true));
     });
 }
 
 #[test]
-fn past_its_budget_watch_says_so_and_reads_fewer_metrics() {
-    let endpoint = Endpoint::start(Account::shop(200));
+fn the_healthy_targets_of_others_hide_no_failing_one() {
+    watch_targets_fail(shop_of_200(true), SCREENED, false, false);
+}
+
+fn with_a_budget_of_a_cent(endpoint: Endpoint) -> Endpoint {
     endpoint.write(
         ".config/ecswhy/config.toml",
         &format!("cloudwatch_budget = 0.01\n{BRISK}"),
     );
+    endpoint
+}
+
+#[test]
+fn the_budget_counts_the_unhealthy_counts_that_are_read_each_time() {
+    let endpoint = with_a_budget_of_a_cent(shop_of_200(true));
+    let warning = endpoint.watch("-c ml --incidents").warning("over-budget");
+
+    // 40 more counts every 32 s than where no group is shared.
+    let summary = warning["summary"].as_str().unwrap();
+    assert!(summary.contains("would cost $3.62 a day"), "{summary}");
+}
+
+#[test]
+fn past_its_budget_watch_says_so_and_reads_fewer_metrics() {
+    let endpoint = with_a_budget_of_a_cent(shop_of_200(false));
     let watching = endpoint.watch("-c ml --incidents");
 
     let warning = watching.warning("over-budget");

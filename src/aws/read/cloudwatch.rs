@@ -1,7 +1,7 @@
 //! Metrics. AWS charges for each metric asked for, however many points it has.
 
 use futures::future::try_join_all;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_cloudwatch::types::{
     Dimension, DimensionFilter, Metric, MetricDataQuery, MetricStat, RecentlyActive,
@@ -214,8 +214,9 @@ async fn latest_counts<'a>(
     Ok(asked.into_iter().zip(found.iter().map(latest)).collect())
 }
 
-/// A target that turns unhealthy lowers the healthy count, so the other is read only on a change.
-/// Each is a mean over the load balancer's nodes, so a doubt rounds towards trouble.
+/// A target that turns unhealthy lowers the healthy count, and one that never passes leaves it short
+/// of the service's tasks. So the other count is read only on a change, or where others' targets could
+/// make up the number. Each is a mean over the load balancer's nodes, so a doubt rounds towards trouble.
 pub async fn target_counts(api: &Api, store: &Store, arns: &[Text]) -> Read<()> {
     let healthy = latest_counts(api, store, "HealthyHostCount", arns.iter()).await?;
     let all_healthy = |arn: &Text| TargetCounts {
@@ -223,14 +224,33 @@ pub async fn target_counts(api: &Api, store: &Store, arns: &[Text]) -> Read<()> 
         unhealthy: 0,
     };
 
-    let has_changed = |arn: &&Text| store.get().target_counts.get(*arn) != Some(&all_healthy(arn));
-    let changed = healthy.keys().copied().filter(has_changed);
-    // Changes are few, but for the first read, which must not pass for what polling costs.
+    let mut shared = BTreeSet::new();
+    for service in store.get().services.values() {
+        for arn in &service.target_groups {
+            if all_healthy(arn).healthy > service.running() {
+                shared.insert(arn.clone());
+            }
+        }
+    }
+
+    let (mut new, mut in_doubt) = (Vec::new(), Vec::new());
+    for arn in healthy.keys().copied() {
+        match store.get().target_counts.get(arn) {
+            _ if shared.contains(arn) => in_doubt.push(arn),
+            Some(before) if *before == all_healthy(arn) => {}
+            Some(_) => in_doubt.push(arn),
+            None => new.push(arn),
+        }
+    }
+
+    // A first read must not pass for what polling costs.
     let unmetered = api.clone().metered_by(Default::default());
-    let unhealthy = latest_counts(&unmetered, store, "UnHealthyHostCount", changed).await?;
+    let read =
+        |api, arns: Vec<_>| latest_counts(api, store, "UnHealthyHostCount", arns.into_iter());
+    let (of_new, of_others) = futures::try_join!(read(&unmetered, new), read(api, in_doubt))?;
 
     store.edit(|snapshot| {
-        for (arn, mean) in unhealthy {
+        for (arn, mean) in of_new.into_iter().chain(of_others) {
             let counts = TargetCounts {
                 unhealthy: mean.ceil() as u32,
                 ..all_healthy(arn)

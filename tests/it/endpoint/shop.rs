@@ -17,6 +17,8 @@ pub struct Shop {
     pub counts_lag: bool,
     /// An alarm on its target group fires.
     pub is_alarmed: bool,
+    /// Other targets of each group keep its healthy count high, and the same.
+    pub groups_are_shared: bool,
 }
 
 fn number(name: &str) -> usize {
@@ -57,13 +59,13 @@ impl Shop {
         let metric = &query["MetricStat"]["Metric"];
         let is_counted_unhealthy =
             || self.is_unhealthy(service_of(&metric["Dimensions"][0]["Value"])) && !self.counts_lag;
-        let is_all = match metric["MetricName"].as_str() {
-            Some("HealthyHostCount") => !is_counted_unhealthy(),
-            Some("UnHealthyHostCount") => is_counted_unhealthy(),
-            _ => false,
+        let count = match metric["MetricName"].as_str() {
+            Some("HealthyHostCount") if self.groups_are_shared => 2 * TASKS_EACH,
+            Some("HealthyHostCount") if !is_counted_unhealthy() => TASKS_EACH,
+            Some("UnHealthyHostCount") if is_counted_unhealthy() => TASKS_EACH,
+            _ => 0,
         };
-        let value = if is_all { TASKS_EACH as f64 } else { 0.0 };
-        json!({"Id": query["Id"], "StatusCode": "Complete", "Timestamps": [now - 60], "Values": [value]})
+        json!({"Id": query["Id"], "StatusCode": "Complete", "Timestamps": [now - 60], "Values": [count as f64]})
     }
 
     fn target_groups(&self, request: &Request) -> Value {
