@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Account, Endpoint, Ran,
-    endpoint::{Fault, trouble::Trouble},
+    endpoint::{Fault, Limits, trouble::Trouble},
     pty::eventually,
 };
 
@@ -356,4 +356,20 @@ fn real_output_keeps_to_the_published_schemas() {
         );
         assert_eq!(ran.status, 0, "{command}: {}", ran.errors);
     }
+}
+
+#[test]
+fn an_agent_that_asks_again_and_again_stays_within_one_rate_limit() {
+    let endpoint = Endpoint::start(Account::new(600, 100));
+    endpoint.state().limits = Some(Limits::default());
+    let mut client = Client::start(&endpoint, "-c ml");
+
+    for _ in 0..4 {
+        let reply = client.call("why", json!({}));
+        assert_eq!(
+            reply["result"]["structuredContent"]["verdict"], "action-required",
+            "{reply}"
+        );
+    }
+    assert_eq!(endpoint.state().limits.as_ref().unwrap().throttled, []);
 }
