@@ -142,3 +142,49 @@ pub fn entry(archive: Archive, message: &str, cluster: &str, at: Time) -> Option
         Archive::ActionLogs => action(&event, at),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    const ARN: &str = "arn:aws:ecs:us-east-1:123456789012";
+
+    fn action_of(event: Value) -> Option<Notice> {
+        match entry(Archive::ActionLogs, &event.to_string(), "ml", Time(7))? {
+            Entry::Notice(notice) => Some(notice),
+            Entry::Task(_) | Entry::Other => None,
+        }
+    }
+
+    #[test]
+    fn an_action_log_gives_its_service_event_and_reason() {
+        let notice = action_of(json!({
+            "resourceArn": format!("{ARN}:cluster/ml"), "actionSourceId": "service/ml/llm", "logLevel": "ERROR",
+            "detail": {"eventName": "SERVICE_DEPLOYMENT_ROLLBACK_FAILED", "statusReason": "No rollback candidate"},
+        }));
+        let expected = Notice {
+            at: Time(7),
+            subject: "llm".into(),
+            task: None,
+            name: "SERVICE_DEPLOYMENT_ROLLBACK_FAILED".into(),
+            reason: "No rollback candidate".into(),
+            is_trouble: true,
+        };
+        assert_eq!(notice, Some(expected));
+    }
+
+    #[test]
+    fn an_action_may_be_named_at_the_top_and_is_malformed_with_no_name() {
+        let mut event = json!({"resourceArn": format!("{ARN}:task/ml/abc"), "actionSourceId": "service/ml/llm", "logLevel": "INFO"});
+        assert_eq!(action_of(event.clone()), None);
+
+        event["eventName"] = "TASK_STARTED".into();
+        let notice = action_of(event).unwrap();
+        assert_eq!(
+            (&*notice.name, notice.task, notice.is_trouble),
+            ("TASK_STARTED", Some("abc".into()), false)
+        );
+    }
+}
