@@ -98,49 +98,73 @@ fn console() -> anyhow::Result<App> {
     ))
 }
 
-/// Draws what `keys` lead to, at 250×70. With `is_new`, each frame takes in a view first.
+/// The console at 250×70, on a cluster in trouble.
+struct Screen {
+    app: App,
+    terminal: Terminal<TestBackend>,
+    view: Arc<View>,
+}
+
+impl Screen {
+    fn after(keys: &str, hosts: u32) -> anyhow::Result<Self> {
+        let app = console()?;
+        let mut screen = Self {
+            view: Arc::new(View::new(troubled(hosts), &app.options.view_options)),
+            terminal: Terminal::new(TestBackend::new(250, 70))?,
+            app,
+        };
+
+        screen.take_in_view();
+        for key in keys.chars() {
+            screen.press(if key == '\n' {
+                KeyCode::Enter
+            } else {
+                KeyCode::Char(key)
+            });
+        }
+        Ok(screen)
+    }
+
+    fn take_in_view(&mut self) {
+        self.app.receive([((0, 0), Some(self.view.clone()))]);
+    }
+
+    fn press(&mut self, key: KeyCode) {
+        self.app.handle(&Event::Key(key.into()));
+    }
+
+    fn draw(&mut self) -> bool {
+        self.terminal
+            .draw(|frame| ui::draw(frame, &mut self.app))
+            .is_ok()
+    }
+}
+
+/// Draws what `keys` lead to. With `is_new`, each frame takes in a view first.
 pub fn drawing(
     hosts: u32,
     keys: &str,
     is_new: bool,
 ) -> anyhow::Result<impl FnMut() -> bool + use<>> {
-    let mut app = console()?;
-    let mut terminal = Terminal::new(TestBackend::new(250, 70))?;
-    let view = Arc::new(View::new(troubled(hosts), &app.options.view_options));
-    app.receive([((0, 0), Some(view.clone()))]);
-    for key in keys.chars() {
-        let code = if key == '\n' {
-            KeyCode::Enter
-        } else {
-            KeyCode::Char(key)
-        };
-        app.handle(&Event::Key(code.into()));
-    }
+    let mut screen = Screen::after(keys, hosts)?;
     Ok(move || {
         if is_new {
-            app.receive([((0, 0), Some(view.clone()))]);
+            screen.take_in_view();
         }
-        terminal.draw(|frame| ui::draw(frame, &mut app)).is_ok()
+        screen.draw()
     })
 }
 
-/// Types the last letter of a filter, or rubs it out, and draws the workloads at 250×70.
+/// Types the last letter of a filter, or rubs it out, and draws the workloads.
 pub fn typing(hosts: u32, filter: &str) -> anyhow::Result<impl FnMut() -> bool + use<>> {
-    let mut app = console()?;
-    let mut terminal = Terminal::new(TestBackend::new(250, 70))?;
-    let view = Arc::new(View::new(troubled(hosts), &app.options.view_options));
-    app.receive([((0, 0), Some(view))]);
-    for key in format!("/{filter}").chars() {
-        app.handle(&Event::Key(KeyCode::Char(key).into()));
-    }
-
+    let mut screen = Screen::after(&format!("/{filter}"), hosts)?;
     let last = KeyCode::Char(filter.chars().last().unwrap_or(' '));
     let mut keys = [KeyCode::Backspace, last].into_iter().cycle();
     Ok(move || {
         if let Some(key) = keys.next() {
-            app.handle(&Event::Key(key.into()));
+            screen.press(key);
         }
-        terminal.draw(|frame| ui::draw(frame, &mut app)).is_ok()
+        screen.draw()
     })
 }
 
