@@ -12,6 +12,7 @@ pub fn now() -> Time {
 
 pub fn allow_helpers_to_run() {}
 
+#[derive(Default)]
 pub struct Shared;
 
 impl Shared {

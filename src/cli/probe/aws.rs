@@ -133,12 +133,9 @@ pub async fn run(context: &Context<'_>, arguments: &Probe) -> Outcome {
         "--launch-template is for --cloud alibaba; on AWS, probe launches nothing"
     );
 
-    let api = Api::connect(
-        selection.access.clone(),
-        Shared::for_polling(context.config.cloudwatch_budget()),
-    )
-    .await
-    .map_err(TargetError::Setup)?;
+    let api = Api::connect(selection.access.clone(), Shared::default().into())
+        .await
+        .map_err(TargetError::Setup)?;
     if let Some(zone) = zones.iter().find(|zone| !zone.starts_with(&*api.region())) {
         bail!(
             "{zone} is not a zone of {}; pass its --region",
