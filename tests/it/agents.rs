@@ -360,12 +360,13 @@ fn real_output_keeps_to_the_published_schemas() {
 
 #[test]
 fn an_agent_that_asks_again_and_again_stays_within_one_rate_limit() {
-    let endpoint = Endpoint::start(Account::new(600, 100));
+    let endpoint = Endpoint::small();
     endpoint.state().limits = Some(Limits::default());
     let mut client = Client::start(&endpoint, "-c ml");
 
-    for _ in 0..4 {
-        let reply = client.call("why", json!({}));
+    // CloudTrail allows two calls a second, which is less often than this asks.
+    for _ in 0..10 {
+        let reply = client.call("why", json!({"refused_runs": true}));
         assert_eq!(
             reply["result"]["structuredContent"]["verdict"], "action-required",
             "{reply}"
