@@ -141,8 +141,13 @@ async fn tasks(api: &Api, store: &Store, among: Among<'_>, stopped: bool) -> Rea
         (page.task_arns, page.next_token)
     });
     let follow_up = api.following_up();
+    let describe_page = async |arns| {
+        // The chain of pages sets the time of a first answer, so its next call goes out first.
+        tokio::task::yield_now().await;
+        describe(&follow_up, store, unsettled(arns)).await
+    };
     pages
-        .try_for_each_concurrent(AT_ONCE, |arns| describe(&follow_up, store, unsettled(arns)))
+        .try_for_each_concurrent(AT_ONCE, describe_page)
         .await?;
 
     let listed = listed.into_inner();
