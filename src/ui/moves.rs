@@ -146,9 +146,12 @@ impl App {
         };
 
         if request.is_none() {
-            self.message = Some(
-                "Select a task, or a workload that has started one, to read its log.".to_owned(),
-            );
+            let message = if self.item().is_some_and(|item| item.view.snapshot.loading) {
+                "Tasks are still being read. Try again in a moment."
+            } else {
+                "Select a task, or a workload that has started one, to read its log."
+            };
+            self.message = Some(message.to_owned());
             return;
         }
         if self.layer.is_none() {

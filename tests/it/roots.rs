@@ -217,7 +217,7 @@ fn a_tail_follows_the_log_masked_and_is_kept_nowhere() {
     );
 
     Console::open(&endpoint, "-c ml --no-logs", &[])
-        .shows("llm: D")
+        .shows("Crash loop")
         .press("T")
         .shows("--no-logs is set");
     let denied = Fault::Refuse(403, "AccessDenied");

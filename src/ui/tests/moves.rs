@@ -84,6 +84,20 @@ fn a_log_follows_pauses_and_is_searched_with_its_secrets_masked() {
 }
 
 #[test]
+fn a_log_asked_for_before_the_tasks_are_read_says_to_try_again() {
+    let (mut app, world) = drill(Drill::Quiet, Secs::ZERO);
+    for (loading, words) in [(true, "still being read"), (false, "Select a task")] {
+        let mut snapshot = Snapshot {
+            loading,
+            ..world.observe()
+        };
+        snapshot.tasks.retain(|_, _| false);
+        app.show_live(0, snapshot);
+        assert!(app.typed("T").shows(words), "{}", app.screen(80, 24));
+    }
+}
+
+#[test]
 fn a_jump_goes_to_anything_by_name() {
     let (mut app, world) = drill(Drill::Incident, Secs::ZERO);
     let task = world.snapshot.tasks.values().last().unwrap();
