@@ -15,9 +15,15 @@ fn main() -> anyhow::Result<()> {
         criterion.bench_function(&format!("explain {hosts} hosts"), |bencher| {
             bencher.iter(&explain)
         });
-        for filter in ["mo", "model-1"] {
-            let mut press = bench::typing(hosts, filter)?;
-            criterion.bench_function(&format!("type {filter}, {hosts} hosts"), |bencher| {
+        let presses = [
+            ("type mo", "/mo", "\x08o"),
+            ("type model-1", "/model-1", "\x081"),
+            ("change views, filtered", "/m\n", "21"),
+            ("sort, filtered", "/m\n", "s"),
+        ];
+        for (name, before, keys) in presses {
+            let mut press = bench::pressing(hosts, before, keys)?;
+            criterion.bench_function(&format!("{name}, {hosts} hosts"), |bencher| {
                 bencher.iter(&mut press)
             });
         }

@@ -102,35 +102,40 @@ fn console() -> anyhow::Result<App> {
 struct Screen {
     app: App,
     terminal: Terminal<TestBackend>,
-    view: Arc<View>,
+    /// Taken in by turns, since the console keeps the rows of a view that it has seen.
+    views: [Arc<View>; 2],
 }
 
 impl Screen {
     fn after(keys: &str, hosts: u32) -> anyhow::Result<Self> {
         let app = console()?;
+        let snapshot = troubled(hosts);
+        let view = || Arc::new(View::new(snapshot.clone(), &app.options.view_options));
         let mut screen = Self {
-            view: Arc::new(View::new(troubled(hosts), &app.options.view_options)),
+            views: [view(), view()],
             terminal: Terminal::new(TestBackend::new(250, 70))?,
             app,
         };
 
         screen.take_in_view();
         for key in keys.chars() {
-            screen.press(if key == '\n' {
-                KeyCode::Enter
-            } else {
-                KeyCode::Char(key)
-            });
+            screen.press(key);
         }
         Ok(screen)
     }
 
     fn take_in_view(&mut self) {
-        self.app.receive([((0, 0), Some(self.view.clone()))]);
+        self.views.reverse();
+        self.app.receive([((0, 0), Some(self.views[0].clone()))]);
     }
 
-    fn press(&mut self, key: KeyCode) {
-        self.app.handle(&Event::Key(key.into()));
+    fn press(&mut self, key: char) {
+        let code = match key {
+            '\n' => KeyCode::Enter,
+            '\x08' => KeyCode::Backspace,
+            key => KeyCode::Char(key),
+        };
+        self.app.handle(&Event::Key(code.into()));
     }
 
     fn draw(&mut self) -> bool {
@@ -155,11 +160,14 @@ pub fn drawing(
     })
 }
 
-/// Types the last letter of a filter, or rubs it out, and draws the workloads.
-pub fn typing(hosts: u32, filter: &str) -> anyhow::Result<impl FnMut() -> bool + use<>> {
-    let mut screen = Screen::after(&format!("/{filter}"), hosts)?;
-    let last = KeyCode::Char(filter.chars().last().unwrap_or(' '));
-    let mut keys = [KeyCode::Backspace, last].into_iter().cycle();
+/// After the keys of `before`, each call presses the next of `keys` and draws.
+pub fn pressing(
+    hosts: u32,
+    before: &str,
+    keys: &'static str,
+) -> anyhow::Result<impl FnMut() -> bool + use<>> {
+    let mut screen = Screen::after(before, hosts)?;
+    let mut keys = keys.chars().cycle();
     Ok(move || {
         if let Some(key) = keys.next() {
             screen.press(key);

@@ -169,7 +169,7 @@ fn host<'a>(view: &'a View, row: &'a HostRow) -> Host<'a> {
 
 fn gpus(view: &View) -> Option<Gpus> {
     let (totals, target) = (view.survey.gpus, &view.snapshot.target);
-    view.survey.has_gpus().then(|| Gpus {
+    view.survey.has_gpus.then(|| Gpus {
         place: target.into(),
         held: totals.held,
         idle: totals.idle,

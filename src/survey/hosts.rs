@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::Words;
 use crate::{
     capacity::{Arrival, BootingHost, ClusterIndex, IndexedHost, Pool},
     model::*,
@@ -60,8 +61,7 @@ pub struct HostRow {
     pub utilisation: Option<f64>,
     /// On-Demand, for an hour.
     pub price: Option<f64>,
-    /// What a filter looks in, in lower case. Making 5,000 would take the console two frames.
-    pub words: String,
+    pub words: Words,
 }
 
 impl HostRow {
@@ -72,14 +72,16 @@ impl HostRow {
             .map(|market| market.to_string())
             .unwrap_or_default();
         let [(image, _), ..] = &self.software;
-        self.words = format!(
-            "{} {} {} {provider} {market} {image} {}",
-            self.type_name,
-            self.zone,
-            self.state,
-            self.workloads.join(" ")
-        )
-        .to_lowercase();
+        self.words = Words::new(&[
+            &self.instance,
+            &self.type_name,
+            &self.zone,
+            &self.state.to_string(),
+            provider,
+            &market,
+            image,
+            &self.workloads.join(" "),
+        ]);
     }
 
     /// The idle GPUs' share of its price.
@@ -204,7 +206,7 @@ fn registered(cluster: &ClusterIndex, host: &IndexedHost) -> HostRow {
         cells,
         holders,
         workloads: host.holders().map(|task| task.workload.clone()).collect(),
-        words: String::new(),
+        words: Words::default(),
     }
 }
 
@@ -262,6 +264,7 @@ pub fn rows(cluster: &ClusterIndex, pools: &[Pool]) -> Vec<HostRow> {
             row.instance.clone(),
         )
     });
+    Words::pack(rows.iter_mut().map(|row| &mut row.words));
     rows
 }
 

@@ -6,6 +6,7 @@ mod hosts;
 mod pools;
 mod stops;
 mod timeline;
+mod words;
 mod workloads;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ pub use hosts::{Cell, GpuTotals, HostRow, HostState};
 pub use pools::PoolRow;
 pub use stops::StopRow;
 pub use timeline::{Lane, Moment, moments_of};
+pub use words::Words;
 pub use workloads::WorkloadRow;
 
 use crate::capacity::{ClusterIndex, Pool};
@@ -25,6 +27,7 @@ pub struct Survey {
     pub workloads: Vec<Arc<WorkloadRow>>,
     /// Those in trouble first.
     pub hosts: Vec<Arc<HostRow>>,
+    pub has_gpus: bool,
     pub gpus: GpuTotals,
     pub pools: Vec<Arc<PoolRow>>,
     /// The next to end first.
@@ -44,6 +47,7 @@ impl Survey {
         let hosts = hosts::rows(cluster, pools);
         Self {
             workloads: shared(workloads::rows(cluster)),
+            has_gpus: hosts.iter().any(|host| !host.cells.is_empty()),
             gpus: GpuTotals::of(&hosts),
             hosts: shared(hosts),
             pools: shared(pools::rows(cluster, pools)),
@@ -52,10 +56,6 @@ impl Survey {
             timeline: shared(timeline::moments(cluster)),
             stops: stops::rows(cluster),
         }
-    }
-
-    pub fn has_gpus(&self) -> bool {
-        self.hosts.iter().any(|host| !host.cells.is_empty())
     }
 
     pub fn workload(&self, id: &str) -> Option<&Arc<WorkloadRow>> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Words;
 use crate::{
     capacity::{ClusterIndex, Revisions},
     explain::stops::{restarts, stop_reason},
@@ -24,6 +25,7 @@ pub struct WorkloadRow {
     pub last_event: Option<(Time, String)>,
     /// Oldest first, stopped ones too.
     pub tasks: Vec<TaskId>,
+    pub words: Words,
 }
 
 fn last_event(service: Option<&Service>, tasks: &[&Task]) -> Option<(Time, String)> {
@@ -118,5 +120,12 @@ pub fn rows(cluster: &ClusterIndex) -> Vec<WorkloadRow> {
             rows[position].revision = definition.clone();
         }
     }
+
+    for row in &mut rows {
+        let mut parts = vec![&*row.id, &*row.revision];
+        parts.extend(row.providers.iter().map(|name| &**name));
+        row.words = Words::new(&parts);
+    }
+    Words::pack(rows.iter_mut().map(|row| &mut row.words));
     rows
 }

@@ -8,10 +8,12 @@ use tui_input::Input;
 use super::{
     Keymap, Look,
     background::BackgroundWork,
+    filter::Filter,
     jump::{Destinations, Jump},
+    lists::{Listed, Lists},
     log::LogReader,
     names::ShortNames,
-    row::{self, Filter, Item, Key, Owner},
+    row::{self, Item, Key, Owner},
     trend::{Samples, Trend},
     views::{self, TABS, Tab},
 };
@@ -134,6 +136,7 @@ pub struct App {
     pub order: usize,
 
     pub views: Vec<Arc<View>>,
+    pub lists: Lists,
     pub items: Vec<Item>,
     pub beside: Beside,
     pub selected: usize,
@@ -185,6 +188,7 @@ impl App {
             typing: false,
             order: 0,
             views: Vec::new(),
+            lists: Lists::default(),
             items: Vec::new(),
             beside: Beside::default(),
             selected: 0,
@@ -263,40 +267,51 @@ impl App {
         orders.nth(self.order).unwrap_or(&"")
     }
 
-    fn list(&self, filter: &Filter) -> Vec<Item> {
-        let mut items = match &self.inside {
+    fn list(&mut self, filter: &Filter) -> Vec<Item> {
+        let mut views = self.views.clone();
+        let listed = match &self.inside {
             Some(inside) => {
-                let mut views = self.views.clone();
                 views.retain(|view| view.snapshot.target.key() == inside.target.key());
-                row::list(
-                    &views,
-                    |view| views::tasks::rows(view, &inside.owner),
-                    filter,
-                )
+                Listed::TasksOf(inside.owner.clone())
             }
-            None => row::list(&self.views, self.open_tab().rows, filter),
+            None => Listed::Tab(self.open_tab()),
         };
+
+        let mut items = self.lists.items(&views, &listed, filter);
         row::sort(&mut items, self.order_name());
         items
     }
 
-    fn list_beside(&self, filter: &Filter) -> Beside {
-        let mut moments = row::list(&self.views, views::timeline::TAB.rows, filter);
+    fn list_beside(&mut self, filter: &Filter) -> Beside {
+        let mut items_of = |tab| self.lists.items(&self.views, &Listed::Tab(tab), filter);
+        let mut moments = items_of(&views::timeline::TAB);
         row::sort(&mut moments, "time");
         Beside {
-            hosts: row::list(&self.views, views::hosts::TAB.rows, filter),
-            pools: row::list(&self.views, views::capacity::TAB.rows, filter),
+            hosts: items_of(&views::hosts::TAB),
+            pools: items_of(&views::capacity::TAB),
             moments,
+        }
+    }
+
+    fn renew_views(&mut self) {
+        let mut views = self.all_views();
+        self.lists.keep_only_of(&views);
+
+        let is_focus = |view: &Arc<View>| Some(view.snapshot.target.key()) == self.focus;
+        if let Some(view) = views.iter().find(|view| is_focus(view)) {
+            views = vec![view.clone()];
+        }
+
+        let before = self.views.iter().map(Arc::as_ptr);
+        if !before.eq(views.iter().map(Arc::as_ptr)) {
+            self.views = views;
+            self.note_long_names();
         }
     }
 
     /// Call it when the views, or what is asked of them, have changed.
     pub fn relist(&mut self) {
-        self.views = self.all_views();
-        let is_focus = |view: &Arc<View>| Some(view.snapshot.target.key()) == self.focus;
-        if let Some(view) = self.views.iter().find(|view| is_focus(view)) {
-            self.views = vec![view.clone()];
-        }
+        self.renew_views();
 
         let filter = Filter::new(self.filter.value());
         self.items = self.list(&filter);
@@ -306,7 +321,6 @@ impl App {
             None if self.tab == 0 => self.list_beside(&filter),
             _ => Beside::default(),
         };
-        self.note_long_names();
 
         let chosen = match &self.inside {
             Some(inside) => inside.chosen.as_ref(),

@@ -9,8 +9,8 @@ use tui_input::backend::crossterm::EventHandler;
 use super::{
     Action,
     app::{App, Effect, Held, Layer, Mode},
+    filter::Filter,
     jump::Jump,
-    row::Filter,
 };
 use crate::{
     model::*,

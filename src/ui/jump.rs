@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::{
     App,
     app::Mode,
-    row::{self, Filter, Item, Key, Owner},
+    filter::Filter,
+    lists::Listed,
+    row::{Item, Key, Owner},
     views::TABS,
 };
 use crate::{
@@ -192,12 +194,15 @@ impl App {
         }
     }
 
-    fn matches(&self, typed: &str) -> Vec<Match> {
+    fn matches(&mut self, typed: &str) -> Vec<Match> {
         let mut search = Search::new(typed);
         let views = self.all_views();
         for (index, tab) in TABS.iter().enumerate() {
             let Some(noun) = tab.noun else { continue };
-            for item in row::list(&views, tab.rows, &Filter::default()) {
+            for item in self
+                .lists
+                .items(&views, &Listed::Tab(tab), &Filter::default())
+            {
                 search.offer(noun, item.row.name(), || Goal::Row(index, item.clone()));
             }
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::row::Filter;
+use super::filter::Filter;
 use crate::model::*;
 
 pub struct LogReader {

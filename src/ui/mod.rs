@@ -3,10 +3,12 @@
 mod app;
 mod background;
 mod draw;
+mod filter;
 mod inbox;
 mod input;
 mod jump;
 mod keys;
+mod lists;
 mod log;
 mod look;
 mod moves;

@@ -1,12 +1,12 @@
-//! What a view lists: rows, filtered and in order.
+//! What a view lists: rows, and their order.
 
-use std::{any::Any, borrow::Cow, sync::Arc};
+use std::{any::Any, sync::Arc};
 
 use super::{
     App,
     draw::{Canvas, Cells},
 };
-use crate::{engine::View, explain::Wait, model::*, output::Page};
+use crate::{engine::View, explain::Wait, model::*, output::Page, survey::Words};
 
 pub type Rows = Vec<Arc<dyn Row>>;
 
@@ -34,8 +34,8 @@ pub trait Row: Any {
         self.name().to_owned()
     }
 
-    /// What the filter looks in, besides the name. Lower case is searched fastest.
-    fn words(&self, view: &View) -> Cow<'_, str>;
+    /// What the filter looks in, with its name.
+    fn words(&self, view: &View) -> Words;
 
     /// Lower comes first in the order of that name.
     fn position(&self, _view: &View, _order: &str) -> i64 {
@@ -120,65 +120,6 @@ impl Item {
     }
 }
 
-/// Words that must all be in a text, in any case.
-#[derive(Default)]
-pub struct Filter(Vec<String>);
-
-impl Filter {
-    pub fn new(typed: &str) -> Self {
-        Self(typed.split_whitespace().map(str::to_lowercase).collect())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn admits(&self, text: &str) -> bool {
-        self.is_empty() || self.admits_among([text])
-    }
-
-    /// Each word must be in one of the texts.
-    fn admits_among<const N: usize>(&self, texts: [&str; N]) -> bool {
-        let texts = texts.map(in_lower_case);
-        self.0
-            .iter()
-            .all(|word| texts.iter().any(|text| text.contains(word)))
-    }
-}
-
-/// Copies only a text that needs it: this runs for every row of every view, on the drawing thread.
-fn in_lower_case(text: &str) -> Cow<'_, str> {
-    let has_capital = if text.is_ascii() {
-        text.bytes().any(|byte| byte.is_ascii_uppercase())
-    } else {
-        text.chars().any(char::is_uppercase)
-    };
-    if !has_capital {
-        Cow::Borrowed(text)
-    } else {
-        Cow::Owned(text.to_lowercase())
-    }
-}
-
-pub fn list(views: &[Arc<View>], rows_of: impl Fn(&View) -> Rows, filter: &Filter) -> Vec<Item> {
-    let mut items = Vec::new();
-    for view in views {
-        // The name of the only cluster would match every row.
-        let cluster = if views.len() > 1 {
-            &view.snapshot.target.cluster
-        } else {
-            ""
-        };
-        for row in rows_of(view) {
-            if filter.is_empty() || filter.admits_among([row.name(), &row.words(view), cluster]) {
-                let view = view.clone();
-                items.push(Item { view, row });
-            }
-        }
-    }
-    items
-}
-
 pub fn sort(items: &mut [Item], order: &str) {
     if order == "name" {
         items.sort_by(|a, b| a.row.name().cmp(b.row.name()));
@@ -189,19 +130,5 @@ pub fn sort(items: &mut [Item], order: &str) {
                 item.wait().map(Wait::impact),
             )
         });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_word_of_a_filter_may_be_in_any_part_of_a_row_and_in_any_case() {
-        let row = ["LLM-Équipe", "g6e.xlarge steady"];
-        let admits = |typed| Filter::new(typed).admits_among(row);
-
-        let answers = ["llm STEADY", "équipe", "llm draining", "équipeg6e"].map(admits);
-        assert_eq!(answers, [true, true, false, false]);
     }
 }

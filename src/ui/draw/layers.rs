@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint::*, Layout, Rect};
 use super::{Canvas, footer};
 use crate::{
     output::{Role, shell},
-    ui::{Action, app::Layer, keys::ACTIONS, look::Ink, row::Filter, views::TABS},
+    ui::{Action, app::Layer, filter::Filter, keys::ACTIONS, look::Ink, views::TABS},
 };
 
 const LEGEND: &str = "✖ action required   ↻ AWS retrying   ◐ in progress   ? unknown   ▲ warning";

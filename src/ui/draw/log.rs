@@ -9,7 +9,7 @@ use super::Canvas;
 use crate::{
     model::*,
     output::wrap,
-    ui::{log::LogReader, look::Ink, row::Filter},
+    ui::{filter::Filter, log::LogReader, look::Ink},
     words::count,
 };
 

@@ -145,7 +145,7 @@ pub fn line(canvas: &Canvas, width: u16) -> Line<'static> {
     };
 
     let surveys = || app.views.iter().map(|view| &view.survey);
-    let has_gpus = surveys().any(|survey| survey.has_gpus());
+    let has_gpus = surveys().any(|survey| survey.has_gpus);
     let has_pools = surveys().any(|survey| !survey.pools.is_empty());
     let signals = |is_short: bool, with_gpus: bool| {
         let mut signals = vec![missing_tasks(app, is_short)];

@@ -1,7 +1,10 @@
 //! Going down to tasks and logs, jumping, and switching.
 
 use super::*;
-use crate::engine::{Access, Selection};
+use crate::{
+    engine::{Access, Selection},
+    ui::{filter::Filter, row::Item},
+};
 
 #[test]
 fn enter_goes_down_to_a_task_and_escape_comes_back() {
@@ -53,6 +56,42 @@ fn a_filter_stays_from_view_to_view_and_narrows_the_side_panels() {
             "{screen}"
         );
     }
+}
+
+#[test]
+fn every_row_is_found_by_its_name() {
+    for keys in ["1", "2", "3", "4", "5", "6", "1\n"] {
+        let app = opened(Drill::Incident, keys);
+        assert!(!app.items.is_empty(), "{keys}");
+        for Item { view, row } in &app.items {
+            let filter = Filter::new(row.name());
+            assert!(filter.admits_words(&row.words(view)), "{}", row.name());
+        }
+    }
+}
+
+#[test]
+fn a_word_of_a_filter_may_be_a_clusters_name_where_there_are_several() {
+    let mut other = full(1, 1, 0).observe();
+    other.target.cluster = "Shop".into();
+    let listed = |snapshots, keys| console(Mode::Live, snapshots).typed(keys).items.len();
+    let both = || vec![full(1, 1, 0).observe(), other.clone()];
+
+    assert_eq!(listed(both(), "/llm"), 2);
+    assert_eq!(listed(both(), "/llm shop"), 1);
+    assert_eq!(listed(both(), "/asr shop"), 0);
+    assert_eq!(listed(vec![other.clone()], "/shop"), 0);
+}
+
+#[test]
+fn a_filter_looks_in_the_latest_view_and_the_one_before_is_let_go() {
+    let mut app = console(Mode::Live, vec![full(1, 1, 0).observe()]);
+    assert_eq!(app.typed("/llm steady\n").items.len(), 1);
+    let before = Arc::downgrade(&app.views[0]);
+
+    app.show_live(0, full(1, 1, 1).observe());
+    assert_eq!(app.items.len(), 0);
+    assert!(before.upgrade().is_none());
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! The Blocks view.
 
-use std::borrow::Cow;
-
 use ratatui::{
     layout::{Constraint::*, Layout, Rect},
     text::Line,
@@ -12,7 +10,7 @@ use crate::{
     engine::{Interest, View},
     model::*,
     output::{Page, Role},
-    survey::{BlockRow, Deadline},
+    survey::{BlockRow, Deadline, Words},
     ui::{
         App,
         draw::{Canvas, Cells},
@@ -106,16 +104,15 @@ impl Row for BlockRow {
         &self.reservation.id
     }
 
-    fn words(&self, _: &View) -> Cow<'_, str> {
+    fn words(&self, _: &View) -> Words {
         let reservation = &self.reservation;
-        format!(
-            "{} {} {} {}",
-            reservation.type_name,
-            reservation.zone,
+        Words::new(&[
+            &reservation.id,
+            &reservation.type_name,
+            &reservation.zone,
             self.noun,
-            self.care.details.join(" ")
-        )
-        .into()
+            &self.care.details.join(" "),
+        ])
     }
 
     fn cells(&self, _: &View, canvas: &Canvas) -> Cells {

@@ -1,7 +1,5 @@
 //! The Capacity view.
 
-use std::borrow::Cow;
-
 use ratatui::{
     layout::{Constraint::*, Layout, Rect},
     text::Line,
@@ -12,7 +10,7 @@ use crate::{
     engine::{Interest, View},
     model::{Link, Secs, Time},
     output::{Page, Role, launches},
-    survey::PoolRow,
+    survey::{PoolRow, Words},
     ui::{
         App,
         draw::{Canvas, Cells, sparkline},
@@ -198,14 +196,11 @@ impl Row for PoolRow {
         &self.provider
     }
 
-    fn words(&self, _: &View) -> Cow<'_, str> {
-        let workloads: Vec<_> = self
-            .workloads
-            .iter()
-            .map(|workload| workload.name())
-            .collect();
+    fn words(&self, _: &View) -> Words {
         let group = self.group.as_ref().map_or("", |group| &group.name);
-        format!("{} {group} {}", self.types, workloads.join(" ")).into()
+        let mut parts = vec![&self.provider, &*self.types, group];
+        parts.extend(self.workloads.iter().map(|workload| workload.name()));
+        Words::new(&parts)
     }
 
     fn cells(&self, _: &View, canvas: &Canvas) -> Cells {

@@ -1,6 +1,6 @@
 //! The Checks view.
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use ratatui::layout::{Constraint::*, Layout, Rect};
 
@@ -9,6 +9,7 @@ use crate::{
     check::{Issue, Severity},
     engine::{Interest, View},
     output::{Page, answer},
+    survey::Words,
     ui::{
         App,
         draw::{Canvas, Cells},
@@ -47,8 +48,13 @@ impl Row for Issue {
         format!("{} {} {}", self.subject, self.code, self.summary)
     }
 
-    fn words(&self, _: &View) -> Cow<'_, str> {
-        format!("{} {} {}", self.code, self.severity, self.summary).into()
+    fn words(&self, _: &View) -> Words {
+        Words::new(&[
+            &self.subject,
+            &self.code.to_string(),
+            &self.severity.to_string(),
+            &self.summary,
+        ])
     }
 
     fn position(&self, _: &View, _: &str) -> i64 {

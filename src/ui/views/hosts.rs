@@ -1,6 +1,5 @@
 //! The Hosts view.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use ratatui::{
@@ -14,7 +13,7 @@ use crate::{
     engine::{Interest, View},
     model::*,
     output::{Page, answer, host::HostCard},
-    survey::{Cell, HostRow, HostState},
+    survey::{Cell, HostRow, HostState, Words},
     ui::{
         App,
         draw::{Canvas, Cells},
@@ -128,8 +127,8 @@ impl Row for HostRow {
         &self.instance
     }
 
-    fn words(&self, _: &View) -> Cow<'_, str> {
-        Cow::Borrowed(&self.words)
+    fn words(&self, _: &View) -> Words {
+        self.words.clone()
     }
 
     fn position(&self, _: &View, order: &str) -> i64 {
@@ -166,7 +165,7 @@ fn draw(canvas: &mut Canvas, area: Rect) {
     let unmeasured = views
         .iter()
         .all(|view| view.snapshot.utilisation.is_empty());
-    let has_gpus = views.iter().any(|view| view.survey.has_gpus());
+    let has_gpus = views.iter().any(|view| view.survey.has_gpus);
     let [list, totals, page] = Layout::vertical([
         Fill(1),
         Length(if has_gpus {

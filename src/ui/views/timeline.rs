@@ -1,7 +1,5 @@
 //! The Timeline view.
 
-use std::borrow::Cow;
-
 use ratatui::{
     layout::{Constraint::*, Layout, Rect},
     text::Line,
@@ -13,12 +11,13 @@ use crate::{
     engine::{Interest, View},
     model::*,
     output::{Page, Role},
-    survey::{Lane, Moment, StopRow},
+    survey::{Lane, Moment, StopRow, Words},
     ui::{
         App,
         draw::{Canvas, Cells},
+        filter::Filter,
         look::Ink,
-        row::{Filter, Opening, Row, shared},
+        row::{Opening, Row, shared},
     },
 };
 
@@ -86,8 +85,8 @@ impl Row for Moment {
         format!("{} {} {}", self.subject, self.first, self.text)
     }
 
-    fn words(&self, _: &View) -> Cow<'_, str> {
-        format!("{} {}", self.lane, self.text).into()
+    fn words(&self, _: &View) -> Words {
+        Words::new(&[&self.subject, &self.lane.to_string(), &self.text])
     }
 
     fn position(&self, _: &View, _: &str) -> i64 {

@@ -3,7 +3,7 @@
 
 mod page;
 
-use std::{borrow::Cow, sync::Arc};
+use std::sync::Arc;
 
 use ratatui::layout::{Constraint::*, Layout, Rect};
 
@@ -14,6 +14,7 @@ use crate::{
     explain::stops::{is_unplanned, stop_reason},
     model::*,
     output::{Page, Role, answer},
+    survey::Words,
     ui::{
         App,
         draw::{Canvas, Cells, outlook_mark},
@@ -171,17 +172,16 @@ impl Row for TaskRow {
         &self.task.id
     }
 
-    fn words(&self, view: &View) -> Cow<'_, str> {
+    fn words(&self, view: &View) -> Words {
         let task = &self.task;
-        format!(
-            "{} {} {} {} {}",
-            task.workload,
-            task.definition,
-            task.status,
-            self.state(view).0,
-            self.instance(view)
-        )
-        .into()
+        Words::new(&[
+            &task.id,
+            &task.workload,
+            &task.definition,
+            &task.status.to_string(),
+            &self.state(view).0,
+            self.instance(view),
+        ])
     }
 
     fn position(&self, _: &View, order: &str) -> i64 {
@@ -265,11 +265,9 @@ impl Row for Uncreated {
         format!("uncreated {}", self.wait)
     }
 
-    fn words(&self, view: &View) -> Cow<'_, str> {
-        self.wait(view)
-            .map(|wait| wait.cause.code.label().to_owned())
-            .unwrap_or_default()
-            .into()
+    fn words(&self, view: &View) -> Words {
+        let cause = self.wait(view).map_or("", |wait| wait.cause.code.label());
+        Words::new(&[self.name(), cause])
     }
 
     fn position(&self, _: &View, _: &str) -> i64 {

@@ -1,6 +1,6 @@
 //! A row for each workload, for each further wait of one, and for each warning.
 
-use std::{borrow::Cow, collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use ratatui::text::Line;
 
@@ -10,7 +10,7 @@ use crate::{
     explain::{Outlook, Wait, Warning, WarningCode, stops::is_unplanned},
     model::*,
     output::{Page, Role, answer},
-    survey::WorkloadRow,
+    survey::{Words, WorkloadRow},
     ui::{
         App,
         draw::{Canvas, Cells, NAME, outlook_mark},
@@ -216,20 +216,13 @@ impl Row for Work {
         }
     }
 
-    fn words(&self, view: &View) -> Cow<'_, str> {
-        let workload = &self.workload;
+    fn words(&self, view: &View) -> Words {
+        // A wait's workload may be one that the survey does not list.
         let cause = self.wait(view).map_or(String::new(), |wait| {
-            format!("{} {}", wait.cause.code, wait.outlook)
+            format!("{} {} {}", wait.workload, wait.cause.code, wait.outlook)
         });
-        let providers: Vec<_> = workload.providers.iter().map(|name| &**name).collect();
         let (state, _) = self.state(view, view.snapshot.taken_at);
-        format!(
-            "{} {} {state} {cause} {}",
-            workload.id,
-            workload.revision,
-            providers.join(" ")
-        )
-        .into()
+        Words::new(&[&self.workload.words, &state, &cause])
     }
 
     fn position(&self, view: &View, order: &str) -> i64 {
@@ -268,7 +261,7 @@ impl Row for Work {
             canvas.cell(state, state_ink),
             canvas.cell(self.missing(view, app), Ink::Text),
             canvas.cell(revision, Ink::Dim),
-            if app.views.iter().any(|view| view.survey.has_gpus()) {
+            if app.views.iter().any(|view| view.survey.has_gpus) {
                 figure(workload.gpus, Ink::Text)
             } else {
                 Line::default()

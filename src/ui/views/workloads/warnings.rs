@@ -1,7 +1,5 @@
 //! A warning in a few words, and as a row of its own when it is of no workload.
 
-use std::borrow::Cow;
-
 use ratatui::text::Line;
 
 use super::rows::Standing;
@@ -10,6 +8,7 @@ use crate::{
     explain::{Warning, WarningCode},
     model::*,
     output::{Page, answer},
+    survey::Words,
     ui::{
         App,
         draw::{Canvas, Cells},
@@ -54,8 +53,13 @@ impl Row for Warning {
         format!("{} {}", self.subject, self.code)
     }
 
-    fn words(&self, _: &View) -> Cow<'_, str> {
-        format!("{} {} {}", self.code, self.summary, self.details.join(" ")).into()
+    fn words(&self, _: &View) -> Words {
+        Words::new(&[
+            self.name(),
+            &self.code.to_string(),
+            &self.summary,
+            &self.details.join(" "),
+        ])
     }
 
     fn position(&self, _: &View, order: &str) -> i64 {
