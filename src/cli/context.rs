@@ -1,7 +1,7 @@
 //! What every command starts from: the config, the targets and the history file.
 
 use std::{
-    cell::{LazyCell, OnceCell},
+    cell::{OnceCell, RefCell},
     collections::BTreeMap,
     path::{Path, PathBuf},
     rc::Rc,
@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     aws::{Interest, Plan, Shared},
+    capacity::Remembered,
     config::ConfigFile,
     engine::{self, Feed, Leftover, Selection, View, ViewOptions},
     history::{Database, Recorder},
@@ -35,6 +36,10 @@ pub struct Context<'a> {
     pub selections: Vec<Selection>,
     /// Set where the question came through `ecswhy mcp`.
     pub agent: Option<Agent>,
+    /// By target. A long read asks at each look for first causes.
+    remembered: RefCell<BTreeMap<String, Remembered>>,
+    /// Opened once for all targets, since a locked file makes each try wait.
+    remembered_from: OnceCell<Option<Database>>,
 }
 
 /// One tool call.
@@ -44,20 +49,6 @@ pub struct Agent {
     /// It closes when the call is cancelled.
     pub is_wanted: watch::Receiver<()>,
     pub answer: OnceCell<serde_json::Value>,
-}
-
-/// Judged by the usual times that history has of its cluster.
-fn view(snapshot: Snapshot, options: &ViewOptions, history: Option<&Database>) -> View {
-    let remembered = history
-        .and_then(|history| history.remembered(&snapshot.target.key()).ok())
-        .unwrap_or_default();
-    View::new(
-        snapshot,
-        &ViewOptions {
-            remembered,
-            ..options.clone()
-        },
-    )
 }
 
 impl<'a> Context<'a> {
@@ -77,6 +68,8 @@ impl<'a> Context<'a> {
             )?,
             config,
             agent: None,
+            remembered: RefCell::default(),
+            remembered_from: OnceCell::new(),
         })
     }
 
@@ -165,6 +158,26 @@ impl<'a> Context<'a> {
         Database::read(&self.history_path()?).ok()?
     }
 
+    /// The usual times that history has of a cluster.
+    pub fn remembered(&self, target: &Target) -> Remembered {
+        let read = || {
+            let history = self.remembered_from.get_or_init(|| self.history());
+            history.as_ref()?.remembered(&target.key()).ok()
+        };
+
+        let mut known = self.remembered.borrow_mut();
+        let entry = known.entry(target.key());
+        entry.or_insert_with(|| read().unwrap_or_default()).clone()
+    }
+
+    fn view_with_history(&self, snapshot: Snapshot, options: &ViewOptions) -> View {
+        let options = ViewOptions {
+            remembered: self.remembered(&snapshot.target),
+            ..options.clone()
+        };
+        View::new(snapshot, &options)
+    }
+
     pub fn live_feed(&self, leftovers: Vec<Leftover>) -> anyhow::Result<Feed> {
         self.start_log()?;
         let recorder = self
@@ -204,8 +217,8 @@ impl<'a> Context<'a> {
             return self.load(file);
         }
         let progress = Progress::default();
-        let (history, options) = (LazyCell::new(|| self.history()), self.view_options());
-        let diagnose = |snapshot| view(snapshot, &options, history.as_ref());
+        let options = self.view_options();
+        let diagnose = |snapshot| self.view_with_history(snapshot, &options);
         let watcher = |snapshot: &Snapshot| {
             if plan.is_watched {
                 progress.tell_first_causes(snapshot, diagnose);
@@ -224,12 +237,19 @@ impl<'a> Context<'a> {
         view_options: &ViewOptions,
         remember: bool,
     ) -> Vec<View> {
-        let history = self.history().filter(|_| remember);
-        let views = snapshots
-            .into_iter()
-            .map(|snapshot| view(snapshot, view_options, history.as_ref()))
-            .collect();
-        if let Some(notice) = history.and_then(|history| history.notice()) {
+        let mut views = Vec::new();
+        for snapshot in snapshots {
+            views.push(if remember {
+                self.view_with_history(snapshot, view_options)
+            } else {
+                View::new(snapshot, view_options)
+            });
+        }
+
+        if remember
+            && let Some(Some(history)) = self.remembered_from.get()
+            && let Some(notice) = history.notice()
+        {
             warn(&notice);
         }
         views

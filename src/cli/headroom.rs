@@ -45,16 +45,11 @@ fn of_cluster(context: &Context, snapshot: &Snapshot, arguments: &Headroom) -> V
     let (remembered, runs, spans) = match arguments.from {
         // A file's answer must not depend on this machine's history.
         Some(_) => Default::default(),
-        None => {
-            let remembered = context
-                .history()
-                .and_then(|history| history.remembered(&key).ok());
-            (
-                remembered.unwrap_or_default(),
-                kept::<TaskRun>(context, &key),
-                kept::<Span>(context, &key),
-            )
-        }
+        None => (
+            context.remembered(&snapshot.target),
+            kept::<TaskRun>(context, &key),
+            kept::<Span>(context, &key),
+        ),
     };
 
     let cluster = ClusterIndex::new(snapshot, &remembered);
