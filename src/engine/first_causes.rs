@@ -31,7 +31,8 @@ pub struct FirstCauses {
     /// The latest, by target.
     looks: BTreeMap<String, Look>,
     chosen: BTreeSet<(String, WorkloadId)>,
-    untold: Vec<(Target, Wait)>,
+    /// Those read to the end, and not yet looked at.
+    finished: Vec<Snapshot>,
 }
 
 impl Default for FirstCauses {
@@ -40,7 +41,7 @@ impl Default for FirstCauses {
             began: Instant::now(),
             looks: BTreeMap::new(),
             chosen: BTreeSet::new(),
-            untold: Vec::new(),
+            finished: Vec::new(),
         }
     }
 }
@@ -66,15 +67,27 @@ impl FirstCauses {
         diagnose: impl Fn(Snapshot) -> View,
         now: Instant,
     ) -> Vec<(Target, Wait)> {
-        if self.is_time_to_look(snapshot, now) {
-            self.look(snapshot, diagnose, now);
-        }
+        let is_time_to_look = self.is_time_to_look(snapshot, now);
 
         // After the last cluster comes the answer itself, so a finished one waits for one that is not.
         if !snapshot.loading {
+            if is_time_to_look {
+                self.finished.push(snapshot.clone());
+            }
             return Vec::new();
         }
-        std::mem::take(&mut self.untold)
+
+        let mut snapshots = std::mem::take(&mut self.finished);
+        if is_time_to_look {
+            snapshots.push(snapshot.clone());
+        }
+        let mut to_tell = Vec::new();
+        for snapshot in snapshots {
+            if self.chosen.len() < MOST_TOLD {
+                to_tell.extend(self.look(snapshot, &diagnose, now));
+            }
+        }
+        to_tell
     }
 
     fn is_time_to_look(&self, snapshot: &Snapshot, now: Instant) -> bool {
@@ -87,9 +100,17 @@ impl FirstCauses {
         is_long && is_due && self.chosen.len() < MOST_TOLD
     }
 
-    fn look(&mut self, snapshot: &Snapshot, diagnose: impl Fn(Snapshot) -> View, now: Instant) {
+    fn look(
+        &mut self,
+        snapshot: Snapshot,
+        diagnose: impl Fn(Snapshot) -> View,
+        now: Instant,
+    ) -> Vec<(Target, Wait)> {
         let work = Instant::now();
-        let mut waits = diagnose(snapshot.clone()).report.waits;
+        let View {
+            snapshot, report, ..
+        } = diagnose(snapshot);
+        let mut waits = report.waits;
         waits.retain(needs_person);
 
         let target = snapshot.target.key();
@@ -100,6 +121,7 @@ impl FirstCauses {
         };
         let before = self.looks.insert(target.clone(), look);
 
+        let mut to_tell = Vec::new();
         for wait in waits {
             // The next reply may change a cause, so it must hold for two looks.
             let has_held = before
@@ -109,9 +131,10 @@ impl FirstCauses {
                 && self.chosen.len() < MOST_TOLD
                 && self.chosen.insert((target.clone(), wait.workload.clone()))
             {
-                self.untold.push((snapshot.target.clone(), wait));
+                to_tell.push((snapshot.target.clone(), wait));
             }
         }
+        to_tell
     }
 }
 
@@ -155,7 +178,8 @@ mod tests {
             loading: false,
             ..loading(8)
         };
-        assert_eq!(causes.see_at(&finished, diagnose, late).len(), 0);
+        let too_soon = |_| panic!("the last cluster is diagnosed for the answer alone");
+        assert_eq!(causes.see_at(&finished, too_soon, late).len(), 0);
 
         let mut other = loading(1);
         other.target.cluster = "other".into();
