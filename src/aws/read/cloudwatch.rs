@@ -244,13 +244,13 @@ pub async fn target_counts(api: &Api, store: &Store, arns: &[Text]) -> Read<()> 
     }
 
     // A first read must not pass for what polling costs.
+    api.count_metrics(in_doubt.len());
     let unmetered = api.clone().metered_by(Default::default());
-    let read =
-        |api, arns: Vec<_>| latest_counts(api, store, "UnHealthyHostCount", arns.into_iter());
-    let (of_new, of_others) = futures::try_join!(read(&unmetered, new), read(api, in_doubt))?;
+    let arns = new.into_iter().chain(in_doubt);
+    let unhealthy = latest_counts(&unmetered, store, "UnHealthyHostCount", arns).await?;
 
     store.edit(|snapshot| {
-        for (arn, mean) in of_new.into_iter().chain(of_others) {
+        for (arn, mean) in unhealthy {
             let counts = TargetCounts {
                 unhealthy: mean.ceil() as u32,
                 ..all_healthy(arn)
