@@ -165,6 +165,34 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_stop_counts_only_if_it_succeeded_in_this_cluster() {
+        let stop_in = |cluster, mut fields: Value| {
+            fields["userIdentity"] = json!({"userName": "deploy"});
+            fields["requestParameters"]["task"] = json!("arn:aws:ecs:us-east-1:1:task/ml/abc");
+            let stop = Record {
+                at: Time(0),
+                fields,
+            }
+            .task_stop(cluster)?;
+            Some(format!("{} by {}", stop.subject, stop.by))
+        };
+        let request = json!({"cluster": "arn:aws:ecs:us-east-1:1:cluster/ml"});
+        let in_ml = json!({"requestParameters": request});
+        let refused = json!({"requestParameters": request, "errorCode": "AccessDenied"});
+
+        assert_eq!(
+            stop_in("ml", in_ml.clone()).as_deref(),
+            Some("abc by deploy")
+        );
+        assert_eq!(
+            stop_in("default", json!({})).as_deref(),
+            Some("abc by deploy")
+        );
+        assert_eq!(stop_in("shop", in_ml), None);
+        assert_eq!(stop_in("ml", refused), None);
+    }
+
+    #[test]
     fn a_denial_with_no_request_is_kept_though_it_names_no_family_or_cluster() {
         let message =
             "not authorized to perform: iam:PassRole on resource: arn:aws:iam::1:role/nightly";
