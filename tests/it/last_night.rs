@@ -105,5 +105,5 @@ fn the_timeline_shows_the_last_day_on_a_first_start() {
     let endpoint = night(Some(("service:app0", 12)));
     let mut console = Console::open(&endpoint, "-c ml", &[]);
     console.shows("● live").press("5");
-    assert!(console.shows("OOM-killed").text().contains("10×"));
+    console.shows("OOM-killed").shows("10×");
 }

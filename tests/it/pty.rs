@@ -113,6 +113,16 @@ impl Console {
         self
     }
 
+    /// A frame comes in pieces, so the last one's words may outlast the first of the next.
+    pub fn hides(&mut self, words: &str) -> &mut Self {
+        assert!(
+            eventually(|| !self.text().contains(words)),
+            "{words:?} never went:\n{}",
+            self.text()
+        );
+        self
+    }
+
     pub fn press(&mut self, keys: &str) -> &mut Self {
         self.keys.write_all(keys.as_bytes()).unwrap();
         self

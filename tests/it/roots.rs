@@ -208,13 +208,7 @@ fn a_tail_follows_the_log_masked_and_is_kept_nowhere() {
         !screen.contains("hunter2") && !screen.contains("hf_example"),
         "{screen}"
     );
-    assert!(
-        !console
-            .press("\x1b")
-            .shows("llm: D")
-            .text()
-            .contains("written later")
-    );
+    console.press("\x1b").shows("llm: D").hides("written later");
 
     Console::open(&endpoint, "-c ml --no-logs", &[])
         .shows("Crash loop")
