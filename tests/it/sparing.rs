@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crate::{
     Account, Endpoint,
-    endpoint::{Fault, Limits},
+    endpoint::{Fault, Limits, Shop},
     pty::{Console, eventually},
     watching::BRISK,
 };
@@ -21,22 +21,33 @@ fn count(endpoint: &Endpoint, call: &str) -> usize {
         .count()
 }
 
-fn shop_of_200(groups_are_shared: bool) -> Endpoint {
-    let mut account = Account::shop(200);
-    account.shop.as_mut().unwrap().groups_are_shared = groups_are_shared;
-    Endpoint::start(account)
+fn open(shop: Shop) -> Endpoint {
+    Endpoint::start(Account {
+        shop: Some(shop),
+        ..Account::shop(0)
+    })
 }
 
-fn watch_targets_fail(endpoint: Endpoint, name: &str, counts_lag: bool, is_alarmed: bool) {
-    let endpoint = endpoint.brisk();
+fn shop_of_200() -> Shop {
+    Shop {
+        services: 200,
+        ..Shop::default()
+    }
+}
+
+fn sharing_its_groups() -> Shop {
+    Shop {
+        groups_are_shared: true,
+        ..shop_of_200()
+    }
+}
+
+fn watch_targets_fail(name: &str, shop: Shop) {
+    let endpoint = open(shop).brisk();
     let mut watching = endpoint.watch("-c ml");
     assert!(eventually(|| count(&endpoint, "DescribeTargetHealth") > 0));
 
-    let mut state = endpoint.state();
-    let shop = state.account.shop.as_mut().unwrap();
-    shop.unhealthy = Some(name.to_owned());
-    (shop.counts_lag, shop.is_alarmed) = (counts_lag, is_alarmed);
-    drop(state);
+    endpoint.state().account.shop.as_mut().unwrap().unhealthy = Some(name.to_owned());
     assert_eq!(
         watching.next("wait-opened")["wait"]["workload"],
         format!("service:{name}")
@@ -45,16 +56,24 @@ fn watch_targets_fail(endpoint: Endpoint, name: &str, counts_lag: bool, is_alarm
 
 #[test]
 fn among_many_services_failing_targets_are_found_in_turn_or_by_their_counts_or_by_an_alarm() {
+    let lagging = || Shop {
+        counts_lag: true,
+        ..shop_of_200()
+    };
+    let alarmed = Shop {
+        is_alarmed: true,
+        ..lagging()
+    };
     std::thread::scope(|scope| {
-        scope.spawn(|| watch_targets_fail(shop_of_200(false), SWEPT, true, false));
-        scope.spawn(|| watch_targets_fail(shop_of_200(false), SCREENED, false, false));
-        scope.spawn(|| watch_targets_fail(shop_of_200(false), SCREENED, true, true));
+        scope.spawn(|| watch_targets_fail(SWEPT, lagging()));
+        scope.spawn(|| watch_targets_fail(SCREENED, shop_of_200()));
+        scope.spawn(|| watch_targets_fail(SCREENED, alarmed));
     });
 }
 
 #[test]
 fn the_healthy_targets_of_others_hide_no_failing_one() {
-    watch_targets_fail(shop_of_200(true), SCREENED, false, false);
+    watch_targets_fail(SCREENED, sharing_its_groups());
 }
 
 fn with_a_budget_of_a_cent(endpoint: Endpoint) -> Endpoint {
@@ -67,7 +86,7 @@ fn with_a_budget_of_a_cent(endpoint: Endpoint) -> Endpoint {
 
 #[test]
 fn the_budget_counts_the_unhealthy_counts_that_are_read_each_time() {
-    let endpoint = with_a_budget_of_a_cent(shop_of_200(true));
+    let endpoint = with_a_budget_of_a_cent(open(sharing_its_groups()));
     let warning = endpoint.watch("-c ml --incidents").warning("over-budget");
 
     // 40 more counts every 32 s than where no group is shared.
@@ -77,7 +96,7 @@ fn the_budget_counts_the_unhealthy_counts_that_are_read_each_time() {
 
 #[test]
 fn past_its_budget_watch_says_so_and_reads_fewer_metrics() {
-    let endpoint = with_a_budget_of_a_cent(shop_of_200(false));
+    let endpoint = with_a_budget_of_a_cent(open(shop_of_200()));
     let watching = endpoint.watch("-c ml --incidents");
 
     let warning = watching.warning("over-budget");

@@ -25,6 +25,7 @@ pub use account::Account;
 pub use limits::Limits;
 pub use market::Selection;
 use serde_json::Value;
+pub use shop::Shop;
 use wire::Request;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,7 +61,7 @@ pub struct State {
 }
 
 pub struct Endpoint {
-    url: String,
+    pub url: String,
     state: Arc<Mutex<State>>,
     pub home: tempfile::TempDir,
 }
