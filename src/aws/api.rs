@@ -159,6 +159,10 @@ impl Api {
         self.connection.session.borrow().region.clone()
     }
 
+    pub fn custom_endpoint(&self, service: &str) -> Option<String> {
+        self.connection.session.borrow().custom_endpoint(service)
+    }
+
     pub fn origin_of_credentials(&self) -> String {
         self.connection.session.borrow().origin.clone()
     }

@@ -5,21 +5,24 @@ use std::{fs, path::PathBuf, sync::Once};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::now;
+use super::{Api, now};
 use crate::{
     files,
     model::{Secs, Time},
 };
 
 pub struct Cache {
+    /// The SDK's id for the service that replies.
+    service: &'static str,
     folder: &'static str,
     kept: Secs,
     tidied: Once,
 }
 
 impl Cache {
-    pub const fn new(folder: &'static str, kept: Secs) -> Self {
+    pub const fn new(service: &'static str, folder: &'static str, kept: Secs) -> Self {
         Self {
+            service,
             folder,
             kept,
             tidied: Once::new(),
@@ -34,13 +37,16 @@ impl Cache {
         Some(cache.join(self.folder).join(key))
     }
 
-    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+    /// An emulator's reply must not pass for AWS's, so one from another endpoint is left out.
+    pub fn get<T: DeserializeOwned>(&self, api: &Api, key: &str) -> Option<T> {
         let bytes = files::read_limited(&self.file(key)?, 1).ok()?;
-        let (read_at, value): (Time, T) = serde_json::from_slice(&bytes).ok()?;
-        (read_at > now() - self.kept).then_some(value)
+        let (read_at, endpoint, value): (Time, Option<String>, T) =
+            serde_json::from_slice(&bytes).ok()?;
+        (read_at > now() - self.kept && endpoint == api.custom_endpoint(self.service))
+            .then_some(value)
     }
 
-    pub fn put(&self, key: &str, value: &impl Serialize) -> Option<()> {
+    pub fn put(&self, api: &Api, key: &str, value: &impl Serialize) -> Option<()> {
         let file = self.file(key)?;
         let folder = file.parent()?;
         files::create_private_dir(folder).ok()?;
@@ -53,6 +59,8 @@ impl Cache {
                 }
             }
         });
-        files::write_private(&file, &serde_json::to_vec(&(now(), value)).ok()?).ok()
+
+        let entry = (now(), api.custom_endpoint(self.service), value);
+        files::write_private(&file, &serde_json::to_vec(&entry).ok()?).ok()
     }
 }

@@ -11,7 +11,10 @@ use aws_config::{
 };
 use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_runtime::env_config::file::EnvConfigFiles;
-use aws_types::os_shim_internal::{Env, Fs};
+use aws_types::{
+    os_shim_internal::{Env, Fs},
+    service_config::ServiceConfigKey,
+};
 
 use super::{
     Access, SetupError,
@@ -45,6 +48,7 @@ pub struct Session {
     pub ecr: OnFirstUse<aws_sdk_ecr::Client>,
     pub trail: OnFirstUse<aws_sdk_cloudtrail::Client>,
     pub sts: OnFirstUse<aws_sdk_sts::Client>,
+    config: SdkConfig,
     expires: Option<SystemTime>,
 }
 
@@ -153,8 +157,18 @@ impl Session {
             region,
             origin: found.origin,
             profile: found.profile,
+            config: config.clone(),
             expires: found.credentials.expiry(),
         }
+    }
+
+    /// The URL that the user has set in place of AWS's own. `service` is the SDK's id for it.
+    pub fn custom_endpoint(&self, service: &str) -> Option<String> {
+        let key = ServiceConfigKey::builder()
+            .service_id(service)
+            .env("AWS_ENDPOINT_URL")
+            .profile("endpoint_url");
+        self.config.service_config()?.load_config(key.build().ok()?)
     }
 
     pub fn is_expiring(&self) -> bool {

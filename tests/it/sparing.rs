@@ -192,6 +192,19 @@ fn a_second_check_finds_the_same_and_reads_only_the_definitions_of_what_waits() 
 }
 
 #[test]
+fn what_another_endpoint_served_is_not_taken_from_the_cache() {
+    let [endpoint, emulator] = [(); 2].map(|()| Endpoint::start(Account::new(110, 100)));
+    let mut check = endpoint.command("check -c ml");
+    check
+        .env("AWS_ENDPOINT_URL_ECS", &emulator.url)
+        .output()
+        .unwrap();
+    assert!(cached_definitions(&endpoint).len() >= 44);
+
+    assert!(definitions_read(&endpoint, "check -c ml").0 >= 45);
+}
+
+#[test]
 fn a_small_cluster_is_checked_afresh() {
     let endpoint = Endpoint::small();
     assert!(definitions_read(&endpoint, "check -c ml").0 >= 5);

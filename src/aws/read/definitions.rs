@@ -15,7 +15,7 @@ use crate::{
     model::*,
 };
 
-static CACHE: Cache = Cache::new("definitions", Secs::days(30));
+static CACHE: Cache = Cache::new("ECS", "definitions", Secs::days(30));
 
 /// Tells one build from another, which may keep more of a definition.
 static BUILD: LazyLock<u64> = LazyLock::new(|| {
@@ -48,7 +48,7 @@ async fn through_cache(api: &Api, id: &str) -> Read<Definition> {
     };
     let key = format!("{account}.{}.{}", api.region(), id.replace(':', "."));
     // On some file systems, two families that differ in case share a file.
-    if let Some((build, kept)) = CACHE.get::<(u64, Definition)>(&key)
+    if let Some((build, kept)) = CACHE.get::<(u64, Definition)>(api, &key)
         && build == *BUILD
         && *kept.id == *id
     {
@@ -56,7 +56,7 @@ async fn through_cache(api: &Api, id: &str) -> Read<Definition> {
     }
 
     let definition = fetch_definition(api, id).await?;
-    CACHE.put(&key, &(*BUILD, definition.for_checks()));
+    CACHE.put(api, &key, &(*BUILD, definition.for_checks()));
     Ok(definition)
 }
 

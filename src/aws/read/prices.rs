@@ -13,7 +13,7 @@ use crate::{
     model::*,
 };
 
-static CACHE: Cache = Cache::new("prices", Secs::days(7));
+static CACHE: Cache = Cache::new("Pricing", "prices", Secs::days(7));
 
 fn hourly_price(product: &str, currency: &str) -> Option<f64> {
     let product: Value = serde_json::from_str(product).ok()?;
@@ -33,7 +33,7 @@ pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
     if region.partition().price_list.is_none() {
         return Ok(None);
     }
-    if let Some(price) = CACHE.get(&key) {
+    if let Some(price) = CACHE.get(api, &key) {
         return Ok(Some(price));
     }
 
@@ -74,7 +74,7 @@ pub async fn price(api: &Api, type_name: &str) -> Read<Option<f64>> {
         .iter()
         .find_map(|product| hourly_price(product, region.currency()));
     if let Some(price) = price {
-        CACHE.put(&key, &price);
+        CACHE.put(api, &key, &price);
     }
     Ok(price)
 }
