@@ -51,7 +51,7 @@ impl Row for Issue {
     fn words(&self, _: &View) -> Words {
         Words::new(&[
             &self.subject,
-            &self.code.to_string(),
+            self.code,
             &self.severity.to_string(),
             &self.summary,
         ])
